@@ -1,0 +1,1 @@
+"""Timings and simulations. Run one with `uv run --group benchmarks python -m benchmarks.NAME`."""

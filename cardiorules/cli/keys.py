@@ -1,0 +1,48 @@
+"""Making and revoking keys, for any tenant."""
+
+import re
+
+import click
+
+from cardiorules.cli.failures import open_store, plainly, printable
+
+
+@click.group()
+def keys() -> None:
+    """Make, list and revoke API keys."""
+
+
+@keys.command()
+@click.option("--tenant", default="default", show_default=True, help="A tenant begins with its first key.")
+@click.option(
+    "--scope", default="analyst", show_default=True, type=click.Choice(["admin", "analyst", "ehr", "metrics"])
+)
+@click.option("--name", default="unnamed", help="Whose key it is.")
+@click.option("--expires-in-days", type=click.FloatRange(0, 36500))
+def create(tenant: str, scope: str, name: str, expires_in_days: float | None) -> None:
+    """Print a new key. It cannot be shown again."""
+    from cardiorules.store import keys
+
+    if not re.fullmatch(r"[\w.-]{1,64}", tenant):
+        raise click.BadParameter("Use up to 64 letters, digits, dots, - and _.", param_hint="--tenant")
+    click.echo(keys.create(open_store(), tenant, scope, name, expires_in_days)[1])
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """List all keys, without their secrets."""
+    from cardiorules.store import keys
+
+    rows = [keys.describe(key) for key in keys.every(open_store())]
+    for row in (*rows[:1], *(row.values() for row in rows)):
+        click.echo("\t".join(printable(cell or "-") for cell in row))
+
+
+@keys.command()
+@click.argument("key_id")
+def revoke(key_id: str) -> None:
+    """Revoke the key with this id."""
+    from cardiorules.store import keys
+
+    with plainly():
+        keys.revoke(open_store(), key_id)

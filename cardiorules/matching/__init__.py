@@ -1,0 +1,1 @@
+"""Which mined rules fit a single patient: yes, no, or undecided."""

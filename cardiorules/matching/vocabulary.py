@@ -1,0 +1,177 @@
+"""The columns that rules were mined on, and reading a record into their units and codings."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cardiorules.errors import InputError, suggestion
+from cardiorules.risk.patients import Patient, read_concept
+from cardiorules.tables.column import Column, Value, loose_key
+from cardiorules.tables.concepts import CONCEPTS, FLAGS, QUANTITIES
+from cardiorules.tables.mapping import Binding
+
+FORMAT_VERSION = 1
+EVENTS = ("mi", "pci", "cabg")
+"""Past events that a population may ask about, beside the concepts."""
+
+
+@dataclass
+class Entry:
+    """One record, understood."""
+
+    cells: dict[str, Value] = field(default_factory=dict)
+    patient: Patient = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    levels: Mapping[str, Sequence[Value] | None]
+    """Every column of the dataset. Those mined as categories have the values seen; None takes any value."""
+    numeric: Sequence[str]
+    bindings: Sequence[Binding]
+    risk_model: str | None
+    risk_years: float
+    risk_bands: list[float] | None
+
+    def to_bytes(self) -> bytes:
+        return orjson.dumps(
+            {"format_version": FORMAT_VERSION, **{entry.name: getattr(self, entry.name) for entry in fields(self)}}
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Vocabulary":
+        stored = {name: value for name, value in orjson.loads(data).items() if name != "format_version"}
+        return cls(**stored | {"bindings": [Binding(**binding) for binding in stored["bindings"]]})
+
+    def concept_of(self, name: str) -> str:
+        """The concept that a column holds, or else the name itself."""
+        return self._by_column[name].concept if name in self._by_column else name
+
+    def find_column(self, name: str) -> str | None:
+        return name if name in self.levels else self._by_loose_name.get(name.strip().casefold())
+
+    def is_numeric(self, name: str) -> bool:
+        return name in self._numeric
+
+    def read(self, record: Any, where: str) -> Entry:
+        """Keys are columns, or concepts. A `Charted` record has only concepts, whatever the columns are called."""
+        if not isinstance(record, Mapping):
+            raise InputError(where, "A record is an object from column to value.")
+        entry, by_concept = Entry(), {}
+        for key, value in record.items():
+            column = None if isinstance(record, Charted) else self.find_column(key)
+            is_concept = key in QUANTITIES or key in FLAGS or key in EVENTS
+            if column is None and not is_concept:
+                raise InputError(
+                    f"{where}.{key}", f"Not a column or a concept. {suggestion(key, [*self.levels, *CONCEPTS])}"
+                )
+            if value is None or value == "":
+                continue
+            if column is None:
+                by_concept[key] = read_concept(key, value, f"{where}.{key}")
+            else:
+                self._read_cell(entry, column, value, f"{where}.{key}")
+        for concept, value in by_concept.items():
+            if not math.isnan(value):
+                self._read_concept(entry, concept, value, f"{where}.{concept}")
+        return entry
+
+    def _read_cell(self, entry: Entry, name: str, value: Any, where: str) -> None:
+        binding = self._by_column.get(name)
+        if isinstance(value, Mapping) and binding and binding.unit:
+            if not math.isnan(standard := read_concept(binding.concept, value, where)):
+                self._read_concept(entry, binding.concept, standard, where)
+            return
+        if not isinstance(value, str | int | float):
+            raise InputError(where, "Send a single value. A unit can be given only for a column that holds a concept.")
+        cell = self._cell(name, value)
+        if binding and not binding.unit:
+            meaning = _meaning(binding, value if cell is None else cell, in_words=cell is None)
+            if meaning is not None:
+                entry.patient[binding.concept] = max(meaning, entry.patient.get(binding.concept, 0))
+                side = binding.true if meaning else binding.false
+                cell = side[0] if cell is None and len(side) == 1 else cell
+        elif binding and cell is not None:
+            quantity = QUANTITIES[binding.concept]
+            entry.patient[binding.concept] = standard = float(cell) * quantity.units[binding.unit or ""].factor
+            if not quantity.possible[0] <= standard <= quantity.possible[1]:
+                entry.unusable[name] = "impossible value"
+                return
+        elif name.casefold() in EVENTS and loose_key(value) in (0, 1):
+            entry.patient[name.casefold()] = float(loose_key(value))
+        if cell is None:
+            entry.unusable[name] = "not a number" if self.levels[name] is None else "unseen category"
+        else:
+            entry.cells[name] = cell
+
+    def _read_concept(self, entry: Entry, concept: str, value: float, where: str) -> None:
+        if not math.isclose(entry.patient.get(concept, value), value, rel_tol=1e-3) and concept != "prior_cvd":
+            raise InputError(where, "The record gives this concept twice, with different values. Send it once.")
+        for binding in self._by_concept.get(concept, ()):
+            if binding.column in entry.cells:
+                continue
+            if binding.unit:
+                # Rounding undoes the error of converting there and back, which could cross a threshold.
+                own = round(value / QUANTITIES[concept].units[binding.unit].factor, 9)
+                self._read_cell(entry, binding.column, own, where)
+            elif len(side := binding.true if value else binding.false) == 1 and _settles(binding, value):
+                entry.cells[binding.column] = side[0]
+            else:
+                entry.unusable[binding.column] = f"{concept} does not settle it"
+        entry.patient[concept] = max(value, entry.patient.get(concept, 0)) if concept == "prior_cvd" else value
+
+    def _cell(self, name: str, value: Value) -> Value | None:
+        if (column := self._categories.get(name)) is not None:
+            code = column.code_of(value)
+            return None if code is None else (column.levels or ())[code]
+        if name not in self._numeric:
+            return value
+        number = loose_key(value)
+        return None if isinstance(number, str) or isinstance(value, bool) else number
+
+    @cached_property
+    def _numeric(self) -> frozenset[str]:
+        return frozenset(self.numeric)
+
+    @cached_property
+    def _categories(self) -> dict[str, Column]:
+        return {name: Column(name, np.empty(0), tuple(seen)) for name, seen in self.levels.items() if seen is not None}
+
+    @cached_property
+    def _by_column(self) -> dict[str, Binding]:
+        return {binding.column: binding for binding in self.bindings}
+
+    @cached_property
+    def _by_concept(self) -> dict[str, list[Binding]]:
+        return {b.concept: [other for other in self.bindings if other.concept == b.concept] for b in self.bindings}
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, str]:
+        return {name.strip().casefold(): name for name in self.levels}
+
+
+class Charted(dict[str, Any]):
+    """A record read from a chart. Its `hdl` is the concept, even where a column of that name holds grades."""
+
+
+def _meaning(binding: Binding, value: Value, in_words: bool) -> float | None:
+    """A flag's value by the column's own coding or, for a value that the column never had, in a patient's words."""
+    key = loose_key(value)
+    if in_words and (isinstance(value, bool) or isinstance(key, str)):
+        flag = FLAGS[binding.concept]
+        if key in flag.true_words or key in flag.false_words:
+            return float(key in flag.true_words)
+    return 1.0 if value in binding.true else 0.0 if value in binding.false else None
+
+
+def _settles(binding: Binding, value: float) -> bool:
+    """Some past event need not be the stroke that a column records, nor is a race other than Black always white."""
+    if binding.concept == "prior_cvd":
+        return not value or "cvd" in binding.column.casefold()
+    return binding.concept != "race" or bool(value)

@@ -1,0 +1,1 @@
+"""The searches. Each is a function from a plan to what it found."""

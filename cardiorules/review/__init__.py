@@ -1,0 +1,1 @@
+"""From thousands of significant rules to the few worth reading, for any algorithm."""

@@ -1,0 +1,165 @@
+"""Why is my rule not here? Its counts, the stage where it fell, and the rule that stands for it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardiorules.arrays import Ints
+from cardiorules.plan import Plan, given_rules
+from cardiorules.review.productive import against_subrules
+from cardiorules.review.shortlist import MOST_A_CLASS, counts_among
+from cardiorules.rules.conditions import all_hold
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.fisher import log_p_values
+from cardiorules.rules.records import Record, to_records
+from cardiorules.rules.significance import fisher_test, significance_columns
+from cardiorules.rules.table import (
+    PRODUCTIVE,
+    SHORTLIST,
+    SIGNIFICANT,
+    STAGES,
+    TESTED,
+    RuleTable,
+    conjoin,
+    count_columns,
+)
+from cardiorules.work import Work
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    code: str
+    reason: str
+    stands_for_it: int | None = None
+
+
+def explain(plan: Plan, table: RuleTable, summary: Mapping[str, Any], asked: Mapping[str, Any]) -> Record:
+    """`plan` is that of the job that made `table` and `summary`."""
+    rule = given_rules(plan.table, [asked], plan.cohort.outcome, lambda _position: "")
+    position = _position(table, rule)
+    own = _counted(plan, rule) if position is None else table.take(slice(position, position + 1))
+    stage = None if position is None else int(own.columns["stage"][0])
+    if stage is None:
+        verdict = _why_not_tested(plan, own)
+    elif stage == TESTED:
+        verdict = _why_not_significant(plan, own, summary)
+    elif stage == SIGNIFICANT:
+        verdict = _why_not_productive(plan, own, table)
+    elif stage == PRODUCTIVE:
+        verdict = _why_not_shortlisted(plan, own, table, summary)
+    else:
+        verdict = _Verdict("shortlisted", "The rule is on the shortlist.")
+    overlapping = None if stage == SHORTLIST else _overlapping(plan, own, table, _of_stage(table, own, SHORTLIST))
+    standing = overlapping if verdict.stands_for_it is None else verdict.stands_for_it
+    return {
+        "rule": to_records(own)[0] | {"stage": None if stage is None else STAGES[stage]},
+        "fell_at": None if stage == SHORTLIST else STAGES[0 if stage is None else stage + 1],
+        "code": verdict.code,
+        "reason": verdict.reason,
+        "represented_by": None if standing is None else to_records(table.take(slice(standing, standing + 1)))[0],
+    }
+
+
+def _position(table: RuleTable, rule: Conjunctions) -> int | None:
+    """Where the one rule in `rule` stands in the table."""
+    numbers = {condition: at for at, condition in enumerate(table.rules.conditions)}
+    found = np.flatnonzero((table.rules.classes == rule.classes[0]) & (table.rules.lengths == rule.lengths[0]))
+    for condition in rule.antecedent(0):
+        found = found[(table.rules.antecedents[found] == numbers.get(condition, -2)).any(axis=1)]
+    return int(found[0]) if len(found) else None
+
+
+def _counted(plan: Plan, rule: Conjunctions) -> RuleTable:
+    cohort, work = plan.cohort, Work()
+    own = RuleTable(rule, cohort.outcome.consequents, count_columns(rule.counts(cohort.mined, work)))
+    if cohort.holdout:
+        own = own.adding(**count_columns(rule.counts(cohort.tested, work), "holdout_"))
+    return own.adding(**significance_columns(fisher_test(own.tested_counts, work), "none", plan.spec.alpha, None))
+
+
+def _why_not_tested(plan: Plan, own: RuleTable) -> _Verdict:
+    spec, antecedent = plan.spec, own.rules.antecedent(0)
+    events, covered = int(own.counts.n11[0]), int(own.counts.covered[0])
+    columns = [condition.column for condition in antecedent]
+    if plan.given is None and (unmined := [name for name in columns if name not in plan.predictors]):
+        return _Verdict("column-not-mined", f"{unmined[0]!r} was not among the mined columns.")
+    if spec.max_conditions and len(antecedent) > spec.max_conditions:
+        return _Verdict(
+            "too-long", f"It has {len(antecedent)} conditions, and `max_conditions` is {spec.max_conditions}."
+        )
+    if covered < (spec.min_patients or 0):
+        return _Verdict("too-few-patients", f"It covers {covered} patients, and `min_patients` is {spec.min_patients}.")
+    if events < plan.min_events:
+        return _Verdict("low-support", f"It has {events} events, and `min_support` asks for {plan.min_events}.")
+    if events / max(covered, 1) < (spec.min_confidence or 0):
+        return _Verdict("low-confidence", f"{events} of {covered} is below `min_confidence`, {spec.min_confidence}.")
+    if spec.searches_candidates:
+        for condition in antecedent:
+            if condition not in (tried := plan.conditions_on(condition.column)):
+                nearby = "; ".join(other.text for other in tried[:12])
+                reason = f"The search did not try {condition.text}. On that column it tried: {nearby}."
+                return _Verdict("other-cut", f"{reason} Set `cuts`, or test the rule with `given`.")
+        if len(set(columns)) < len(columns):
+            return _Verdict(
+                "column-twice", 'A rule has one condition a column. For ranges, use "binning": "intervals".'
+            )
+    return _Verdict("not-chosen", f"It is not among the rules that `{spec.algorithm}` chose. Test it with `given`.")
+
+
+def _why_not_significant(plan: Plan, own: RuleTable, summary: Mapping[str, Any]) -> _Verdict:
+    if summary["family_size"] is None:
+        return _Verdict("not-tested", f"Without a `holdout`, rules from `{plan.spec.algorithm}` cannot be tested.")
+    rows = " on the held-out rows" if plan.cohort.holdout else ""
+    if own.tested_counts.determinant[0] <= 0:
+        return _Verdict("not-significant", f"The outcome is no commoner under this rule than outside it{rows}.")
+    return _Verdict(
+        "not-significant",
+        f"Its p-value{rows} is {math.exp(own.columns['log_p'][0]):.2g}. Corrected for {summary['family_size']:,} rules "
+        f"it is {own.columns['p_adjusted'][0]:.2g}, which is above `alpha`, {plan.spec.alpha}.",
+    )
+
+
+def _why_not_productive(plan: Plan, own: RuleTable, table: RuleTable) -> _Verdict:
+    if not plan.spec.review:
+        return _Verdict("not-reviewed", "The job had `review` off, so it stopped after significance.")
+    productive = _of_stage(table, own, PRODUCTIVE)
+    (log_p,), shorter, rival = against_subrules(own.rules.compact(), own.tested_counts, plan.cohort.tested, Work())
+    if log_p <= math.log(plan.spec.alpha):
+        twins = productive[table.counts.covered[productive] == own.counts.covered[0]]
+        twin = _overlapping(plan, own, table, twins)
+        return _Verdict("same-patients", "Another rule, no longer than it, covers exactly the same patients.", twin)
+    parent = shorter.take(rival)
+    (idle,) = set(own.rules.antecedent(0)) - set(parent.antecedent(0))
+    without = conjoin(parent.antecedent(0)) or "all patients"
+    reason = f"{idle.text} adds nothing clear: the rule does not beat {without} (p = {math.exp(log_p):.2g})."
+    return _Verdict("not-productive", reason, _position(table, parent))
+
+
+def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: Mapping[str, Any]) -> _Verdict:
+    listed, remaining = _of_stage(table, own, SHORTLIST), np.ones(plan.table.rows, np.bool_)
+    for position in listed:
+        remaining &= ~all_hold(table.rules.antecedent(position), plan.table)
+    left = counts_among(own.rules.compact(), plan.cohort.tested, remaining, Work())
+    if len(listed) == MOST_A_CLASS and log_p_values(*left.cells)[0] / math.log(10) <= summary["log10_shortlist_p"]:
+        return _Verdict("shortlist-full", f"The shortlist already has {MOST_A_CLASS} stronger findings for this class.")
+    return _Verdict(
+        "restates",
+        f"The shortlist already covers {own.tested_counts.covered[0] - left.covered[0]} of its "
+        f"{own.tested_counts.covered[0]} tested patients. The other {left.covered[0]} have {left.n11[0]} events, "
+        "too few for a finding of its own.",
+    )
+
+
+def _of_stage(table: RuleTable, own: RuleTable, stage: int) -> Ints:
+    return np.flatnonzero((table.columns["stage"] >= stage) & (table.rules.classes == own.rules.classes[0]))
+
+
+def _overlapping(plan: Plan, own: RuleTable, table: RuleTable, candidates: Ints) -> int | None:
+    """The candidate whose patients are most nearly the rule's own."""
+    within = all_hold(own.rules.antecedent(0), plan.table)
+    shared = table.rules.take(candidates).compact().count(plan.cohort.mined, Work(), within)[1]
+    either = table.counts.covered[candidates] + own.counts.covered[0] - shared
+    return int(candidates[np.argmax(shared / np.maximum(either, 1))]) if shared.any() else None

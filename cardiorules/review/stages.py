@@ -1,0 +1,26 @@
+"""Moves significant rules on to `productive` and `shortlist`."""
+
+import math
+
+import numpy as np
+
+from cardiorules.cohort import Cohort
+from cardiorules.review.productive import against_subrules, representatives
+from cardiorules.review.shortlist import shortlist
+from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, RuleTable
+from cardiorules.work import Work
+
+
+def promote(table: RuleTable, cohort: Cohort, alpha: float, log_critical_p: float, work: Work) -> RuleTable:
+    stage, p_productive = table.columns["stage"].copy(), np.full(len(table), np.nan)
+    significant = np.flatnonzero(stage == SIGNIFICANT)
+    rules = table.rules.take(significant)
+    rules = rules.compact() if len(rules.conditions) > len(rules) else rules
+    counts = table.tested_counts.take(significant)
+    log_p = against_subrules(rules, counts, cohort.tested, work)[0]
+    p_productive[significant] = np.exp(log_p)
+    passed = np.flatnonzero(log_p <= math.log(alpha))
+    passed = passed[representatives(rules.take(passed), counts.take(passed), cohort, work) == np.arange(len(passed))]
+    stage[significant[passed]] = PRODUCTIVE
+    stage[significant[passed[shortlist(rules.take(passed), cohort, log_critical_p, work)]]] = SHORTLIST
+    return table.adding(stage=stage, p_productive=p_productive)

@@ -1,0 +1,1 @@
+"""The Framingham equations, and the Pooled Cohort Equations beside them."""

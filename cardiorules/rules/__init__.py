@@ -1,0 +1,1 @@
+"""Conditions, bitsets, the rule table, measures and significance."""

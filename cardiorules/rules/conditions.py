@@ -1,0 +1,125 @@
+"""A test on one column. A missing value passes none."""
+
+import hashlib
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from cardiorules.arrays import Flags
+from cardiorules.errors import InputError, listed
+from cardiorules.tables.column import Column, Value, loose_key, plain_number
+from cardiorules.tables.table import Table
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in_range": lambda values, ends: (values >= ends[0]) & (values < ends[1]),
+}
+OPERATORS = ("=", "!=", "in", *_COMPARISONS)
+
+
+class Condition(NamedTuple):
+    column: str
+    op: str
+    value: Value | tuple[Value, ...]
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Condition":
+        value = data["value"]
+        return cls(data["column"], data["op"], tuple(value) if isinstance(value, list) else value)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"column": self.column, "op": self.op, "value": list(self.values) if self.is_plural else self.value}
+
+    @property
+    def is_plural(self) -> bool:
+        return isinstance(self.value, tuple)
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return self.value if isinstance(self.value, tuple) else (self.value,)
+
+    @property
+    def compares_numbers(self) -> bool:
+        return self.op in _COMPARISONS
+
+    @property
+    def text(self) -> str:
+        if self.op == "in_range":
+            return f"{self.values[0]} <= {self.column} < {self.values[1]}"
+        shown = "{" + ", ".join(map(str, self.values)) + "}" if self.op == "in" else self.value
+        return f"{self.column} {self.op} {shown}"
+
+    def fingerprint(self, side: str) -> int:
+        identity = repr((side, self.column, self.op, self.value)).encode()
+        return int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest())
+
+    def holds(self, column: Column) -> Flags:
+        """Comparisons take the column as numbers, the other operators as categories."""
+        if self.compares_numbers:
+            return _COMPARISONS[self.op](column.values, self.value)
+        codes = [code for value in self.values if (code := column.code_of(value)) is not None]
+        equal = cast(Flags, column.values == codes[0]) if len(codes) == 1 else np.isin(column.values, codes)
+        return ~equal & column.known if self.op == "!=" else equal
+
+    def check_shape(self, field: str) -> None:
+        if self.is_plural != (self.op in ("in", "in_range")) or not self.values:
+            wanted = "a list of values" if self.op in ("in", "in_range") else "one value"
+            raise InputError(f"{field}.value", f"`{self.op}` takes {wanted}.")
+
+    def check_range(self, field: str) -> None:
+        if self.op == "in_range" and not (len(self.values) == 2 and float(self.values[0]) < float(self.values[1])):
+            raise InputError(f"{field}.value", "`in_range` takes [low, high], with low below high.")
+
+    def column_in(self, table: Table) -> Column:
+        return table.numbers(self.column) if self.compares_numbers else table.categories(self.column)
+
+
+def all_hold(conditions: Iterable[Condition], table: Table) -> Flags:
+    holding = np.ones(table.rows, np.bool_)
+    for condition in conditions:
+        holding &= condition.holds(condition.column_in(table))
+    return holding
+
+
+def resolve_conditions(given: Iterable[Mapping[str, Any]], table: Table, field: str) -> tuple[Condition, ...]:
+    """A caller's conditions in the table's own spelling and order, so that one rule has one id."""
+    resolved = {_resolve(Condition.from_json(data), table, f"{field}.{at}") for at, data in enumerate(given)}
+    return tuple(sorted(resolved, key=reading_order(table)))
+
+
+def reading_order(table: Table) -> Callable[[Condition], tuple[int, bool, str]]:
+    """By column, and a lower bound before an upper one."""
+    return lambda condition: (table.position[condition.column], condition.op[0] == "<", condition.text)
+
+
+def _resolve(condition: Condition, table: Table, field: str) -> Condition:
+    name, op = table.find(condition.column, f"{field}.column"), condition.op
+    condition.check_shape(field)
+    if condition.compares_numbers and not table.is_numeric(name):
+        raise InputError(f"{field}.op", f"{name!r} holds categories, so `{op}` does not apply. Use =, != or in.")
+    read = _number if table.is_numeric(name) else find_level
+    values = [read(value, table, name, f"{field}.value") for value in condition.values]
+    Condition(name, op, tuple(values)).check_range(field)
+    return Condition(name, op, tuple(sorted(set(values))) if condition.is_plural else values[0])
+
+
+def _number(value: Value, _table: Table, name: str, field: str) -> Value:
+    number = loose_key(value)
+    if isinstance(number, str) or not math.isfinite(number):
+        raise InputError(field, f"{name!r} is numeric, and {value!r} is not a number.")
+    return plain_number(number)
+
+
+def find_level(value: Value, table: Table, name: str, field: str) -> Value:
+    column = table.categories(name)
+    levels, code = column.levels or (), column.code_of(value)
+    if code is None:
+        shown = "" if table.profile(name).role in ("identifier", "text", "date") else f" It has {listed(levels)}."
+        raise InputError(field, f"{name!r} has no value {value!r}.{shown}")
+    return levels[code]

@@ -1,0 +1,178 @@
+"""Counting and summing over the rows that each rule covers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from cardiorules.arrays import Array, Codes, Flags, Floats, Ints, Words
+from cardiorules.compiled import inlined, kernel, lean, lowest_bit, popcount
+from cardiorules.rules.conditions import Condition, reading_order
+from cardiorules.rules.counts import Counts
+from cardiorules.rules.sample import Sample
+from cardiorules.tables.table import Table
+from cardiorules.work import Work
+
+_BITSET_BYTES = 256 * 2**20
+
+
+class Covers(Protocol):
+    """What annotation needs to know of a miner's rules."""
+
+    def count(self, sample: Sample, work: Work, within: Flags | None = None) -> tuple[Ints, Ints]:
+        """For each rule, the covered rows of its class and all covered rows, among the table rows `within`."""
+
+    def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
+        """For each rule, the sum of the covered rows' weights."""
+
+
+@dataclass(frozen=True)
+class Conjunctions:
+    """Class rules without their counts. It finds their covers on bitsets, which serves for any rules."""
+
+    conditions: Sequence[Condition]
+    antecedents: Codes
+    """A row a rule: ascending positions in `conditions`, padded with -1."""
+    classes: Codes
+
+    @classmethod
+    def of(cls, antecedents: Sequence[Sequence[Condition]], classes: Sequence[int], table: Table) -> "Conjunctions":
+        conditions = sorted(
+            {condition for antecedent in antecedents for condition in antecedent}, key=reading_order(table)
+        )
+        position = {condition: at for at, condition in enumerate(conditions)}
+        matrix = np.full((len(antecedents), max(map(len, antecedents), default=1) or 1), -1, np.int32)
+        for row, antecedent in zip(matrix, antecedents, strict=True):
+            row[: len(antecedent)] = sorted(position[condition] for condition in antecedent)
+        return cls(conditions, matrix, np.array(classes, np.int32))
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return _lengths(self.antecedents)
+
+    def antecedent(self, rule: int) -> list[Condition]:
+        return [self.conditions[at] for at in self.antecedents[rule].tolist() if at >= 0]
+
+    def take(self, rules: Array | slice) -> "Conjunctions":
+        antecedents = self.antecedents[rules] if isinstance(rules, slice) else self.antecedents.take(rules, axis=0)
+        return Conjunctions(self.conditions, antecedents, self.classes[rules])
+
+    def compact(self) -> "Conjunctions":
+        """Without the conditions and the padding that no rule uses."""
+        used = np.zeros(len(self.conditions) + 1, np.bool_)
+        used[self.antecedents] = True
+        kept = np.flatnonzero(used[:-1])
+        renumbered = np.full(len(used), -1, np.int32)
+        renumbered[kept] = np.arange(len(kept))
+        antecedents = renumbered[self.antecedents[:, : self.lengths.max(initial=1)]]
+        conditions = self.conditions if len(kept) == len(self.conditions) else [self.conditions[at] for at in kept]
+        return Conjunctions(conditions, np.ascontiguousarray(antecedents), self.classes)
+
+    def scan(self, sample: Sample, work: Work, prepare: Callable[[Sample, Words], Callable[[slice], object]]) -> None:
+        """Run `prepare(sample, bitsets)(slice of rules)` over all rules, adding up over parts of the sample where a
+        large tree's thresholds would not fit in memory at once."""
+        size = len(self.conditions) * sample.everyone.nbytes
+        for part in sample.parts(1 + size // _BITSET_BYTES):
+            work.in_slices(prepare(part, part.bitsets(self.conditions, work)), len(self))
+
+    def count(self, sample: Sample, work: Work, within: Flags | None = None) -> tuple[Ints, Ints]:
+        events, covered = np.zeros(len(self), np.int64), np.zeros(len(self), np.int64)
+
+        def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
+            start = part.everyone if within is None else part.bitset(within)
+            return lambda at: _count(
+                self.antecedents[at], bits, start, self.classes[at], part.offsets, events[at], covered[at]
+            )
+
+        self.scan(sample, work, prepare)
+        return events, covered
+
+    def counts(self, sample: Sample, work: Work) -> Counts:
+        return Counts.of_classes(*self.count(sample, work), self.classes, sample.sizes)
+
+    def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
+        totals = np.zeros(len(self))
+
+        def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
+            by_slot = part.by_slot(weights)
+            return lambda at: _total(self.antecedents[at], bits, part.everyone, by_slot, totals[at])
+
+        self.scan(sample, work, prepare)
+        return totals
+
+
+@kernel
+def _lengths(antecedents: Codes) -> Ints:
+    lengths = np.zeros(len(antecedents), np.int64)
+    for rule in range(len(antecedents)):
+        for position in range(antecedents.shape[1]):
+            lengths[rule] += antecedents[rule, position] >= 0
+    return lengths
+
+
+@lean
+def find_cover(antecedents: Codes, rule: int, bits: Words, start: Words, cover: Words) -> bool:
+    """Put the rule's rows in `cover`. False if it holds them already, from the rule before."""
+    repeated = rule > 0
+    for position in range(antecedents.shape[1]):
+        repeated = repeated and antecedents[rule, position] == antecedents[rule - 1, position]
+    if repeated:
+        return False
+    # Two conditions a pass. A lone one is paired with itself.
+    position = 0
+    while position < antecedents.shape[1] and antecedents[rule, position] >= 0:
+        first = antecedents[rule, position]
+        second = max(first, antecedents[rule, min(position + 1, antecedents.shape[1] - 1)])
+        if position:
+            for word in range(len(cover)):
+                cover[word] &= bits[np.uint32(first), word] & bits[np.uint32(second), word]
+        else:
+            for word in range(len(cover)):
+                cover[word] = start[word] & bits[np.uint32(first), word] & bits[np.uint32(second), word]
+        position += 2
+    for word in range(0 if position else len(cover)):
+        cover[word] = start[word]
+    return True
+
+
+@inlined
+def count_bits(words: Words, start: int, stop: int) -> int:
+    count = 0
+    for word in range(np.uint64(start), np.uint64(stop)):
+        count += popcount(words[word])
+    return count
+
+
+@kernel
+def _count(
+    antecedents: Codes, bits: Words, start: Words, classes: Codes, offsets: Ints, events: Ints, covered: Ints
+) -> None:
+    cover, by_class, size = np.empty(len(start), np.uint64), np.zeros(len(offsets) - 1, np.int64), 0
+    for rule in range(len(antecedents)):
+        if find_cover(antecedents, rule, bits, start, cover):
+            size = 0
+            for label in range(len(by_class)):
+                by_class[label] = count_bits(cover, offsets[label], offsets[label + 1])
+                size += by_class[label]
+        events[rule] += by_class[classes[rule]]
+        covered[rule] += size
+
+
+@kernel
+def _total(antecedents: Codes, bits: Words, start: Words, weights: Floats, totals: Floats) -> None:
+    cover, total = np.empty(len(start), np.uint64), 0.0
+    for rule in range(len(antecedents)):
+        if find_cover(antecedents, rule, bits, start, cover):
+            total = 0.0
+            for word in range(len(cover)):
+                remaining, subtotal = cover[word], 0.0
+                while remaining:
+                    subtotal += weights[np.uint64(64 * word + lowest_bit(remaining))]
+                    remaining &= remaining - np.uint64(1)
+                total += subtotal
+        totals[rule] += total

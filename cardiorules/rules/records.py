@@ -1,0 +1,113 @@
+"""Rules in the shape that the API answers with. Only here does a rule become a Python object."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cardiorules.arrays import Array
+from cardiorules.rules.counts import CELLS, Counts
+from cardiorules.rules.intervals import Interval, intervals, wilson
+from cardiorules.rules.measures import MEASURES
+from cardiorules.rules.table import STAGES, TESTED, RuleTable
+
+Record = dict[str, Any]
+
+_MINERS_OWN = ("tree_node",)
+
+
+def to_records(table: RuleTable) -> list[Record]:
+    columns, counts, absent = table.columns, table.counts, [None] * len(table)
+    measures = {name: measure.of(counts) for name, measure in MEASURES.items()}
+    judged = ~np.isnan(columns["p_adjusted"])
+    tests = table.significance() | {
+        "significant": np.where(judged, (columns["stage"] > TESTED).astype(object), np.array(None)),
+        "p_productive": columns.get("p_productive", np.full(len(table), np.nan)),
+    }
+    fields = _essentials(table) | {
+        "antecedent": [[c.to_json() for c in table.rules.antecedent(rule)] for rule in range(len(table))],
+        "measures": _objects(measures),
+        "non_finite": _non_finite(measures, len(table)),
+        "intervals": _objects({name: _pairs(ends) for name, ends in intervals(counts).items()}),
+        "significance": _objects(tests),
+        "framingham": _framingham(table) if "mean_risk" in columns else absent,
+        "kept_by_measure_tree": columns.get("kept_by_measure_tree", absent),
+    }
+    ordered = {name: fields[name] for name in ("id", "text", "antecedent", "consequent", "counts")} | fields
+    return _objects(ordered | {name: columns[name] for name in _MINERS_OWN if name in columns})
+
+
+def to_brief_records(table: RuleTable) -> list[Record]:
+    return _objects(_essentials(table) | {"confidence": MEASURES["confidence"].of(table.counts)})
+
+
+def _essentials(table: RuleTable) -> dict[str, Any]:
+    held, classes = table.holdout_counts, table.rules.classes.tolist()
+    consequents = {label: [condition.to_json() for condition in table.consequents[label]] for label in set(classes)}
+    return {
+        "id": table.ids(),
+        "text": table.texts().to_list(),
+        "consequent": [consequents[label] for label in classes],
+        "counts": _cells(table.counts),
+        "stage": [STAGES[stage] for stage in table.columns["stage"].tolist()],
+        "holdout": _holdout(held) if held else [None] * len(table),
+    }
+
+
+def _objects(columns: Mapping[str, Any]) -> list[Record]:
+    lists = [_listed(values) if isinstance(values, np.ndarray) else values for values in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def _listed(values: Array) -> Any:
+    """JSON has no infinity and no NaN."""
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        values = np.where(np.isfinite(values), values.astype(object), np.array(None))
+    return values.tolist()
+
+
+def _pairs(ends: Interval) -> Array:
+    return np.column_stack(ends)
+
+
+def _cells(counts: Counts) -> list[Record]:
+    return _objects(dict(zip(CELLS, counts.cells, strict=True)))
+
+
+def _non_finite(measures: Mapping[str, Array], count: int) -> list[dict[str, str]]:
+    kinds: list[dict[str, str]] = [{} for _ in range(count)]
+    for name, values in measures.items():
+        for rule in np.flatnonzero(~np.isfinite(values)).tolist():
+            kinds[rule][name] = "undefined" if math.isnan(values[rule]) else str(values[rule])
+    return kinds
+
+
+def _holdout(counts: Counts) -> list[Record]:
+    confidence = MEASURES["confidence"].of(counts)
+    return _objects({"counts": _cells(counts), "confidence": confidence, "interval": _pairs(wilson(counts))})
+
+
+def _framingham(table: RuleTable) -> list[Record]:
+    columns, absent = table.columns, [None] * len(table)
+    return _objects(
+        {
+            "mean_risk": columns["mean_risk"],
+            "band": [table.risk_bands[band] if band >= 0 else None for band in columns["risk_band"].tolist()],
+            "patients_scored": columns["patients_scored"],
+            "patients_with_prior_event": columns.get("patients_with_prior_event", absent),
+            "beyond_score": _beyond_score(columns) if "expected_events" in columns else absent,
+        }
+    )
+
+
+def _beyond_score(columns: Mapping[str, Array]) -> list[Record | None]:
+    fields = {
+        "observed_events": np.nan_to_num(columns["observed_events"]).astype(np.int64),
+        "expected_events": columns["expected_events"],
+        "odds_ratio": columns["odds_ratio_given_score"],
+        "interval": _pairs((columns["odds_ratio_given_score_low"], columns["odds_ratio_given_score_high"])),
+        "p_value": columns["p_given_score"],
+        "p_adjusted": columns["p_given_score_adjusted"],
+    }
+    return [None if record["expected_events"] is None else record for record in _objects(fields)]

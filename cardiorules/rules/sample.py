@@ -1,0 +1,78 @@
+"""Rows laid out for counting: a bit a row, each class in its own run of 64-bit words."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from cardiorules.arrays import Array, Codes, Flags, Ints, Words, tally
+from cardiorules.compiled import lean
+from cardiorules.rules.conditions import Condition
+from cardiorules.tables.table import Table
+from cardiorules.work import Work
+
+
+class Sample:
+    def __init__(self, table: Table, labels: Codes, classes: int) -> None:
+        """`labels` has each table row's class, or -1 where the row is not in the sample."""
+        self.table, self.labels = table, labels
+        self.sizes = tally(labels, classes)
+        self.offsets = np.cumsum([0, *(-(-self.sizes // 64))])
+        """The word at which each class starts."""
+        self.slots = np.full(64 * self.offsets[-1], -1)
+        """The table row in each bit; -1 for padding."""
+        _deal(labels, 64 * self.offsets, self.slots)
+        self.size = int(self.sizes.sum())
+        self.everyone: Words = np.packbits(self.slots >= 0, bitorder="little").view(np.uint64)
+        self._latest: tuple[Sequence[Condition], Words] | None = None
+
+    @cached_property
+    def rows(self) -> Ints:
+        return np.flatnonzero(self.labels >= 0)
+
+    def by_slot(self, by_row: Array) -> Array:
+        """Padding slots get an arbitrary value, which no bitset selects."""
+        return by_row.take(self.slots, mode="clip")
+
+    def bitset(self, by_row: Flags) -> Words:
+        return self._pack(self.by_slot(by_row))
+
+    def bitsets(self, conditions: Sequence[Condition], work: Work) -> Words:
+        """A row of words a condition. The latest answer is kept, since every step of a job asks for the same."""
+        if self._latest and self._latest[0] is conditions:
+            return self._latest[1]
+        bits = np.empty((len(conditions), len(self.everyone)), np.uint64)
+        by_column: dict[tuple[str, bool], list[int]] = {}
+        for position, condition in enumerate(conditions):
+            by_column.setdefault((condition.column, condition.compares_numbers), []).append(position)
+
+        def fill(positions: list[int]) -> None:
+            column = conditions[positions[0]].column_in(self.table)
+            column = column.with_values(self.by_slot(column.values))
+            for position in positions:
+                bits[position] = self._pack(conditions[position].holds(column))
+
+        work.quiet().map(fill, list(by_column.values()))
+        self._latest = conditions, bits
+        return bits
+
+    def parts(self, count: int) -> Iterator["Sample"]:
+        """The same rows in `count` smaller samples."""
+        if count == 1:
+            yield self
+            return
+        for rows in np.array_split(self.rows, count):
+            labels = np.full_like(self.labels, -1)
+            labels[rows] = self.labels[rows]
+            yield Sample(self.table, labels, len(self.sizes))
+
+    def _pack(self, by_slot: Flags) -> Words:
+        return np.packbits(by_slot, bitorder="little").view(np.uint64) & self.everyone
+
+
+@lean
+def _deal(labels: Codes, cursors: Ints, slots: Ints) -> None:
+    for row, label in enumerate(labels):
+        if label >= 0:
+            slots[np.uint64(cursors[np.uint32(label)])] = row
+            cursors[np.uint32(label)] += 1

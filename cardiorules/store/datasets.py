@@ -1,0 +1,53 @@
+"""Uploaded tables: a record each, and the rows as Parquet."""
+
+import io
+from dataclasses import fields
+from typing import Any
+
+import polars as pl
+from sqlalchemy import insert
+from sqlalchemy.exc import IntegrityError
+
+from cardiorules.store import Store, litter
+from cardiorules.store.database import new_id
+from cardiorules.store.records import Idempotency, Record, earlier
+from cardiorules.store.schema import datasets
+from cardiorules.tables.profile import Profile
+from cardiorules.tables.table import Table
+
+_LONGEST_WRITE = 900
+
+
+def save(
+    store: Store, tenant: str, name: str | None, frame: pl.DataFrame, description: dict[str, Any], request: Idempotency
+) -> Record:
+    dataset_id, parquet = new_id(), io.BytesIO()
+    folder = f"datasets/{dataset_id}"
+    frame.write_parquet(parquet, compression="lz4", statistics=False)
+    with store.database.begin() as connection:
+        litter.note(connection, folder, after_seconds=_LONGEST_WRITE)
+    store.objects.put(f"{folder}/table.parquet", parquet.getvalue())
+    values = {"tenant": tenant, "name": name, "folder": folder, "description": description, **request._asdict()}
+    try:
+        with store.database.begin() as connection:
+            litter.withdraw(connection, folder)
+            return connection.execute(insert(datasets).values(id=dataset_id, **values).returning(datasets)).one()
+    except IntegrityError:
+        if twin := earlier(store, datasets, tenant, request):
+            store.objects.remove(folder)
+            return twin
+        raise
+
+
+def load_frame(store: Store, dataset: Record) -> pl.DataFrame:
+    return pl.read_parquet(store.objects.get(f"{dataset.folder}/table.parquet"))
+
+
+def load_table(store: Store, dataset: Record) -> Table:
+    """For questions that need only a few of the columns."""
+    profiles = [
+        Profile(*(column[field.name] for field in fields(Profile))) for column in dataset.description["columns"]
+    ]
+    return Table.from_parquet(
+        store.objects.get(f"{dataset.folder}/table.parquet"), dataset.description["rows"], profiles
+    )

@@ -1,0 +1,38 @@
+"""A made-up cohort for the demo and the manual. No row is a real person."""
+
+import numpy as np
+import polars as pl
+
+from cardiorules.risk.models import MODELS
+
+
+def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:
+    """Events follow the Framingham risk, plus two findings that the score cannot know: smokers with a family
+    history, and diabetes with poor kidney function."""
+    random = np.random.default_rng(seed)
+
+    def normal(mean: float | np.ndarray, deviation: float, low: float, high: float, decimals: int = 0) -> np.ndarray:
+        return np.asarray(random.normal(mean, deviation, patients).clip(low, high).round(decimals))
+
+    def flag(chance: float | np.ndarray) -> np.ndarray:
+        return (random.random(patients) < chance).astype(np.int64)
+
+    male, age, bmi = flag(0.5), normal(54, 10, 30, 74), normal(27, 4, 17, 45, decimals=1)
+    sbp = normal(130 + 0.6 * (age - 54) + 0.9 * (bmi - 27), 16, 90, 200)
+    columns = {
+        "age": age,
+        "bmi": bmi,
+        "sbp": sbp,
+        "treated_bp": flag(np.where(sbp >= 140, 0.4, 0.1)),
+        "total_cholesterol": normal(210, 38, 110, 380),
+        "hdl": normal(57 - 10 * male, 12, 22, 100),
+        "smoker": flag(0.25),
+        "diabetes": flag(np.where(bmi >= 30, 0.25, 0.1)),
+        "family_history": flag(0.25),
+        "egfr": normal(82 - 0.6 * (age - 54), 18, 15, 130),
+    }
+    risk = 0.55 * MODELS["dagostino2008_lipid"].risks(columns | {"sex": male}, years=10)
+    risk += 0.3 * columns["smoker"] * columns["family_history"] + 0.3 * columns["diabetes"] * (columns["egfr"] < 70)
+    frame = pl.DataFrame({"sex": np.where(male, "male", "female"), **columns, "chd": flag(risk)})
+    measured = pl.Series(flag(0.95) == 1)
+    return frame.with_columns(pl.exclude("sex", "bmi").cast(pl.Int64)).with_columns(pl.when(measured).then("hdl"))

@@ -1,0 +1,1 @@
+"""Reading files, profiling columns and recognising clinical concepts."""

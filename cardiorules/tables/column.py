@@ -1,0 +1,86 @@
+"""One column as the engine sees it: numbers, or codes into a list of levels."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from cardiorules.arrays import Array, Flags, group_keys, renumber
+
+Value = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: Array
+    """Numbers with NaN for missing, or codes with -1 for missing."""
+    levels: tuple[Value, ...] | None = None
+
+    @property
+    def known(self) -> Flags:
+        return ~np.isnan(self.values) if self.levels is None else self.values >= 0
+
+    def with_values(self, values: Array) -> "Column":
+        return Column(self.name, values, self.levels)
+
+    def code_of(self, wanted: Value) -> int | None:
+        """The level that a caller means: `1`, `"1"` and `1.0` are one value, and case counts only where it must."""
+        exact, loose = self._codes
+        return exact.get(wanted, loose.get(loose_key(wanted)))
+
+    @cached_property
+    def _codes(self) -> tuple[dict[Value, int], dict[Value, int | None]]:
+        exact = {level: code for code, level in enumerate(self.levels or ())}
+        loose: dict[Value, int | None] = {}
+        for level, code in exact.items():
+            key = loose_key(level)
+            loose[key] = None if key in loose else code
+        return exact, loose
+
+
+def plain_number(number: float) -> int | float:
+    """A Python number that prints exactly, and without `.0` when it is whole."""
+    return int(number) if abs(number) < 2**53 and number == int(number) else float(number)
+
+
+def loose_key(value: Value) -> Value:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().casefold()
+    try:
+        number = float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return text
+    return number if math.isfinite(number) else text
+
+
+def as_numbers(series: pl.Series) -> Column:
+    return Column(series.name, series.cast(pl.Float64).to_numpy())
+
+
+def as_categories(series: pl.Series) -> Column:
+    """An Enum keeps its declared levels; other levels are those present, in ascending order."""
+    if isinstance(series.dtype, pl.Enum):
+        levels = tuple(series.dtype.categories.to_list())
+        return Column(
+            series.name, _narrowed(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), levels), levels
+        )
+    if series.dtype == pl.Int64 and not series.has_nulls():
+        keys = series.to_numpy().view(np.uint64)
+    else:
+        keys = series.hash().to_numpy()
+    groups, firsts = group_keys(keys)
+    present = series.gather(firsts).to_list()
+    if series.dtype.is_numeric():
+        present = [value if value is None or isinstance(value, int) else plain_number(value) for value in present]
+    levels = tuple(sorted({value for value in present if value is not None}))
+    position = {level: code for code, level in enumerate(levels)}
+    renumber(groups, np.array([position.get(value, -1) for value in present], np.int32))
+    return Column(series.name, _narrowed(groups, levels), levels)
+
+
+def _narrowed(codes: Array, levels: tuple[Value, ...]) -> Array:
+    return codes.astype(np.int8) if len(levels) < 2**7 else codes

@@ -1,0 +1,109 @@
+"""What a column holds, and whether it is worth mining."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, cast
+
+import polars as pl
+
+from cardiorules.tables.column import Value, plain_number
+
+Role = Literal["predictor", "identifier", "text", "date", "constant", "empty"]
+
+LISTED_LEVELS = 50
+_SAMPLE_ROWS = 1000
+_FEWEST_IDENTIFIERS = 20
+_PATIENT_ID = re.compile(
+    r"(patient|pat|pt|subject|subj|person|participant|rand|study)(id|no|nr|num|number|code|key)"
+    r"|patient|subject|participant|mrn|medicalrecordnumber|nhs(no|number)|ssn|pid|usubjid|id"
+)
+_OTHER_ID_WORDS = {"id", "uuid", "guid", "index", "idx", "row", "record", "unnamed", "key", "serial", "case"}
+_DATE = r"^(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{2,4})([T ].*)?$"
+
+WHY_LEFT_OUT: dict[Role, str] = {
+    "identifier": "looks like an identifier",
+    "text": "is free text, with a different value in most rows",
+    "date": "holds dates",
+    "constant": "has one value",
+    "empty": "has no values",
+}
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    type: Literal["numeric", "categorical"]
+    missing: int
+    role: Role
+    distinct: int | None = None
+    """Counted for categories, and for numbers that take at most two values."""
+    levels: list[Value] | None = None
+    min: float | None = None
+    max: float | None = None
+
+
+def name_words(name: str) -> list[str]:
+    """`sysBP (mmHg)` is sys, bp, mm, hg."""
+    return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+", name)]
+
+
+def names_a_patient(name: str) -> bool:
+    return _PATIENT_ID.fullmatch("".join(name_words(name))) is not None
+
+
+def profile_of(series: pl.Series) -> Profile:
+    values = series.drop_nulls()
+    missing = len(series) - len(values)
+    if series.dtype.is_numeric():
+        return _numeric_profile(values, missing)
+    present = values.unique()
+    if isinstance(series.dtype, pl.Enum):
+        levels = series.dtype.categories
+    else:
+        levels = present.cast(pl.String).sort() if series.dtype == pl.Categorical else present.sort()
+    role = _categorical_role(present, len(values))
+    # Identifiers and notes belong to single patients, so they are not shown.
+    shown = role in ("predictor", "constant") and len(levels) <= LISTED_LEVELS
+    return Profile(series.name, "categorical", missing, role, len(present), levels.to_list() if shown else None)
+
+
+def _numeric_profile(values: pl.Series, missing: int) -> Profile:
+    if values.is_empty():
+        return Profile(values.name, "numeric", missing, "empty", distinct=0)
+    low, high = (plain_number(cast(float, end)) for end in (values.min(), values.max()))
+    if low == high:
+        return Profile(values.name, "numeric", missing, "constant", 1, min=low, max=high)
+    sampled = values.head(_SAMPLE_ROWS).n_unique()
+    if sampled <= 2 and ((values == low) | (values == high)).all():
+        return Profile(values.name, "numeric", missing, "predictor", 2, min=low, max=high)
+    if sampled >= _FEWEST_IDENTIFIERS and _numbers_identify(values, high - low):
+        return Profile(values.name, "numeric", missing, "identifier")
+    return Profile(values.name, "numeric", missing, "predictor", min=low, max=high)
+
+
+def _numbers_identify(values: pl.Series, span: float) -> bool:
+    if names_a_patient(values.name):
+        return True
+    head = values.head(_SAMPLE_ROWS)
+    if head.n_unique() < 0.9 * len(head) or not (head == head.floor()).all():
+        return False
+    if _OTHER_ID_WORDS.intersection(name_words(values.name)):
+        return True
+    # Without a telling name: a running number, or codes too long to be a measurement.
+    running = span < 1.1 * len(values) or (len(values) >= 100 and values.is_sorted())
+    return (running or cast(float, head.min()) >= 1e6) and values.n_unique() == len(values)
+
+
+def _categorical_role(present: pl.Series, rows: int) -> Role:
+    if len(present) < 2:
+        return "constant" if len(present) else "empty"
+    if len(present) < _FEWEST_IDENTIFIERS:
+        return "predictor"
+    sample = present.head(_SAMPLE_ROWS).cast(pl.String)
+    if sample.str.contains(_DATE).sum() > 0.9 * len(sample):
+        return "date"
+    if names_a_patient(present.name):
+        return "identifier"
+    if len(present) > rows / 2:
+        return "text" if sample.str.contains(" ").sum() > len(sample) / 2 else "identifier"
+    return "predictor"

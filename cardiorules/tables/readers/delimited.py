@@ -1,0 +1,156 @@
+"""CSV, TSV and their kin. A regular file goes straight to polars; any other is first made regular."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from cardiorules.errors import InputError
+from cardiorules.tables.readers.cells import named, wanted_as
+from cardiorules.tables.readers.layout import HEAD_ROWS, TAIL_ROWS, Layout, Row, count_footer, find_layout
+from cardiorules.tables.readers.limits import check_shape
+from cardiorules.tables.readers.reading import Reading
+from cardiorules.tables.readers.spelling import decimal_marks_of
+
+_DELIMITERS = "\t;|,"
+_USUAL_GAPS = ["NA", "?", "N/A", "n/a", "#N/A", "NULL"]
+_DECLARED = re.compile(rb'"?sep=(.)"?\n', re.IGNORECASE)
+_SAMPLE_BYTES = 2**20
+
+
+def read(data: bytes, reading: Reading) -> pl.DataFrame:
+    declared = _DECLARED.match(data)
+    data = data[declared.end() :] if declared else data
+    delimiter = reading.options.delimiter or ("\t" if reading.options.format == "tsv" else None)
+    delimiter = reading.choices["delimiter"] = delimiter or (
+        declared[1].decode() if declared else _find_delimiter(data)
+    )
+    check_shape(1, _widest(data[:_SAMPLE_BYTES], delimiter))
+    head, line_ends = [], [0]
+    for row, line in islice(_rows(data, delimiter), HEAD_ROWS):
+        head.append(row)
+        line_ends.append(line)
+    layout = find_layout(head, reading)
+    width, lines = len(layout.names), _count(data, "\n") + (not data.endswith(b"\n"))
+    check_shape(lines, width)
+    top = b"".join(islice(io.BytesIO(data), line_ends[layout.body]))
+    rows = lines - line_ends[layout.body]
+    regular = _count(data, delimiter) - top.count(delimiter.encode()) == rows * (width - 1)
+    frame = None
+    if regular and rows and not count_footer(_tail(data, len(top), delimiter), width, reading):
+        frame = _parse(data, line_ends[layout.body], delimiter, layout, head, reading)
+    if frame is None or frame.height != rows:
+        frame = _parse(_made_regular(data, delimiter, layout, reading), 0, delimiter, layout, head, reading)
+    if frame is None:
+        raise InputError("delimiter", "The rows cannot be split into cells. Check `delimiter` and the quotation marks.")
+    return named(frame, layout.names, reading)
+
+
+def _count(data: bytes, character: str) -> int:
+    octets, size = np.frombuffer(data, np.uint8), _SAMPLE_BYTES
+    return sum(int(np.count_nonzero(octets[at : at + size] == ord(character))) for at in range(0, len(octets), size))
+
+
+def _widest(sample: bytes, delimiter: str) -> int:
+    return 1 + max(line.count(delimiter.encode()) for line in sample.split(b"\n"))
+
+
+def _rows(data: bytes, delimiter: str) -> Iterator[tuple[list[str], int]]:
+    """Stripped cells, and the line on which each row ends."""
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="\n")
+    reader, line = csv.reader(text, delimiter=delimiter, skipinitialspace=True), 0
+    try:
+        for row in reader:
+            line = reader.line_num
+            yield [cell.strip() for cell in row], line
+    except csv.Error:
+        raise InputError("file", f"A quotation mark on line {line + 1} is not closed, or a cell is endless.") from None
+
+
+def _find_delimiter(data: bytes) -> str:
+    """The one that splits the most rows alike. Of equals the comma is last, since it is also a decimal mark."""
+    sample, agreement = data[: data.find(b"\n", _SAMPLE_BYTES // 16) + 1 or None][:_SAMPLE_BYTES], {}
+    for delimiter in _DELIMITERS:
+        try:
+            widths = Counter(len(row) for row, _ in islice(_rows(sample, delimiter), HEAD_ROWS) if any(row))
+        except InputError:
+            continue
+        if max(widths, default=1) > 1 and 2 * widths[1] < widths.total() + 8:
+            agreement[delimiter] = max(rows for width, rows in widths.items() if width > 1)
+    return max(agreement, key=agreement.__getitem__, default=",")
+
+
+def _tail(data: bytes, body: int, delimiter: str) -> list[Row]:
+    start = len(data)
+    for _ in range(TAIL_ROWS):
+        start = max(data.rfind(b"\n", body, max(start - 1, 0)) + 1, body)
+    return [row for row, _ in _rows(data[start:], delimiter)]
+
+
+def _made_regular(data: bytes, delimiter: str, layout: Layout, reading: Reading) -> bytes:
+    """The body alone, with the same number of cells in every row."""
+    width, output, held = len(layout.names), io.StringIO(), []
+    writer = csv.writer(output, delimiter=delimiter, lineterminator="\n")
+    named_width = max((at + 1 for at, name in enumerate(layout.names) if name), default=0)
+
+    def write(row: list[str], line: int) -> None:
+        if any(row[width:]):
+            remedy = f"Put cells that contain {delimiter!r} in quotation marks, or check `delimiter` and `header_row`."
+            raise InputError("file", f"Line {line} has {len(row)} cells and the header has {width}. {remedy}")
+        if any(row) and len(row) < named_width and not reading.options.short_rows:
+            remedy = "If its last cells are simply empty, send `short_rows=true`."
+            raise InputError("short_rows", f"Line {line} has {len(row)} cells and the header has {width}. {remedy}")
+        if any("\n" in cell and cell.count(delimiter) >= width - 1 > 3 for cell in row):
+            raise InputError("file", f"A quotation mark before line {line} swallows whole rows. Close or remove it.")
+        writer.writerow(row[:width] + [""] * (width - len(row)))
+
+    for entry in islice(_rows(data, delimiter), layout.body, None):
+        held.append(entry)
+        if len(held) > TAIL_ROWS:
+            write(*held.pop(0))
+    for entry in held[: len(held) - count_footer([row for row, _ in held], width, reading)]:
+        write(*entry)
+    return output.getvalue().encode()
+
+
+def _parse(
+    data: bytes, skip: int, delimiter: str, layout: Layout, head: list[list[str]], reading: Reading
+) -> pl.DataFrame | None:
+    """Columns that can only be numbers are parsed as such; the others stay text, for `type_columns` to judge."""
+    width = len(layout.names)
+    if not data:
+        return pl.DataFrame(schema=dict.fromkeys(map(str, range(width)), pl.String))
+    gaps = [gap for gap in _USUAL_GAPS if gap.casefold() not in map(str.casefold, reading.options.not_missing)]
+    plain = _plain_numbers(data, delimiter, layout, head, reading)
+    for numeric in (plain, set()) if plain else (plain,):
+        schema = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
+        try:
+            return pl.read_csv(
+                data, has_header=False, separator=delimiter, skip_lines=skip, schema=schema, null_values=gaps
+            )
+        except pl.exceptions.PolarsError:
+            continue
+    return None
+
+
+def _plain_numbers(data: bytes, delimiter: str, layout: Layout, head: list[list[str]], reading: Reading) -> set[int]:
+    """The columns in which `1.234` cannot mean a thousand, and `007` does not occur."""
+    columns: list[set[str]] = [set() for _ in layout.names]
+    for row in head[layout.body :]:
+        for cells, cell in zip(columns, row, strict=False):
+            cells.add(cell)
+    marks = [{decimal_marks_of(cell) for cell in cells - {"", *_USUAL_GAPS}} for cells in columns]
+    seen = set().union(*marks) & {".", ","}
+    decimal = reading.options.decimal or ("." if "," not in seen and (seen or delimiter == ",") else None)
+    edge = rf"[\n\x{ord(delimiter):02x}]"
+    codes = rf'{edge}[ "]*(?:0[0-9]+(?:\.[0-9]+)?|[0-9]{{16}}[0-9]*)[ "]*(?:{edge}|$)'
+    if decimal != "." or reading.options.missing or pl.Series([data]).cast(pl.String).str.contains(codes).item():
+        return set()
+    reading.decimal_marks |= seen
+    as_text = wanted_as(reading.options.categorical)
+    return {at for at, found in enumerate(marks) if "" not in found and not as_text(layout.names[at])}

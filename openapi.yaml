@@ -1,0 +1,5101 @@
+info:
+  description: 'Upload a table of cardiac patients, mine rules from it, and ask about single patients.
+
+
+    Send `Authorization: Bearer KEY`. Errors are RFC 9457 problems. Lists are `items`, `total` and `next`.
+
+    This is a research and decision-support tool, not a certified medical device.'
+  license:
+    name: Apache-2.0
+    identifier: Apache-2.0
+  title: cardiorules
+  version: 0.1.0
+paths:
+  /v1/datasets:
+    post:
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: Any unique text. Sending the same request with it again returns the first one's result.
+        schema:
+          type: string
+          pattern: ^[!-~]{1,200}$
+      summary: Upload a table.
+      description: 'CSV, TSV, Excel, ARFF, Parquet, JSON, JSON Lines, SPSS or FHIR Bulk Data, gzipped or not, as the body
+        or as a
+
+        multipart file. The answer profiles the columns and says how the file was read. A dataset never changes.'
+      tags:
+      - datasets
+      operationId: uploadDataset
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+              required:
+              - file
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      summary: List datasets, newest first.
+      tags:
+      - datasets
+      operationId: listDatasets
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets/{dataset_id}:
+    get:
+      summary: Get a dataset's profile.
+      tags:
+      - datasets
+      operationId: getDataset
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: dataset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      summary: Delete a dataset and its stored rows.
+      description: Its unfinished jobs are cancelled. Its rule sets hold counts, not rows, and stay until they are deleted.
+      tags:
+      - datasets
+      operationId: deleteDataset
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '204':
+          description: No Content
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobRequest'
+            example:
+              dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+              algorithm: apriori
+              outcome:
+                column: chd
+                value: 1
+      summary: Submit a mining job.
+      description: The job is checked against its dataset here, so a wrong column or threshold is refused at once.
+      tags:
+      - jobs
+      operationId: submitJob
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: Any unique text. Sending the same request with it again returns the first one's result.
+        schema:
+          type: string
+          pattern: ^[!-~]{1,200}$
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: state
+        schema:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+        required: false
+      summary: List jobs, newest first.
+      tags:
+      - jobs
+      operationId: listJobs
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{job_id}:
+    get:
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+          maximum: 5.0
+        required: false
+      summary: Get a job's state and progress.
+      tags:
+      - jobs
+      operationId: getJob
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: job_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      summary: Delete a job, cancelling it if it has not ended. Its rule set stays.
+      tags:
+      - jobs
+      operationId: deleteJob
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '204':
+          description: No Content
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{job_id}/cancel:
+    post:
+      summary: Cancel a job that has not ended.
+      tags:
+      - jobs
+      operationId: cancelJob
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: job_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      summary: List rule sets, newest first.
+      tags:
+      - rulesets
+      operationId: listRulesets
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RuleSetList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/rulesets/{ruleset_id}:
+    get:
+      summary: Get a rule set's provenance, funnel and risk model.
+      tags:
+      - rulesets
+      operationId: getRuleset
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RuleSet'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      summary: Delete a rule set, unless a publication holds it.
+      tags:
+      - rulesets
+      operationId: deleteRuleset
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '204':
+          description: No Content
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/rulesets/{ruleset_id}/rules:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        description: 100 for JSON. A file has all chosen rules.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: stage
+        description: That stage or a later one.
+        schema:
+          type: string
+          enum:
+          - tested
+          - significant
+          - productive
+          - shortlist
+        required: false
+      - in: query
+        name: sort
+        description: A measure; `-lift` puts the highest first. By default by stage, then p-value.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: column
+        description: Only rules with a condition on each of these columns.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: outcome
+        description: Only rules that predict this value.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: kept_by_measure_tree
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: pareto
+        description: Only rules that no other of their class beats on all these measures, as in `confidence,recall`.
+        schema:
+          type: string
+          pattern: ^-?\w+(,-?\w+){1,7}\Z
+        required: false
+      - in: query
+        name: format
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - csv
+          - parquet
+        required: false
+      - in: query
+        name: min_support
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_support
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_coverage
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_coverage
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_prevalence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_prevalence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_recall
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_recall
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_rule_specificity
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_rule_specificity
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_accuracy
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_accuracy
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_lift
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_lift
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_conditional_leverage
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_conditional_leverage
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_added_value
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_added_value
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_relative_risk
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_relative_risk
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_odds_ratio
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_odds_ratio
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_conviction
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_conviction
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_leverage
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leverage
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_diagnostic_specificity
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_diagnostic_specificity
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_causal_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_causal_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_boost
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_boost
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_certainty
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_certainty
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_chi_squared
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_chi_squared
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_collective_strength
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_collective_strength
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_confirmed_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_confirmed_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_cosine
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_cosine
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_count
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_count
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_counterexample
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_counterexample
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_doc
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_doc
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_fishers_exact_test
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_fishers_exact_test
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_gini
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_gini
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_hyper_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_hyper_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_hyper_lift
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_hyper_lift
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_imbalance
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_imbalance
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_implication_index
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_implication_index
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_importance
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_importance
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_improvement
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_improvement
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_j_measure
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_j_measure
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_jaccard
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_jaccard
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_kappa
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_kappa
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_kulczynski
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_kulczynski
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_lambda
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_lambda
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_laplace
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_laplace
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_least_contradiction
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_least_contradiction
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_lerman
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_lerman
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_maxconfidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_maxconfidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_mutual_information
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_mutual_information
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_phi
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_phi
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_ralambondrainy
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_ralambondrainy
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_rld
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_rld
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_rule_power_factor
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_rule_power_factor
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_sebag
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_sebag
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_std_lift
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_std_lift
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_varying_liaison
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_varying_liaison
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_yule_q
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_yule_q
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_yule_y
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_yule_y
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_p_value
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_p_value
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_log10_p
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_log10_p
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_p_adjusted
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_p_adjusted
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_conditions
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_conditions
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_mean_risk
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_mean_risk
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_odds_ratio_given_score
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_odds_ratio_given_score
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_holdout_confidence
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_holdout_confidence
+        schema:
+          type: number
+        required: false
+      summary: List or export rules, best first.
+      description: '`min_` and `max_` are inclusive and take any measure. Infinity sorts and filters as infinity; an undefined
+        value
+
+        sorts last and passes no filter.'
+      tags:
+      - rulesets
+      operationId: listRules
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RuleList'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets/{ruleset_id}/explanations:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GivenRule'
+            example:
+              antecedent:
+              - column: age
+                op: '>='
+                value: 55
+      summary: Ask why a rule is not on the shortlist.
+      description: The answer has its counts, the stage where it fell, the reason, and the rule that stands for it.
+      tags:
+      - rulesets
+      operationId: explainRule
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanation'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets/{ruleset_id}/tree:
+    get:
+      parameters:
+      - in: query
+        name: format
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - text
+          - dot
+        required: false
+      summary: Get the tree of a `c45` job, as JSON, text or Graphviz.
+      tags:
+      - rulesets
+      operationId: getTree
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tree'
+            text/plain:
+              schema:
+                type: string
+                format: binary
+            text/vnd.graphviz:
+              schema:
+                type: string
+                format: binary
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets/{ruleset_id}/measure-tree:
+    get:
+      parameters:
+      - in: query
+        name: format
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - text
+          - dot
+        required: false
+      summary: Get the tree over the rules' coded measures.
+      tags:
+      - rulesets
+      operationId: getMeasureTree
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tree'
+            text/plain:
+              schema:
+                type: string
+                format: binary
+            text/vnd.graphviz:
+              schema:
+                type: string
+                format: binary
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/risk-scores:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RiskRequest'
+            example:
+              patients:
+              - sex: male
+                age: 55
+                sbp: 140
+                treated_bp: false
+                smoker: false
+                diabetes: false
+                total_cholesterol:
+                  value: 213
+                  unit: mg/dL
+                hdl:
+                  value: 50
+                  unit: mg/dL
+      summary: Score patients' cardiovascular risk.
+      description: 'A patient with a missing or impossible input, outside the model''s ages, or with established cardiovascular
+
+        disease gets `risk: null` and the reasons.'
+      tags:
+      - scores
+      operationId: scoreRisks
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RiskList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/rule-scores:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RuleScoreRequest'
+            example:
+              counts:
+              - n11: 20
+                n10: 20
+                n01: 10
+                n00: 50
+              family_size: 1000
+      summary: Measure and test your own rules, from their counts or on a dataset.
+      tags:
+      - scores
+      operationId: scoreGivenRules
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RuleScores'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/measures:
+    get:
+      summary: List the measures that every rule carries.
+      tags:
+      - scores
+      operationId: listMeasures
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MeasureList'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/risk-models:
+    get:
+      summary: List the risk models, with their outcomes and inputs.
+      tags:
+      - scores
+      operationId: listRiskModels
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RiskModelList'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/rulesets/{ruleset_id}/matches:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MatchRequest'
+            example:
+              records:
+              - age: 61
+                sex: male
+                sbp: 152
+                hdl:
+                  value: 1.0
+                  unit: mmol/L
+      summary: Match records against a rule set.
+      description: 'A missing, unseen or impossible value leaves a rule undecided; it is never read as "no". An EHR''s credentials
+
+        reach only a published rule set, and its population then applies.'
+      tags:
+      - matches
+      operationId: matchRecords
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MatchList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/publications/{name}/matches:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MatchRequest'
+            example:
+              records:
+              - age: 61
+                sex: male
+                sbp: 152
+                hdl:
+                  value: 1.0
+                  unit: mmol/L
+      summary: Match records against a publication's current version. Only patients known to be in its population get rules.
+      tags:
+      - matches
+      operationId: matchPublished
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MatchList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/publications/{name}:
+    put:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PublicationRequest'
+            example:
+              ruleset_id: 7c1d9e40a3b2f6584d0e9a17
+              outcome: coronary heart disease within ten years
+              population:
+                description: Adults of 30 to 74 without cardiovascular disease
+                conditions:
+                - column: age
+                  op: in_range
+                  value:
+                  - 30
+                  - 75
+                - column: prior_cvd
+                  op: '='
+                  value: false
+      summary: Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name.
+      tags:
+      - publications
+      operationId: publish
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Publication'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    get:
+      summary: Get a publication and its history.
+      tags:
+      - publications
+      operationId: getPublication
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Publication'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      summary: Withdraw a publication with all its versions. The audit records keep who published what.
+      tags:
+      - publications
+      operationId: withdrawPublication
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '204':
+          description: No Content
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/publications/{name}/rollback:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rollback'
+            example: {}
+      summary: Publish an earlier version again, as the next version.
+      tags:
+      - publications
+      operationId: rollBack
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Publication'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/publications:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      summary: List the current version of each publication.
+      tags:
+      - publications
+      operationId: listPublications
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PublicationVersionList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /cds-services:
+    get:
+      summary: 'List the services: `framingham-risk`, and one for each publication.'
+      tags:
+      - cds-hooks
+      operationId: discoverServices
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Discovery'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /cds-services/{service_id}:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/HookCall'
+            example:
+              hook: patient-view
+              hookInstance: 6f1c1f0e-5d0a-4c56-9a57-0c8f5f3f2a11
+              context:
+                userId: Practitioner/7
+                patientId: '42'
+              prefetch:
+                patient: null
+                bloodPressure: null
+                cholesterol: null
+                hdl: null
+                bmi: null
+                smoking: null
+                conditions: null
+                procedures: null
+                medicationRequests: null
+                medicationStatements: null
+      summary: Answer `patient-view` with at most one card.
+      description: 'All data must come as prefetch, or the answer is 412: nothing is fetched from an address in a request.'
+      tags:
+      - cds-hooks
+      operationId: callService
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Cards'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: service_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /cds-services/{service_id}/feedback:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Feedback'
+      summary: Record that cards were accepted or overridden. Reasons and comments may be clinical, so they are not kept.
+      tags:
+      - cds-hooks
+      operationId: sendFeedback
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: string
+                format: binary
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: service_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /fhir/RiskAssessment/$predict:
+    post:
+      parameters:
+      - in: query
+        name: as_of
+        description: Score as at the end of this day, ignoring later data. Today by default.
+        schema:
+          type: string
+          format: date
+        required: false
+      - in: query
+        name: model
+        description: By default, the first that the data allow.
+        schema:
+          type: string
+          enum:
+          - dagostino2008_lipid
+          - dagostino2008_bmi
+          - wilson1998_tc
+          - wilson1998_ldl
+          - anderson1991_chd
+          - anderson1991_cvd
+          - anderson1991_mi
+          - anderson1991_stroke
+          - anderson1991_chd_death
+          - anderson1991_cvd_death
+          - anderson1991_profile
+          - atp3_hard_chd
+          - pce2013
+        required: false
+      summary: Turn a patient's Bundle into a RiskAssessment.
+      description: '`probabilityDecimal` is a percentage. `basis` lists the values used with their dates, and `note` every
+        assumption
+
+        and conflict. Where there is no score there is no `prediction`, and `note` says why.'
+      tags:
+      - fhir
+      operationId: predictRisk
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      - ehr
+      responses:
+        '200':
+          description: OK
+          content:
+            application/fhir+json:
+              schema:
+                type: object
+                description: A RiskAssessment.
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/fhir+json:
+              schema:
+                type: object
+                description: An OperationOutcome.
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/fhir+json:
+              schema:
+                type: object
+                description: An OperationOutcome.
+      requestBody:
+        required: true
+        content:
+          application/fhir+json:
+            schema:
+              type: object
+              description: A Bundle with one Patient and their resources, or Parameters holding one.
+          application/json:
+            schema:
+              type: object
+              description: A Bundle with one Patient and their resources, or Parameters holding one.
+  /v1/keys:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+            example:
+              name: ward EHR
+              scope: ehr
+      summary: Make a key for your tenant. It is shown only in this answer.
+      tags:
+      - access
+      operationId: createKey
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      summary: List your tenant's keys.
+      tags:
+      - access
+      operationId: listKeys
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeyList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/keys/{key_id}:
+    delete:
+      summary: Revoke a key. Every replica refuses it within a second.
+      tags:
+      - access
+      operationId: revokeKey
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '204':
+          description: No Content
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: key_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/audit:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      summary: List calls about single patients and changes to publications, newest first.
+      tags:
+      - access
+      operationId: listAuditRecords
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditRecordList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /healthz:
+    get:
+      summary: Say that the process is alive.
+      tags:
+      - operations
+      operationId: checkHealth
+      security: []
+      x-scopes: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /readyz:
+    get:
+      summary: Say that the database and the storage answer; 503 otherwise.
+      description: 'The broker is not needed: a job accepted while it is down runs when it is back.'
+      tags:
+      - operations
+      operationId: checkReadiness
+      security: []
+      x-scopes: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /metrics:
+    get:
+      summary: Get Prometheus metrics. They name no tenant.
+      tags:
+      - operations
+      operationId: getMetrics
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - metrics
+      responses:
+        '200':
+          description: OK
+          content:
+            text/plain:
+              schema:
+                type: string
+                format: binary
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+tags:
+- name: datasets
+  description: Tables of patients, a row each.
+- name: jobs
+  description: Mining runs on workers. A job that was accepted always ends, exactly once.
+- name: rulesets
+  description: What jobs found. A rule set never changes.
+- name: scores
+  description: Answers that need no job.
+- name: matches
+  description: Which rules fit a patient. These calls never wait for the mining queue.
+- name: publications
+  description: The rule sets that EHRs see, and for whom.
+- name: cds-hooks
+  description: CDS Hooks 2.0. A client's signed token may stand in for a key.
+- name: fhir
+  description: FHIR R4. Errors are OperationOutcomes.
+- name: access
+  description: The tenant's keys, and the record of calls about patients.
+- name: operations
+  description: For probes and monitoring.
+openapi: 3.1.0
+components:
+  schemas:
+    Error:
+      type: object
+      properties:
+        code:
+          type: integer
+          description: Error code
+        status:
+          type: string
+          description: Error name
+        message:
+          type: string
+          description: Error message
+        errors:
+          type: object
+          description: Errors
+          additionalProperties: {}
+      additionalProperties: false
+      description: Schema describing the error payload Not actually used to dump payload, but only for documentation purposes
+    PaginationMetadata:
+      type: object
+      properties:
+        total:
+          type: integer
+          description: Total number of items.
+        total_pages:
+          type: integer
+          description: Total number of pages.
+        first_page:
+          type: integer
+          description: First available page number.
+        last_page:
+          type: integer
+          description: Last available page number.
+        page:
+          type: integer
+          description: Current page number.
+        previous_page:
+          type: integer
+          description: Previous page number.
+        next_page:
+          type: integer
+          description: Next page number.
+      additionalProperties: false
+      description: Pagination metadata schema Used to serialize pagination metadata. Its main purpose is to document the pagination
+        metadata.
+    Column:
+      type: object
+      properties:
+        name:
+          type: string
+        type:
+          type: string
+          enum:
+          - numeric
+          - categorical
+        missing:
+          type: integer
+          description: Rows without a value.
+        missing_share:
+          type: number
+        role:
+          type: string
+          enum:
+          - predictor
+          - identifier
+          - text
+          - date
+          - constant
+          - empty
+          description: Only a `predictor` is mined by default.
+        distinct:
+          type:
+          - integer
+          - 'null'
+          description: Counted for categories, and for numbers that take at most two values.
+        levels:
+          type:
+          - array
+          - 'null'
+          description: In order. Shown for up to 50.
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        min:
+          type:
+          - number
+          - 'null'
+        max:
+          type:
+          - number
+          - 'null'
+      required:
+      - distinct
+      - levels
+      - max
+      - min
+      - missing
+      - missing_share
+      - name
+      - role
+      - type
+      additionalProperties: false
+    Notice:
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        column:
+          type:
+          - string
+          - 'null'
+      required:
+      - code
+      - column
+      - message
+      additionalProperties: false
+    Dataset:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+        rows:
+          type: integer
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/Column'
+        concepts:
+          type: object
+          description: The clinical concepts recognised, in the form that a job's `concepts` takes.
+          additionalProperties: true
+        reading:
+          type: object
+          description: How the file was read. Each choice has a query parameter of the same name.
+          additionalProperties: true
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - columns
+      - concepts
+      - created_at
+      - id
+      - name
+      - reading
+      - rows
+      - warnings
+      additionalProperties: false
+    FieldError:
+      type: object
+      properties:
+        field:
+          type: string
+        message:
+          type: string
+      required:
+      - field
+      - message
+      additionalProperties: false
+    Problem:
+      type: object
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+        code:
+          type: string
+          description: 'Stable, for programs: `invalid-input`, `over-budget`, `not-found`, `rate-limited` and so on.'
+        detail:
+          type: string
+          description: The cause and the remedy.
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FieldError'
+      required:
+      - code
+      - detail
+      - errors
+      - status
+      - title
+      - type
+      additionalProperties: false
+      description: An error, after RFC 9457.
+    DatasetList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Dataset'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    Outcome:
+      type: object
+      properties:
+        column:
+          type: string
+        value:
+          default: null
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          description: This value against the rest. Without it, rules for every class.
+      required:
+      - column
+      additionalProperties: false
+    Condition:
+      type: object
+      properties:
+        column:
+          type: string
+        op:
+          type: string
+          enum:
+          - '='
+          - '!='
+          - in
+          - <
+          - <=
+          - '>'
+          - '>='
+          - in_range
+        value:
+          type:
+          - string
+          - number
+          - boolean
+          - array
+          description: A list for `in`; `[low, high)` for `in_range`.
+      required:
+      - column
+      - op
+      - value
+      additionalProperties: false
+    MeasureTreeOptions:
+      type: object
+      properties:
+        measures:
+          type: array
+          minItems: 1
+          maxItems: 62
+          items:
+            type: string
+            enum:
+            - support
+            - confidence
+            - coverage
+            - prevalence
+            - rhs_support
+            - recall
+            - sensitivity
+            - rule_specificity
+            - accuracy
+            - causal_support
+            - casual_support
+            - lift
+            - conditional_leverage
+            - added_value
+            - centered_confidence
+            - relative_risk
+            - odds_ratio
+            - conviction
+            - leverage
+            - wracc
+            - diagnostic_specificity
+            - causal_confidence
+            - casual_confidence
+            - boost
+            - lic
+            - certainty
+            - chi_squared
+            - chi_square
+            - collective_strength
+            - confirmed_confidence
+            - cosine
+            - count
+            - counterexample
+            - doc
+            - risk_difference
+            - fishers_exact_test
+            - gini
+            - hyper_confidence
+            - hyper_lift
+            - imbalance
+            - implication_index
+            - importance
+            - improvement
+            - j_measure
+            - jaccard
+            - kappa
+            - kulczynski
+            - lambda
+            - laplace
+            - least_contradiction
+            - lerman
+            - maxconfidence
+            - mutual_information
+            - phi
+            - ralambondrainy
+            - rld
+            - rule_power_factor
+            - sebag
+            - std_lift
+            - varying_liaison
+            - yule_q
+            - yule_y
+        levels:
+          type: integer
+          default: 3
+          minimum: 2
+          maximum: 10
+          description: Equal-frequency levels a measure.
+        label:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - significant
+          - risk_band
+          - class
+          - null
+          description: What the tree predicts. By default `significant`, or `class` where rules have no significance.
+        keep:
+          default: null
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          description: The label of the leaves whose rules are kept. By default true, `high`, or each rule's own class.
+      additionalProperties: false
+    GivenRule:
+      type: object
+      properties:
+        antecedent:
+          type: array
+          minItems: 1
+          maxItems: 100
+          items:
+            $ref: '#/components/schemas/Condition'
+        consequent:
+          type: array
+          minItems: 1
+          maxItems: 100
+          description: May be left out where the job's `outcome` has a `value`.
+          items:
+            $ref: '#/components/schemas/Condition'
+      required:
+      - antecedent
+      additionalProperties: false
+    JobRequest:
+      type: object
+      properties:
+        algorithm:
+          type: string
+          enum:
+          - apriori
+          - c45
+          - given
+        outcome:
+          default: null
+          description: '`given` can take it from its rules.'
+          anyOf:
+          - $ref: '#/components/schemas/Outcome'
+          - type: 'null'
+        include:
+          default: null
+          description: The columns to mine, even those left out by default.
+          anyOf:
+          - const: all
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+        exclude:
+          type: array
+          description: Columns not to mine.
+          items:
+            type: string
+        categorical:
+          type: array
+          description: Numeric columns that hold codes.
+          items:
+            type: string
+        where:
+          type: array
+          maxItems: 100
+          description: Use only the rows that meet all of these.
+          items:
+            $ref: '#/components/schemas/Condition'
+        one_row_per:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: Use only the first row for each value of this column.
+        concepts:
+          type: object
+          description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`
+            and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off.
+          additionalProperties: {}
+        cuts:
+          type: object
+          description: Column to thresholds, in place of clinical cuts or quartiles.
+          additionalProperties:
+            type: array
+            minItems: 1
+            maxItems: 100
+            items:
+              type: number
+        binning:
+          type: string
+          default: thresholds
+          enum:
+          - thresholds
+          - intervals
+          description: '`>=` and `<` at each cut, or disjoint ranges between the cuts.'
+        min_support:
+          type:
+          - number
+          - 'null'
+          default: null
+          minimum: 0.0
+          maximum: 1.0
+          description: The least share of rows that meet the conditions and have the outcome.
+        min_confidence:
+          type:
+          - number
+          - 'null'
+          default: null
+          minimum: 0.0
+          maximum: 1.0
+          description: The least outcome rate among covered rows.
+        min_patients:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 1
+          maximum: 1000000000
+          description: 'The fewest rows that a rule covers. For Apriori without `min_support`: 20 or 1%, whichever is more.'
+        max_conditions:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 1
+          maximum: 100
+          description: 'The longest antecedent. For Apriori: 3, or less where the table is too wide for 3.'
+        holdout:
+          type: number
+          minimum: 0.0
+          maximum: 0.9
+          description: The share of rows kept back to test on. 0.5 for `c45`, otherwise 0.
+        seed:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 4294967295
+          description: For the holdout and all shuffles.
+        correction:
+          type: string
+          default: holm
+          enum:
+          - holm
+          - bh
+          - permutation
+          - none
+        permutations:
+          type: integer
+          default: 999
+          minimum: 19
+          maximum: 100000
+          description: Shuffles for the `permutation` correction.
+        alpha:
+          type: number
+          default: 0.05
+          minimum: 0.0
+          maximum: 0.5
+          exclusiveMinimum: 0
+          description: A rule is significant when `p_adjusted` <= this.
+        review:
+          type: boolean
+          default: true
+          description: false stops after significance and risk.
+        measure_tree:
+          $ref: '#/components/schemas/MeasureTreeOptions'
+        negative_control:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000
+          description: Repeat the job on this many shuffles of the outcome.
+        risk_model:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - dagostino2008_lipid
+          - dagostino2008_bmi
+          - wilson1998_tc
+          - wilson1998_ldl
+          - anderson1991_chd
+          - anderson1991_cvd
+          - anderson1991_mi
+          - anderson1991_stroke
+          - anderson1991_chd_death
+          - anderson1991_cvd_death
+          - anderson1991_profile
+          - atp3_hard_chd
+          - pce2013
+          - null
+          description: By default, the model that suits the columns.
+        risk_years:
+          type: number
+          default: 10.0
+          description: The horizon. Only the Anderson models take other than 10.
+        risk_bands:
+          type:
+          - array
+          - 'null'
+          default: null
+          description: The risks at which `intermediate` and `high` begin, in place of the model's own bands.
+          items:
+            type: number
+            minimum: 0.0
+            maximum: 1.0
+        criterion:
+          type: string
+          enum:
+          - gain_ratio
+          - information_gain
+          - gini
+          - distance
+          - likelihood_ratio
+          description: '`c45`: how to choose a split.'
+        prune:
+          type: boolean
+          description: '`c45`: error-based pruning with subtree raising. On by default.'
+        confidence_factor:
+          type: number
+          minimum: 0.0
+          maximum: 0.5
+          exclusiveMinimum: 0
+          description: '`c45`: smaller prunes more. 0.25 by default.'
+        min_leaf:
+          type: integer
+          minimum: 1
+          maximum: 1000000000
+          description: '`c45`: the least weight in two branches. 2 by default.'
+        max_depth:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000
+          description: '`c45`: the most tests on a path.'
+        rules:
+          type: array
+          minItems: 1
+          maxItems: 10000
+          description: '`given`: the rules to test.'
+          items:
+            $ref: '#/components/schemas/GivenRule'
+        family_size:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000000000
+          description: How many rules these were chosen from. Without it they are assumed chosen before the data were seen.
+        dataset_id:
+          type: string
+          pattern: ^[0-9a-z]{1,64}\Z
+      required:
+      - algorithm
+      - dataset_id
+      additionalProperties: false
+      description: Only `dataset_id`, `algorithm` and, for class rules, `outcome.column` are required.
+    JobError:
+      type: object
+      properties:
+        code:
+          type: string
+        field:
+          type:
+          - string
+          - 'null'
+        detail:
+          type: string
+      required:
+      - code
+      - detail
+      - field
+      additionalProperties: false
+    Job:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          type: string
+          enum:
+          - mining
+          - comparison
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+        progress:
+          type: number
+          description: From 0 to 1.
+        step:
+          type:
+          - string
+          - 'null'
+          description: What a running job is doing.
+        attempts:
+          type: integer
+          description: How often a worker has started it.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+        ruleset_id:
+          type:
+          - string
+          - 'null'
+        spec:
+          type: object
+          description: The request with every default filled in. It can be sent again as it is.
+          additionalProperties: true
+        created_at:
+          type: string
+          format: date-time
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - attempts
+      - created_at
+      - error
+      - finished_at
+      - id
+      - kind
+      - progress
+      - ruleset_id
+      - spec
+      - started_at
+      - state
+      - step
+      additionalProperties: false
+    JobList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Job'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    Funnel:
+      type: object
+      properties:
+        tested:
+          type: integer
+        significant:
+          type:
+          - integer
+          - 'null'
+        productive:
+          type:
+          - integer
+          - 'null'
+        shortlist:
+          type:
+          - integer
+          - 'null'
+      required:
+      - productive
+      - shortlist
+      - significant
+      - tested
+      additionalProperties: false
+      description: The rules that reached each stage; null for a stage that the job did not run.
+    Bin:
+      type: object
+      properties:
+        level:
+          type: string
+        min:
+          type:
+          - number
+          - 'null'
+          description: null is infinite.
+        max:
+          type:
+          - number
+          - 'null'
+          description: null is infinite.
+        rules:
+          type: integer
+      required:
+      - level
+      - max
+      - min
+      - rules
+      additionalProperties: false
+    ImportantMeasure:
+      type: object
+      properties:
+        name:
+          type: string
+        share_of_rules:
+          type:
+          - number
+          - 'null'
+          description: The rules that meet a test of this measure on their way down the tree.
+        bins:
+          type: array
+          items:
+            $ref: '#/components/schemas/Bin'
+      required:
+      - bins
+      - name
+      - share_of_rules
+      additionalProperties: false
+    NegativeControl:
+      type: object
+      properties:
+        shuffles:
+          type: integer
+        shuffles_with_findings:
+          type: integer
+          description: Those on which any rule was significant.
+        funnels:
+          type: array
+          items:
+            $ref: '#/components/schemas/Funnel'
+      required:
+      - funnels
+      - shuffles
+      - shuffles_with_findings
+      additionalProperties: false
+    RuleSet:
+      type: object
+      properties:
+        id:
+          type: string
+        job_id:
+          type: string
+        dataset_id:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        engine_version:
+          type: string
+        spec:
+          type: object
+          description: The job, with every default filled in.
+          additionalProperties: true
+        cohort:
+          type: object
+          description: '`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.'
+          additionalProperties: true
+        columns:
+          type: array
+          description: The columns that were mined.
+          items:
+            type: string
+        concepts:
+          type: object
+          description: Each concept's column, with its unit or coding.
+          additionalProperties: true
+        family_size:
+          type:
+          - number
+          - 'null'
+          description: How many rules the correction counts.
+        funnel:
+          $ref: '#/components/schemas/Funnel'
+        log10_shortlist_p:
+          type:
+          - number
+          - 'null'
+          description: What a further finding must reach among the patients not yet covered.
+        framingham:
+          type: object
+          description: 'The `model`, its `outcome`, `years` and `bands`; or `model: null` and the `reason`.'
+          additionalProperties: true
+        important_measures:
+          type: array
+          description: Those that the measure tree tests, the most used first.
+          items:
+            $ref: '#/components/schemas/ImportantMeasure'
+        negative_control:
+          anyOf:
+          - $ref: '#/components/schemas/NegativeControl'
+          - type: 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - cohort
+      - columns
+      - concepts
+      - created_at
+      - dataset_id
+      - engine_version
+      - family_size
+      - framingham
+      - funnel
+      - id
+      - important_measures
+      - job_id
+      - log10_shortlist_p
+      - negative_control
+      - spec
+      - warnings
+      additionalProperties: false
+    RuleSetList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/RuleSet'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    Counts:
+      type: object
+      properties:
+        n11:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+        n10:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+        n01:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+        n00:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+      required:
+      - n00
+      - n01
+      - n10
+      - n11
+      additionalProperties: false
+      description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
+    Measures:
+      type: object
+      properties:
+        support:
+          type:
+          - number
+          - 'null'
+          description: Share of all patients who meet the conditions and have the outcome.
+        confidence:
+          type:
+          - number
+          - 'null'
+          description: 'Outcome rate among covered patients: the positive predictive value.'
+        coverage:
+          type:
+          - number
+          - 'null'
+          description: Share of all patients who meet the conditions.
+        prevalence:
+          type:
+          - number
+          - 'null'
+          description: Outcome rate among all patients.
+        recall:
+          type:
+          - number
+          - 'null'
+          description: Share of patients with the outcome whom the rule covers.
+        rule_specificity:
+          type:
+          - number
+          - 'null'
+          description: 'Share of uncovered patients without the outcome: the negative predictive value.'
+        accuracy:
+          type:
+          - number
+          - 'null'
+          description: Share of patients whom the rule classifies correctly.
+        lift:
+          type:
+          - number
+          - 'null'
+          description: Confidence as a multiple of prevalence.
+        conditional_leverage:
+          type:
+          - number
+          - 'null'
+          description: Confidence less the support expected by chance. It is not 0 under independence.
+        added_value:
+          type:
+          - number
+          - 'null'
+          description: Confidence less prevalence.
+        relative_risk:
+          type:
+          - number
+          - 'null'
+          description: Outcome rate among covered patients as a multiple of the rate among the others.
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+          description: Odds of the outcome among covered patients as a multiple of the odds among the others.
+        conviction:
+          type:
+          - number
+          - 'null'
+          description: Exceptions expected by chance, as a multiple of those seen.
+        leverage:
+          type:
+          - number
+          - 'null'
+          description: Support less the support expected by chance.
+        diagnostic_specificity:
+          type:
+          - number
+          - 'null'
+          description: Share of patients without the outcome who are not covered.
+        causal_confidence:
+          type:
+          - number
+          - 'null'
+          description: Mean confidence of the rule and its contrapositive. It shows nothing about causes.
+        boost:
+          type:
+          - number
+          - 'null'
+          description: Confidence as a multiple of the best that fewer of the conditions, or none, reach.
+        certainty:
+          type:
+          - number
+          - 'null'
+          description: How much of the way from prevalence to certainty the rule goes.
+        chi_squared:
+          type:
+          - number
+          - 'null'
+          description: Pearson's statistic, without continuity correction. Large in either direction.
+        collective_strength:
+          type:
+          - number
+          - 'null'
+          description: Odds that conditions and outcome agree, as a multiple of those odds by chance.
+        confirmed_confidence:
+          type:
+          - number
+          - 'null'
+          description: Confidence less the rate of exceptions.
+        cosine:
+          type:
+          - number
+          - 'null'
+          description: Geometric mean of confidence and recall.
+        count:
+          type:
+          - number
+          - 'null'
+          description: Patients who meet the conditions and have the outcome.
+        counterexample:
+          type:
+          - number
+          - 'null'
+          description: One less the exceptions for each confirming patient.
+        doc:
+          type:
+          - number
+          - 'null'
+          description: 'Difference of confidence: the absolute risk difference.'
+        fishers_exact_test:
+          type:
+          - number
+          - 'null'
+          description: One-sided p-value on the mined rows, uncorrected. Judge by `significance` instead.
+        gini:
+          type:
+          - number
+          - 'null'
+          description: Fall in Gini impurity from splitting on the conditions.
+        hyper_confidence:
+          type:
+          - number
+          - 'null'
+          description: Chance of fewer events under independence.
+        hyper_lift:
+          type:
+          - number
+          - 'null'
+          description: Lift against what chance rarely exceeds.
+        imbalance:
+          type:
+          - number
+          - 'null'
+          description: How unequal coverage and prevalence are.
+        implication_index:
+          type:
+          - number
+          - 'null'
+          description: Standardised excess of exceptions.
+        importance:
+          type:
+          - number
+          - 'null'
+          description: Smoothed log relative risk.
+        improvement:
+          type:
+          - number
+          - 'null'
+          description: Confidence gained over the best that fewer of the conditions, or none, reach.
+        j_measure:
+          type:
+          - number
+          - 'null'
+          description: Information, in nats, that meeting the conditions gives about the outcome.
+        jaccard:
+          type:
+          - number
+          - 'null'
+          description: Overlap of covered patients and patients with the outcome.
+        kappa:
+          type:
+          - number
+          - 'null'
+          description: Cohen's agreement beyond chance.
+        kulczynski:
+          type:
+          - number
+          - 'null'
+          description: Mean of confidence and recall.
+        lambda:
+          type:
+          - number
+          - 'null'
+          description: Goodman and Kruskal's share of prediction errors that the conditions remove.
+        laplace:
+          type:
+          - number
+          - 'null'
+          description: Confidence drawn towards a half when few are covered.
+        least_contradiction:
+          type:
+          - number
+          - 'null'
+          description: Confirming patients less exceptions, for each event.
+        lerman:
+          type:
+          - number
+          - 'null'
+          description: Standardised excess of confirming patients.
+        maxconfidence:
+          type:
+          - number
+          - 'null'
+          description: The larger of confidence and recall.
+        mutual_information:
+          type:
+          - number
+          - 'null'
+          description: Information shared by conditions and outcome, as a share of the most possible.
+        phi:
+          type:
+          - number
+          - 'null'
+          description: Correlation of conditions and outcome.
+        ralambondrainy:
+          type:
+          - number
+          - 'null'
+          description: Share of all patients who are exceptions.
+        rld:
+          type:
+          - number
+          - 'null'
+          description: 'Relative linkage disequilibrium: dependence in either direction, as a share of the most possible.'
+        rule_power_factor:
+          type:
+          - number
+          - 'null'
+          description: Support times confidence.
+        sebag:
+          type:
+          - number
+          - 'null'
+          description: Confirming patients for each exception.
+        std_lift:
+          type:
+          - number
+          - 'null'
+          description: Where lift lies between the least and the most that the margins allow. Negative only when a = 0.
+        varying_liaison:
+          type:
+          - number
+          - 'null'
+          description: Lift less one.
+        yule_q:
+          type:
+          - number
+          - 'null'
+          description: The odds ratio on a scale from -1 to 1.
+        yule_y:
+          type:
+          - number
+          - 'null'
+          description: The root of the odds ratio on a scale from -1 to 1.
+      required:
+      - accuracy
+      - added_value
+      - boost
+      - causal_confidence
+      - certainty
+      - chi_squared
+      - collective_strength
+      - conditional_leverage
+      - confidence
+      - confirmed_confidence
+      - conviction
+      - cosine
+      - count
+      - counterexample
+      - coverage
+      - diagnostic_specificity
+      - doc
+      - fishers_exact_test
+      - gini
+      - hyper_confidence
+      - hyper_lift
+      - imbalance
+      - implication_index
+      - importance
+      - improvement
+      - j_measure
+      - jaccard
+      - kappa
+      - kulczynski
+      - lambda
+      - laplace
+      - least_contradiction
+      - lerman
+      - leverage
+      - lift
+      - maxconfidence
+      - mutual_information
+      - odds_ratio
+      - phi
+      - prevalence
+      - ralambondrainy
+      - recall
+      - relative_risk
+      - rld
+      - rule_power_factor
+      - rule_specificity
+      - sebag
+      - std_lift
+      - support
+      - varying_liaison
+      - yule_q
+      - yule_y
+      additionalProperties: false
+    Intervals:
+      type: object
+      properties:
+        confidence:
+          type: array
+          description: Wilson's.
+          items:
+            type:
+            - number
+            - 'null'
+        relative_risk:
+          type: array
+          description: Katz's.
+          items:
+            type:
+            - number
+            - 'null'
+        odds_ratio:
+          type: array
+          description: Woolf's.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - confidence
+      - odds_ratio
+      - relative_risk
+      additionalProperties: false
+      description: 95% intervals that take no account of the rule having been picked from many.
+    Significance:
+      type: object
+      properties:
+        chi_square:
+          type:
+          - number
+          - 'null'
+        chi_square_p:
+          type:
+          - number
+          - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+          description: Fisher's exact test, one-sided.
+        log10_p:
+          type:
+          - number
+          - 'null'
+          description: It does not underflow.
+        p_adjusted:
+          type:
+          - number
+          - 'null'
+          description: Corrected over the whole family. null where no honest correction exists.
+        significant:
+          type:
+          - boolean
+          - 'null'
+        p_productive:
+          type:
+          - number
+          - 'null'
+          description: The largest p-value against a rule with one condition fewer; for significant rules.
+      required:
+      - chi_square
+      - chi_square_p
+      - log10_p
+      - p_adjusted
+      - p_productive
+      - p_value
+      - significant
+      additionalProperties: false
+      description: On the held-out rows where there are any.
+    Holdout:
+      type: object
+      properties:
+        counts:
+          $ref: '#/components/schemas/Counts'
+        confidence:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - confidence
+      - counts
+      - interval
+      additionalProperties: false
+    BeyondScore:
+      type: object
+      properties:
+        observed_events:
+          type: integer
+        expected_events:
+          type:
+          - number
+          - 'null'
+          description: By the score, recalibrated to this cohort.
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+          description: Of the rule, given the score. null where it is infinite or undefined.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+        p_adjusted:
+          type:
+          - number
+          - 'null'
+      required:
+      - expected_events
+      - interval
+      - observed_events
+      - odds_ratio
+      - p_adjusted
+      - p_value
+      additionalProperties: false
+      description: What the rule adds to the risk score, among its scored and tested patients.
+    RuleRisk:
+      type: object
+      properties:
+        mean_risk:
+          type:
+          - number
+          - 'null'
+          description: The mean of the covered patients' own risks.
+        band:
+          type:
+          - string
+          - 'null'
+        patients_scored:
+          type: integer
+        patients_with_prior_event:
+          type:
+          - integer
+          - 'null'
+          description: Among those scored. The equations were not made for them.
+        beyond_score:
+          anyOf:
+          - $ref: '#/components/schemas/BeyondScore'
+          - type: 'null'
+      required:
+      - band
+      - beyond_score
+      - mean_risk
+      - patients_scored
+      - patients_with_prior_event
+      additionalProperties: false
+    Rule:
+      type: object
+      properties:
+        id:
+          type:
+          - string
+          - 'null'
+          description: Depends only on the conditions of both sides.
+        text:
+          type:
+          - string
+          - 'null'
+        antecedent:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        consequent:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        counts:
+          $ref: '#/components/schemas/Counts'
+        measures:
+          $ref: '#/components/schemas/Measures'
+        non_finite:
+          type: object
+          description: 'For each measure that is null: `inf`, `-inf` or `undefined`.'
+          additionalProperties: true
+        intervals:
+          $ref: '#/components/schemas/Intervals'
+        significance:
+          $ref: '#/components/schemas/Significance'
+        holdout:
+          anyOf:
+          - $ref: '#/components/schemas/Holdout'
+          - type: 'null'
+        framingham:
+          anyOf:
+          - $ref: '#/components/schemas/RuleRisk'
+          - type: 'null'
+        stage:
+          type:
+          - string
+          - 'null'
+          enum:
+          - tested
+          - significant
+          - productive
+          - shortlist
+          - null
+        kept_by_measure_tree:
+          type:
+          - boolean
+          - 'null'
+        tree_node:
+          type: integer
+          description: '`c45`: the node''s `id` in the tree.'
+        left_out:
+          type: object
+          description: '`/v1/rule-scores`: the rows not counted, by reason.'
+          additionalProperties: {}
+        risk_model:
+          type:
+          - string
+          - 'null'
+          description: '`/v1/rule-scores`: the model behind `framingham`.'
+      required:
+      - antecedent
+      - consequent
+      - counts
+      - framingham
+      - holdout
+      - id
+      - intervals
+      - kept_by_measure_tree
+      - measures
+      - non_finite
+      - significance
+      - stage
+      - text
+      additionalProperties: false
+    RuleList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rule'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    Explanation:
+      type: object
+      properties:
+        rule:
+          description: Its `stage` is null if the job did not test it.
+          $ref: '#/components/schemas/Rule'
+        fell_at:
+          type:
+          - string
+          - 'null'
+          enum:
+          - tested
+          - significant
+          - productive
+          - shortlist
+          - null
+          description: The first stage that it did not reach.
+        code:
+          type: string
+        reason:
+          type: string
+        represented_by:
+          description: The rule that stands for it.
+          anyOf:
+          - $ref: '#/components/schemas/Rule'
+          - type: 'null'
+      required:
+      - code
+      - fell_at
+      - reason
+      - represented_by
+      - rule
+      additionalProperties: false
+    Accuracy:
+      type: object
+      properties:
+        train:
+          type:
+          - number
+          - 'null'
+        holdout:
+          type:
+          - number
+          - 'null'
+      required:
+      - holdout
+      - train
+      additionalProperties: false
+    Node:
+      type: object
+      properties:
+        id:
+          type: integer
+        condition:
+          description: What leads here from the parent.
+          anyOf:
+          - $ref: '#/components/schemas/Condition'
+          - type: 'null'
+        class:
+          type:
+          - string
+          - number
+          - boolean
+        weight:
+          type:
+          - number
+          - 'null'
+          description: Training rows, fractional where values were missing.
+        errors:
+          type:
+          - number
+          - 'null'
+        class_weights:
+          type: array
+          items:
+            type: number
+        children:
+          type: array
+          items:
+            $ref: '#/components/schemas/Node'
+      required:
+      - children
+      - class
+      - class_weights
+      - condition
+      - errors
+      - id
+      - weight
+      additionalProperties: false
+    Tree:
+      type: object
+      properties:
+        leaves:
+          type: integer
+        nodes:
+          type: integer
+        classes:
+          type: array
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        correctly_classified:
+          description: Fractions.
+          $ref: '#/components/schemas/Accuracy'
+        criterion:
+          type: string
+        root_scores:
+          type: array
+          description: Each column's split at the root, by all five criteria.
+          items:
+            type: object
+            additionalProperties: {}
+        root:
+          $ref: '#/components/schemas/Node'
+      required:
+      - classes
+      - correctly_classified
+      - criterion
+      - leaves
+      - nodes
+      - root
+      - root_scores
+      additionalProperties: true
+      description: A C4.5 tree also has `confusion_matrix` (a row a true class); a measure tree, `label` and `important_measures`.
+    Patient:
+      type: object
+      properties:
+        age:
+          anyOf:
+          - type: number
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - years
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In years.
+        sbp:
+          anyOf:
+          - type: number
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mmHg
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mmHg.
+        dbp:
+          anyOf:
+          - type: number
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mmHg
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mmHg.
+        bmi:
+          anyOf:
+          - type: number
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - kg/m2
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In kg/m2.
+        total_cholesterol:
+          anyOf:
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mg/dL
+                - mmol/L
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mg/dL or mmol/L.
+        hdl:
+          anyOf:
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mg/dL
+                - mmol/L
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mg/dL or mmol/L.
+        ldl:
+          anyOf:
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mg/dL
+                - mmol/L
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mg/dL or mmol/L.
+        triglycerides:
+          anyOf:
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mg/dL
+                - mmol/L
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mg/dL or mmol/L.
+        glucose:
+          anyOf:
+          - type: object
+            properties:
+              value:
+                type:
+                - number
+                - 'null'
+              unit:
+                enum:
+                - mg/dL
+                - mmol/L
+            required:
+            - value
+            - unit
+            additionalProperties: false
+          - type: 'null'
+          description: In mg/dL or mmol/L.
+        sex:
+          type:
+          - string
+          - 'null'
+          enum:
+          - male
+          - female
+          - other
+          - unknown
+          - null
+        smoker:
+          type:
+          - boolean
+          - 'null'
+        diabetes:
+          type:
+          - boolean
+          - 'null'
+        treated_bp:
+          type:
+          - boolean
+          - 'null'
+        hypertension:
+          type:
+          - boolean
+          - 'null'
+        lvh:
+          type:
+          - boolean
+          - 'null'
+        prior_cvd:
+          type:
+          - boolean
+          - 'null'
+        race:
+          type:
+          - string
+          - 'null'
+          enum:
+          - black
+          - white
+          - other
+          - unknown
+          - null
+      additionalProperties: false
+    RiskRequest:
+      type: object
+      properties:
+        model:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - dagostino2008_lipid
+          - dagostino2008_bmi
+          - wilson1998_tc
+          - wilson1998_ldl
+          - anderson1991_chd
+          - anderson1991_cvd
+          - anderson1991_mi
+          - anderson1991_stroke
+          - anderson1991_chd_death
+          - anderson1991_cvd_death
+          - anderson1991_profile
+          - atp3_hard_chd
+          - pce2013
+          - null
+          description: By default, the first model that can score each.
+        years:
+          type: number
+          default: 10.0
+          description: Only the Anderson models take other than 10.
+        bands:
+          type:
+          - array
+          - 'null'
+          default: null
+          description: The risks at which `intermediate` and `high` begin, in place of the model's own bands.
+          items:
+            type: number
+            minimum: 0.0
+            maximum: 1.0
+        patients:
+          type: array
+          minItems: 1
+          maxItems: 100000
+          items:
+            $ref: '#/components/schemas/Patient'
+      required:
+      - patients
+      additionalProperties: false
+    Reason:
+      type: object
+      properties:
+        field:
+          type: string
+        code:
+          type: string
+          enum:
+          - missing
+          - out-of-range
+          - outside-population
+          - established-disease
+        message:
+          type: string
+      required:
+      - code
+      - field
+      - message
+      additionalProperties: false
+    Risk:
+      type: object
+      properties:
+        risk:
+          type:
+          - number
+          - 'null'
+          description: A fraction; null with `reasons` where there is none.
+        band:
+          type:
+          - string
+          - 'null'
+        model:
+          type: string
+        outcome:
+          type: string
+        years:
+          type: number
+        reasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/Reason'
+        assumptions:
+          type: array
+          items:
+            type: string
+      required:
+      - assumptions
+      - band
+      - model
+      - outcome
+      - reasons
+      - risk
+      - years
+      additionalProperties: false
+    RiskList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Risk'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    RuleScoreRequest:
+      type: object
+      properties:
+        counts:
+          type: array
+          minItems: 1
+          maxItems: 10000
+          items:
+            $ref: '#/components/schemas/Counts'
+        dataset_id:
+          type: string
+          pattern: ^[0-9a-z]{1,64}\Z
+        rules:
+          type: array
+          minItems: 1
+          maxItems: 10000
+          items:
+            $ref: '#/components/schemas/GivenRule'
+        family_size:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000000000000
+          description: How many rules these were chosen from. Without it they are assumed chosen before the data were seen.
+        correction:
+          type: string
+          default: holm
+          enum:
+          - holm
+          - bh
+          - none
+        alpha:
+          type: number
+          default: 0.05
+          minimum: 0.0
+          maximum: 0.5
+          exclusiveMinimum: 0
+          description: A rule is significant when `p_adjusted` <= this.
+        where:
+          type: array
+          maxItems: 100
+          description: Use only the rows that meet all of these.
+          items:
+            $ref: '#/components/schemas/Condition'
+        one_row_per:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: Use only the first row for each value of this column.
+        concepts:
+          type: object
+          description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`
+            and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off.
+          additionalProperties: {}
+        risk_model:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - dagostino2008_lipid
+          - dagostino2008_bmi
+          - wilson1998_tc
+          - wilson1998_ldl
+          - anderson1991_chd
+          - anderson1991_cvd
+          - anderson1991_mi
+          - anderson1991_stroke
+          - anderson1991_chd_death
+          - anderson1991_cvd_death
+          - anderson1991_profile
+          - atp3_hard_chd
+          - pce2013
+          - null
+      additionalProperties: false
+      description: Either `counts`, or `dataset_id` with `rules`.
+    RuleScores:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rule'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+        correction:
+          type: string
+        alpha:
+          type:
+          - number
+          - 'null'
+        family_size:
+          type:
+          - number
+          - 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - alpha
+      - correction
+      - family_size
+      - items
+      - next
+      - total
+      - warnings
+      additionalProperties: false
+    Measure:
+      type: object
+      properties:
+        name:
+          type: string
+        formula:
+          type: string
+          description: With a = n11, b = n10, c = n01, d = n00, A = a + b, B = a + c, and ' for the rest.
+        range:
+          type: array
+          description: null is an endless side.
+          items:
+            type:
+            - number
+            - 'null'
+        direction:
+          type: string
+          enum:
+          - higher
+          - lower
+          - none
+          description: Which way is stronger.
+        meaning:
+          type: string
+        synonyms:
+          type: array
+          description: Accepted in sorting and filters.
+          items:
+            type: string
+      required:
+      - direction
+      - formula
+      - meaning
+      - name
+      - range
+      - synonyms
+      additionalProperties: false
+    MeasureList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Measure'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    RiskModel:
+      type: object
+      properties:
+        id:
+          type: string
+        source:
+          type: string
+        outcome:
+          type: string
+        years:
+          type: array
+          description: The shortest and longest horizon.
+          items:
+            type: integer
+        ages:
+          type: array
+          items:
+            type: integer
+        inputs:
+          type: array
+          items:
+            type: string
+        assumed_absent:
+          type: array
+          description: Flags taken as absent when unknown.
+          items:
+            type: string
+        excludes:
+          type: array
+          description: Flags with which a single patient gets no number.
+          items:
+            type: string
+        bands:
+          type:
+          - array
+          - 'null'
+          description: At ten years. A boundary belongs to the higher band.
+          items:
+            type: object
+            additionalProperties: {}
+      required:
+      - ages
+      - assumed_absent
+      - bands
+      - excludes
+      - id
+      - inputs
+      - outcome
+      - source
+      - years
+      additionalProperties: false
+    RiskModelList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/RiskModel'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    MatchRequest:
+      type: object
+      properties:
+        records:
+          type: array
+          minItems: 1
+          maxItems: 20000
+          description: Each maps the dataset's columns, or concepts as in a patient, to values.
+          items:
+            type: object
+            additionalProperties: true
+        stage:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - tested
+          - significant
+          - productive
+          - shortlist
+          - null
+          description: By default, the last that ran.
+        limit:
+          type: integer
+          default: 50
+          minimum: 1
+          maximum: 1000
+          description: The most rules listed for one record.
+      required:
+      - records
+      additionalProperties: false
+    MatchedRule:
+      type: object
+      properties:
+        id:
+          type: string
+        text:
+          type: string
+        consequent:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        stage:
+          type: string
+        counts:
+          $ref: '#/components/schemas/Counts'
+        confidence:
+          type:
+          - number
+          - 'null'
+        holdout:
+          description: null means that the rule is not validated.
+          anyOf:
+          - $ref: '#/components/schemas/Holdout'
+          - type: 'null'
+      required:
+      - confidence
+      - consequent
+      - counts
+      - holdout
+      - id
+      - stage
+      - text
+      additionalProperties: false
+    UndecidedRule:
+      type: object
+      properties:
+        id:
+          type: string
+        text:
+          type: string
+        missing:
+          type: array
+          description: The columns that would decide it.
+          items:
+            type: string
+      required:
+      - id
+      - missing
+      - text
+      additionalProperties: false
+    Prediction:
+      type: object
+      properties:
+        class:
+          type:
+          - string
+          - number
+          - boolean
+        score:
+          type: number
+        missing:
+          type: array
+          description: Unknown columns that bear on the prediction.
+          items:
+            type: string
+        rules:
+          type: array
+          description: The ids of the rules that decided it.
+          items:
+            type: string
+      required:
+      - class
+      - missing
+      - score
+      additionalProperties: false
+    Match:
+      type: object
+      properties:
+        matched:
+          type: array
+          items:
+            $ref: '#/components/schemas/MatchedRule'
+        undecided:
+          type: array
+          items:
+            $ref: '#/components/schemas/UndecidedRule'
+        totals:
+          type: object
+          description: How many rules are `matched` and `undecided`, whatever `limit` is.
+          additionalProperties: true
+        unusable:
+          type: object
+          description: 'Column to why its value was set aside: unseen category, impossible value, and so on.'
+          additionalProperties: true
+        eligible:
+          type:
+          - boolean
+          - 'null'
+          description: Under a publication. null, for unknown, also gives no rules.
+        prediction:
+          anyOf:
+          - $ref: '#/components/schemas/Prediction'
+          - type: 'null'
+        framingham:
+          $ref: '#/components/schemas/Risk'
+      required:
+      - framingham
+      - matched
+      - prediction
+      - totals
+      - undecided
+      - unusable
+      additionalProperties: false
+    MatchList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Match'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    PopulationCondition:
+      type: object
+      properties:
+        column:
+          type: string
+        op:
+          type: string
+          enum:
+          - '='
+          - '!='
+          - in
+          - <
+          - <=
+          - '>'
+          - '>='
+          - in_range
+        value:
+          type:
+          - string
+          - number
+          - boolean
+          - array
+          description: A list for `in`; `[low, high)` for `in_range`.
+        unit:
+          type: string
+          description: Needed for a concept that has two.
+      required:
+      - column
+      - op
+      - value
+      additionalProperties: false
+      description: '`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset.'
+    Population:
+      type: object
+      properties:
+        description:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+          description: In words, for the card.
+        conditions:
+          type: array
+          maxItems: 100
+          description: All must be known to hold. An empty list means everyone.
+          items:
+            $ref: '#/components/schemas/PopulationCondition'
+      required:
+      - conditions
+      - description
+      additionalProperties: false
+    PublicationRequest:
+      type: object
+      properties:
+        ruleset_id:
+          type: string
+          pattern: ^[0-9a-z]{1,64}\Z
+        population:
+          $ref: '#/components/schemas/Population'
+        outcome:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+          description: In words. By default, the job's outcome as it is written.
+        title:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+      required:
+      - population
+      - ruleset_id
+      additionalProperties: false
+    PublicationVersion:
+      type: object
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+        ruleset_id:
+          type: string
+        title:
+          type: string
+        outcome:
+          type: string
+        population:
+          $ref: '#/components/schemas/Population'
+        validated:
+          type: boolean
+          description: Whether the rules were tested on held-out rows.
+        concepts:
+          type: array
+          description: What its rules and population read from a chart.
+          items:
+            type: string
+        restores:
+          type:
+          - integer
+          - 'null'
+          description: The version that a rollback copied.
+        published_by:
+          type: string
+        published_at:
+          type: string
+          format: date-time
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+      required:
+      - concepts
+      - name
+      - outcome
+      - population
+      - published_at
+      - published_by
+      - restores
+      - ruleset_id
+      - title
+      - validated
+      - version
+      - warnings
+      additionalProperties: false
+    Publication:
+      type: object
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+        ruleset_id:
+          type: string
+        title:
+          type: string
+        outcome:
+          type: string
+        population:
+          $ref: '#/components/schemas/Population'
+        validated:
+          type: boolean
+          description: Whether the rules were tested on held-out rows.
+        concepts:
+          type: array
+          description: What its rules and population read from a chart.
+          items:
+            type: string
+        restores:
+          type:
+          - integer
+          - 'null'
+          description: The version that a rollback copied.
+        published_by:
+          type: string
+        published_at:
+          type: string
+          format: date-time
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notice'
+        history:
+          type: array
+          description: Newest first.
+          items:
+            $ref: '#/components/schemas/PublicationVersion'
+      required:
+      - concepts
+      - history
+      - name
+      - outcome
+      - population
+      - published_at
+      - published_by
+      - restores
+      - ruleset_id
+      - title
+      - validated
+      - version
+      - warnings
+      additionalProperties: false
+    Rollback:
+      type: object
+      properties:
+        version:
+          type: integer
+          minimum: 1
+          maximum: 1000000000
+          description: By default, the one before the current.
+      additionalProperties: false
+    PublicationVersionList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/PublicationVersion'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    CdsService:
+      type: object
+      properties:
+        hook:
+          type: string
+        id:
+          type: string
+        title:
+          type: string
+        description:
+          type: string
+        prefetch:
+          type: object
+          description: Key to FHIR query.
+          additionalProperties: true
+        usageRequirements:
+          type: string
+      required:
+      - description
+      - hook
+      - id
+      - prefetch
+      - title
+      - usageRequirements
+      additionalProperties: false
+    Discovery:
+      type: object
+      properties:
+        services:
+          type: array
+          items:
+            $ref: '#/components/schemas/CdsService'
+      required:
+      - services
+      additionalProperties: false
+    HookContext:
+      type: object
+      properties:
+        userId:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+        patientId:
+          type: string
+      required:
+      - patientId
+      additionalProperties: true
+    HookCall:
+      type: object
+      properties:
+        hook:
+          type: string
+          enum:
+          - patient-view
+        hookInstance:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+        context:
+          $ref: '#/components/schemas/HookContext'
+        prefetch:
+          type:
+          - object
+          - 'null'
+          description: Every key that discovery lists; null where there is no data.
+          additionalProperties: true
+      required:
+      - context
+      - hook
+      - hookInstance
+      additionalProperties: true
+    CardSource:
+      type: object
+      properties:
+        label:
+          type: string
+      required:
+      - label
+      additionalProperties: false
+    Card:
+      type: object
+      properties:
+        uuid:
+          type: string
+        summary:
+          type: string
+          description: Plain text, under 140 characters.
+        detail:
+          type: string
+          description: Markdown, in which all text from data is escaped.
+        indicator:
+          type: string
+          enum:
+          - info
+          - warning
+        source:
+          $ref: '#/components/schemas/CardSource'
+      required:
+      - detail
+      - indicator
+      - source
+      - summary
+      - uuid
+      additionalProperties: false
+    Cards:
+      type: object
+      properties:
+        cards:
+          type: array
+          items:
+            $ref: '#/components/schemas/Card'
+      required:
+      - cards
+      additionalProperties: false
+    FeedbackItem:
+      type: object
+      properties:
+        card:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+          description: The card's `uuid`.
+        outcome:
+          type: string
+          enum:
+          - accepted
+          - overridden
+        outcomeTimestamp:
+          type: string
+          format: date-time
+      required:
+      - card
+      - outcome
+      - outcomeTimestamp
+      additionalProperties: true
+    Feedback:
+      type: object
+      properties:
+        feedback:
+          type: array
+          minItems: 1
+          maxItems: 1000
+          items:
+            $ref: '#/components/schemas/FeedbackItem'
+      required:
+      - feedback
+      additionalProperties: true
+    KeyRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+          description: Whose key it is; audit records point to it.
+        scope:
+          type: string
+          enum:
+          - admin
+          - analyst
+          - ehr
+          - metrics
+        expires_in_days:
+          type:
+          - number
+          - 'null'
+          default: null
+          minimum: 0.0
+          maximum: 36500.0
+      required:
+      - name
+      - scope
+      additionalProperties: false
+    Key:
+      type: object
+      properties:
+        id:
+          type: string
+        tenant:
+          type: string
+        name:
+          type: string
+        scope:
+          type: string
+          enum:
+          - admin
+          - analyst
+          - ehr
+          - metrics
+        created_at:
+          type: string
+          format: date-time
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        revoked_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        key:
+          type: string
+          description: Shown once, when the key is made.
+      required:
+      - created_at
+      - expires_at
+      - id
+      - name
+      - revoked_at
+      - scope
+      - tenant
+      additionalProperties: false
+    KeyList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Key'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    AuditRecord:
+      type: object
+      properties:
+        id:
+          type: string
+        at:
+          type: string
+          format: date-time
+        caller:
+          type: string
+          description: '`key:` and a key''s id, or `issuer:` and a token''s issuer.'
+        action:
+          type: string
+        status:
+          type: integer
+        details:
+          type: object
+          description: The request id, and where they apply the publication, its version, the rule set and the user.
+          additionalProperties: true
+      required:
+      - action
+      - at
+      - caller
+      - details
+      - id
+      - status
+      additionalProperties: false
+    AuditRecordList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/AuditRecord'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+      required:
+      - status
+      additionalProperties: false
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer

@@ -1,0 +1,1 @@
+"""The Flask application. It keeps no job state and does no mining."""

@@ -1,0 +1,7 @@
+"""The routes, a module a resource."""
+
+from service.routes import cds, datasets, fhir, jobs, keys, matches, operations, publications, rulesets, scores
+
+BLUEPRINTS = [
+    module.routes for module in (datasets, jobs, rulesets, scores, matches, publications, cds, fhir, keys, operations)
+]

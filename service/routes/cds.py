@@ -1,0 +1,64 @@
+from typing import Any
+
+from flask import Response
+
+from cardiorules.store import publications
+from service import audit
+from service.answers import answer
+from service.cds import cards, services
+from service.cds.schemas import CardsSchema, DiscoverySchema, FeedbackSchema, HookCallSchema
+from service.context import caller, store
+from service.published import current_publication, match
+from service.routing import EHR, Routes
+
+routes = Routes("cds-hooks", "CDS Hooks 2.0. A client's signed token may stand in for a key.")
+
+_EXAMPLE = {
+    "hook": "patient-view",
+    "hookInstance": "6f1c1f0e-5d0a-4c56-9a57-0c8f5f3f2a11",
+    "context": {"userId": "Practitioner/7", "patientId": "42"},
+    "prefetch": dict.fromkeys(services.prefetch_for(())),
+}
+
+
+@routes.operation("GET /cds-services", EHR, DiscoverySchema)
+def discover_services() -> Response:
+    """List the services: `framingham-risk`, and one for each publication."""
+    published = [services.describe_publication(version) for version in publications.current(store(), caller().tenant)]
+    return answer({"services": [services.describe_risk_service(), *published]})
+
+
+@routes.operation(
+    "POST /cds-services/<service_id>", EHR, CardsSchema, body=HookCallSchema, example=_EXAMPLE, audited=True
+)
+def call_service(service_id: str, body: dict[str, Any]) -> Response:
+    """Answer `patient-view` with at most one card.
+
+    All data must come as prefetch, or the answer is 412: nothing is fetched from an address in a request.
+    """
+    user = body["context"].get("userId", "")
+    audit.note(hook_instance=body["hookInstance"], user=user if user.startswith("Practitioner") else None, patients=1)
+    if service_id == services.RISK_SERVICE:
+        chart = services.chart_from_prefetch(body, ())
+        card = chart and cards.risk_card(chart)
+    else:
+        publication, ruleset = current_publication(service_id)
+        chart = services.chart_from_prefetch(body, publication.description["concepts"])
+        matches = match(ruleset, publication, chart.records(), None, 1000) if chart and not chart.deceased else None
+        card = chart and matches and cards.rules_card(chart, publication, matches)
+    audit.note(service=service_id, card=card["uuid"] if card else None)
+    return answer({"cards": [card] if card else []})
+
+
+@routes.operation(
+    "POST /cds-services/<service_id>/feedback", EHR, also=["application/json"], body=FeedbackSchema, audited=True
+)
+def send_feedback(service_id: str, body: dict[str, Any]) -> Response:
+    """Record that cards were accepted or overridden. Reasons and comments may be clinical, so they are not kept."""
+    if service_id != services.RISK_SERVICE:
+        current_publication(service_id)
+    kept = [
+        {"card": item["card"], "outcome": item["outcome"], "at": item["outcomeTimestamp"]} for item in body["feedback"]
+    ]
+    audit.note(service=service_id, feedback=kept)
+    return answer({})

@@ -1,0 +1,1 @@
+"""Requests are checked by these schemas, and responses described by them."""

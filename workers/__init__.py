@@ -1,0 +1,1 @@
+"""The Celery worker: the job task, its lease, and the sweeper."""

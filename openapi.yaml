@@ -4106,7 +4106,7 @@ components:
           - atp3_hard_chd
           - pce2013
           - null
-          description: By default, the first model that can score each.
+          description: By default, the first model whose inputs a patient has.
         years:
           type: number
           default: 10.0

@@ -10,7 +10,7 @@ import numpy as np
 from cardiorules.arrays import Ints
 from cardiorules.plan import Plan, given_rules
 from cardiorules.review.productive import against_subrules
-from cardiorules.review.shortlist import MOST_A_CLASS, counts_among
+from cardiorules.review.shortlist import MOST_A_CLASS, WIDENING, counts_among
 from cardiorules.rules.conditions import all_hold
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.fisher import log_p_values
@@ -141,7 +141,14 @@ def _why_not_productive(plan: Plan, own: RuleTable, table: RuleTable) -> _Verdic
 def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: Mapping[str, Any]) -> _Verdict:
     listed, remaining = _of_stage(table, own, SHORTLIST), np.ones(plan.table.rows, np.bool_)
     for position in listed:
-        remaining &= ~all_hold(table.rules.antecedent(position), plan.table)
+        found = all_hold(table.rules.antecedent(position), plan.table)
+        remaining &= ~found
+        shared, size = own.rules.compact().count(plan.cohort.mined, Work(), found)[1][0], table.counts.covered[position]
+        if shared >= WIDENING * size:
+            reason = (
+                f"It takes in {shared} of the {size} patients of a finding on the shortlist, so it only widens that."
+            )
+            return _Verdict("widens", reason, int(position))
     left = counts_among(own.rules.compact(), plan.cohort.tested, remaining, Work())
     if len(listed) == MOST_A_CLASS and log_p_values(*left.cells)[0] / math.log(10) <= summary["log10_shortlist_p"]:
         return _Verdict("shortlist-full", f"The shortlist already has {MOST_A_CLASS} stronger findings for this class.")

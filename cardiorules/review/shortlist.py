@@ -1,5 +1,7 @@
 """At most ten distinct findings a class: take the strongest rule, set its patients aside, and look again."""
 
+import math
+
 import numpy as np
 
 from cardiorules.arrays import Flags, Floats, Ints, tally
@@ -13,10 +15,14 @@ from cardiorules.rules.sample import Sample
 from cardiorules.work import Work
 
 MOST_A_CLASS = 10
+WIDENING = 0.75
+"""A rule that takes in this share of an earlier finding's patients only widens that finding."""
 
 
 def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, work: Work) -> list[int]:
     """Positions in `rules`, which are the productive ones."""
+    # Each condition was picked from all there are, and must repay that choice, or chance would pad the rules.
+    costs = rules.lengths * math.log(max(len(rules.conditions), 1))
     chosen = []
     for label in np.unique(rules.classes):
         waiting, remaining = np.flatnonzero(rules.classes == label), np.ones(cohort.table.rows, np.bool_)
@@ -25,14 +31,23 @@ def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, work: 
             mined = counts_among(candidates, cohort.mined, remaining, work)
             tested = counts_among(candidates, cohort.tested, remaining, work) if cohort.holdout else mined
             # Held-out rows only confirm. Ranking on them would make their confidence as optimistic as the mined one.
-            confirmed = (log_p_values(*tested.cells) <= log_critical_p) | (place == 0)
-            if not confirmed.any():
+            strengths = _strengths(*mined.cells) - costs[waiting]
+            best = _first_confirmed(np.argsort(-strengths, kind="stable"), tested, log_critical_p if place else 0.0)
+            if best is None:
                 break
-            best = int(np.argmax(np.where(confirmed, _strengths(*mined.cells), -np.inf)))
             chosen.append(int(waiting[best]))
-            remaining &= ~all_hold(candidates.antecedent(best), cohort.table)
-            waiting = np.delete(waiting, best)
+            found = all_hold(candidates.antecedent(best), cohort.table)
+            shared = candidates.count(cohort.mined, work, found)[1]
+            remaining &= ~found
+            waiting = waiting[shared < WIDENING * shared[best]]
     return chosen
+
+
+def _first_confirmed(order: Ints, counts: Counts, log_critical_p: float) -> int | None:
+    for part in (order[:16], order[16:]):
+        if (confirmed := log_p_values(*counts.take(part).cells) <= log_critical_p).any():
+            return int(part[confirmed.argmax()])
+    return None
 
 
 def counts_among(rules: Conjunctions, sample: Sample, remaining: Flags, work: Work) -> Counts:

@@ -71,7 +71,7 @@ def _read_flag(concept: str, given: Any, field: str) -> float:
 def score_patients(
     patients: Sequence[Patient], wanted: str | None = None, years: float = 10, boundaries: list[float] | None = None
 ) -> list[dict[str, Any]]:
-    """Each patient by the named model, or else by the first preferred model that can score them."""
+    """Each patient by the named model, or else by the first preferred model whose inputs they have."""
     models = [MODELS[wanted]] if wanted else [model for model in PREFERRED if years == 10 or model.years != (10, 10)]
     models[0].check_years(years, "years")
     answers: dict[int, dict[str, Any]] = {}
@@ -86,7 +86,9 @@ def score_patients(
         bands = model.bands(years, boundaries)
         names = [bands.names[band] for band in bands.of(risks).tolist()] if bands else [None] * len(complete)
         for position, risk, band in zip(complete, risks.tolist(), names, strict=True):
-            if not isnan(risk):
+            if isnan(risk):
+                answers[position] = _refusal([model], years, patients[position])
+            else:
                 answers[position] = _answer(model, years, risk, band, [], _notes(model, patients[position]))
         waiting = [position for position in waiting if position not in answers]
     return [answers.get(position) or _refusal(models, years, patient) for position, patient in enumerate(patients)]

@@ -1,5 +1,6 @@
 """What each service asks the EHR to prefetch, and reading what came."""
 
+import re
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -13,6 +14,7 @@ from service.problems import ProblemError
 
 RISK_SERVICE = "framingham-risk"
 _USAGE = "Send every prefetch key, with null where there is no data. The service fetches nothing itself."
+_FAILED = (None, "OperationOutcome")
 _PATIENT = "patient={{context.patientId}}"
 
 
@@ -63,17 +65,18 @@ def _describe(service_id: str, title: str, description: str, concepts: Collectio
 
 def chart_from_prefetch(call: Mapping[str, Any], concepts: Collection[str]) -> Chart | None:
     """None where the EHR has no such patient."""
-    prefetch = call["prefetch"] or {}
-    failed = {
-        key
-        for key, value in prefetch.items()
-        if value is not None and member(value, "resourceType") in (None, "OperationOutcome")
+    sent = call["prefetch"] or {}
+    # Clients made for CQL services send everything of a type under the type's name.
+    prefetch = {
+        key: sent.get(key, sent.get(re.split("[/?]", query)[0], {})) for key, query in prefetch_for(concepts).items()
     }
-    if absent := [key for key in prefetch_for(concepts) if key not in prefetch or key in failed]:
-        raise ProblemError(
-            412, "prefetch-missing", f"These prefetch keys are missing or failed: {', '.join(absent)}. {_USAGE}"
-        )
+    if absent := [
+        key for key, value in prefetch.items() if value is not None and member(value, "resourceType") in _FAILED
+    ]:
+        detail = f"These prefetch keys are missing or failed: {', '.join(absent)}. {_USAGE}"
+        raise ProblemError(412, "prefetch-missing", detail)
     if prefetch["patient"] is None:
         return None
     incomplete = {concept for key, listed in LISTED_IN.items() if is_partial(prefetch[key]) for concept in listed}
-    return chart_from_bundles(prefetch.values(), call["context"]["patientId"], datetime.now(UTC), incomplete)
+    distinct = {id(value): value for value in prefetch.values()}.values()
+    return chart_from_bundles(distinct, call["context"]["patientId"], datetime.now(UTC), incomplete)

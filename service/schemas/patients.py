@@ -57,7 +57,9 @@ PatientSchema = Schema.from_dict(
 
 class RiskRequestSchema(Schema):
     model = fields.String(
-        load_default=None, validate=validate.OneOf(MODELS), **about("By default, the first model that can score each.")
+        load_default=None,
+        validate=validate.OneOf(MODELS),
+        **about("By default, the first model whose inputs a patient has."),
     )
     years = Number(load_default=10, **about("Only the Anderson models take other than 10."))
     bands = bands_field()

@@ -1,0 +1,137 @@
+"""PostgreSQL, Redis and an S3 mock on loopback, each of which a test can stop and start."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import psycopg
+import redis
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=60, errors=()):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := check():
+                return result
+        except errors:
+            if time.monotonic() > deadline:
+                raise
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+class _Server:
+    stop_signal, user = signal.SIGKILL, None
+
+    def __init__(self):
+        self.port, self.folder, self.process = free_port(), Path(tempfile.mkdtemp()), None
+
+    def start(self):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(self.command(), cwd=self.folder, user=self.user, **quiet)
+        eventually(self.answers, errors=Exception)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(_Server):
+    stop_signal = signal.SIGQUIT  # As in a crash.
+    user = "postgres" if os.geteuid() == 0 else None
+
+    def __init__(self):
+        super().__init__()
+        self.programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).parent
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        command = [self.programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
+
+    def command(self):
+        return [self.programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
+
+    def url(self, name):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def answers(self):
+        with psycopg.connect(self.url("postgres")):
+            return True
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(4)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class Redis(_Server):
+    def command(self):
+        return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+
+    def answers(self):
+        with redis.Redis("127.0.0.1", self.port, retry=None) as client:
+            return client.ping()
+
+    def wipe(self):
+        with redis.Redis("127.0.0.1", self.port) as client:
+            client.flushall()
+
+
+class S3(_Server):
+    def command(self):
+        return [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(self.port)]
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def answers(self):
+        return httpx.get(self.url, trust_env=False).is_success
+
+    def new_bucket(self):
+        name = f"test-{secrets.token_hex(4)}"
+        httpx.put(f"{self.url}/{name}", trust_env=False).raise_for_status()
+        return f"s3://{name}/prefix"
+
+
+class Servers:
+    def __init__(self, postgres, broker, s3):
+        self.postgres, self.redis, self.s3 = postgres, broker, s3
+
+    def new_environment(self):
+        """Dummy keys and an explicit endpoint, so that no client looks for cloud credentials."""
+        self.redis.wipe()
+        return {
+            "CARDIORULES_DATABASE_URL": self.postgres.new_database(),
+            "CARDIORULES_BROKER_URL": f"redis://127.0.0.1:{self.redis.port}/0",
+            "CARDIORULES_STORAGE_URL": self.s3.new_bucket(),
+            "AWS_ENDPOINT_URL": self.s3.url,
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "AWS_REGION": "us-east-1",
+        }

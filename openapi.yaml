@@ -812,6 +812,26 @@ paths:
           type: number
         required: false
       - in: query
+        name: min_growth_rate
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_growth_rate
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_growth_rate_improvement
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_growth_rate_improvement
+        schema:
+          type: number
+        required: false
+      - in: query
         name: min_hyper_confidence
         schema:
           type: number
@@ -1112,6 +1132,26 @@ paths:
           type: number
         required: false
       - in: query
+        name: min_quality
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_quality
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_list_position
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_list_position
+        schema:
+          type: number
+        required: false
+      - in: query
         name: min_mean_risk
         schema:
           type: number
@@ -1346,6 +1386,186 @@ paths:
     parameters:
     - in: path
       name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets/{ruleset_id}/itemsets:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
+        name: kind
+        schema:
+          type: string
+          default: frequent
+          enum:
+          - frequent
+          - closed
+          - maximal
+        required: false
+      summary: List the frequent, closed or maximal item sets of an `apriori` job without an outcome, the commonest first.
+      tags:
+      - rulesets
+      operationId: listItemsets
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ItemSetList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets/{ruleset_id}/report:
+    get:
+      summary: Get the rule set as one HTML page that loads nothing from outside and prints well.
+      tags:
+      - rulesets
+      operationId: getReport
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            text/html:
+              schema:
+                type: string
+                format: binary
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/comparisons:
+    post:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequest'
+            example:
+              datasets:
+              - dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                outcome:
+                  column: chd
+                  value: 1
+              classifiers:
+              - framingham
+              - c45
+              - cmar
+      summary: Submit a seeded, repeated, stratified cross-validation. Follow, cancel and delete it as any job.
+      tags:
+      - comparisons
+      operationId: submitComparison
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: Any unique text. Sending the same request with it again returns the first one's result.
+        schema:
+          type: string
+          pattern: ^[!-~]{1,200}$
+  /v1/comparisons/{job_id}:
+    get:
+      summary: Get a comparison's job, with its `result` once it has succeeded.
+      tags:
+      - comparisons
+      operationId: getComparison
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Comparison'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: job_id
       required: true
       schema:
         type: string
@@ -1886,6 +2106,11 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/Feedback'
+            example:
+              feedback:
+              - card: 0b6c2f3e-8f7a-4d52-b1c4-5e9d7a3c6f10
+                outcome: overridden
+                outcomeTimestamp: '2026-03-01T09:30:00Z'
       summary: Record that cards were accepted or overridden. Reasons and comments may be clinical, so they are not kept.
       tags:
       - cds-hooks
@@ -1902,8 +2127,7 @@ paths:
           content:
             application/json:
               schema:
-                type: string
-                format: binary
+                type: object
         '422':
           description: A problem. `detail` names the cause and the remedy.
           content:
@@ -2230,6 +2454,8 @@ tags:
   description: Mining runs on workers. A job that was accepted always ends, exactly once.
 - name: rulesets
   description: What jobs found. A rule set never changes.
+- name: comparisons
+  description: Do the rules predict better than the score? A comparison is a job, a task a fold.
 - name: scores
   description: Answers that need no job.
 - name: matches
@@ -2247,51 +2473,6 @@ tags:
 openapi: 3.1.0
 components:
   schemas:
-    Error:
-      type: object
-      properties:
-        code:
-          type: integer
-          description: Error code
-        status:
-          type: string
-          description: Error name
-        message:
-          type: string
-          description: Error message
-        errors:
-          type: object
-          description: Errors
-          additionalProperties: {}
-      additionalProperties: false
-      description: Schema describing the error payload Not actually used to dump payload, but only for documentation purposes
-    PaginationMetadata:
-      type: object
-      properties:
-        total:
-          type: integer
-          description: Total number of items.
-        total_pages:
-          type: integer
-          description: Total number of pages.
-        first_page:
-          type: integer
-          description: First available page number.
-        last_page:
-          type: integer
-          description: Last available page number.
-        page:
-          type: integer
-          description: Current page number.
-        previous_page:
-          type: integer
-          description: Previous page number.
-        next_page:
-          type: integer
-          description: Next page number.
-      additionalProperties: false
-      description: Pagination metadata schema Used to serialize pagination metadata. Its main purpose is to document the pagination
-        metadata.
     Column:
       type: object
       properties:
@@ -2302,6 +2483,7 @@ components:
           enum:
           - numeric
           - categorical
+          - items
         missing:
           type: integer
           description: Rows without a value.
@@ -2481,6 +2663,35 @@ components:
       required:
       - column
       additionalProperties: false
+    CellCondition:
+      type: object
+      properties:
+        column:
+          type: string
+        op:
+          type: string
+          enum:
+          - '='
+          - '!='
+          - in
+          - <
+          - <=
+          - '>'
+          - '>='
+          - in_range
+          - contains
+          - exists
+        value:
+          type:
+          - string
+          - number
+          - boolean
+          - array
+          description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
+      required:
+      - column
+      - op
+      additionalProperties: false
     Condition:
       type: object
       properties:
@@ -2497,17 +2708,24 @@ components:
           - '>'
           - '>='
           - in_range
+          - contains
+          - exists
         value:
           type:
           - string
           - number
           - boolean
           - array
-          description: A list for `in`; `[low, high)` for `in_range`.
+          description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
+        where:
+          type: array
+          maxItems: 100
+          description: 'For `exists`, in place of `value`: what one row of the linked table named by `column` must meet.'
+          items:
+            $ref: '#/components/schemas/CellCondition'
       required:
       - column
       - op
-      - value
       additionalProperties: false
     MeasureTreeOptions:
       type: object
@@ -2515,7 +2733,7 @@ components:
         measures:
           type: array
           minItems: 1
-          maxItems: 62
+          maxItems: 65
           items:
             type: string
             enum:
@@ -2556,6 +2774,9 @@ components:
             - risk_difference
             - fishers_exact_test
             - gini
+            - growth_rate
+            - positive_likelihood_ratio
+            - growth_rate_improvement
             - hyper_confidence
             - hyper_lift
             - imbalance
@@ -2607,6 +2828,66 @@ components:
           - 'null'
           description: The label of the leaves whose rules are kept. By default true, `high`, or each rule's own class.
       additionalProperties: false
+    SideConstraint:
+      type: object
+      properties:
+        only:
+          type: array
+          description: Nothing else may stand on this side.
+          items:
+            type: string
+        never:
+          type: array
+          items:
+            type: string
+        must:
+          type: array
+          description: Each of these must stand on this side.
+          items:
+            type: string
+      additionalProperties: false
+      description: Each entry is an item, a column, or a category written as `column = value`. An item covers those below
+        it.
+    Constraints:
+      type: object
+      properties:
+        antecedent:
+          $ref: '#/components/schemas/SideConstraint'
+        consequent:
+          $ref: '#/components/schemas/SideConstraint'
+      additionalProperties: false
+    Link:
+      type: object
+      properties:
+        name:
+          type: string
+          pattern: ^\w{1,64}\Z
+          description: Its columns become `name.column`.
+        dataset_id:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: In the library, pass the frame in `linked` instead.
+        key:
+          type: string
+          description: Its column that matches `parent_key`.
+        parent:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: An earlier link's name. By default, the patients.
+        parent_key:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: By default, the same name as `key`.
+      required:
+      - key
+      - name
+      additionalProperties: false
     GivenRule:
       type: object
       properties:
@@ -2634,10 +2915,14 @@ components:
           enum:
           - apriori
           - c45
+          - subgroups
+          - emerging
+          - cn2
+          - aq
           - given
         outcome:
           default: null
-          description: '`given` can take it from its rules.'
+          description: Without it, `apriori` finds rules with any consequent.
           anyOf:
           - $ref: '#/components/schemas/Outcome'
           - type: 'null'
@@ -2688,11 +2973,54 @@ components:
               type: number
         binning:
           type: string
-          default: thresholds
           enum:
           - thresholds
           - intervals
-          description: '`>=` and `<` at each cut, or disjoint ranges between the cuts.'
+          description: '`>=` and `<` at each cut, or disjoint ranges between them, the default for `cba`, `cmar` and `icaep`.'
+        hierarchy:
+          type: object
+          description: Item to the broader item above it, for baskets.
+          additionalProperties:
+            type: string
+        missing:
+          type: string
+          default: keep
+          enum:
+          - keep
+          - drop
+          - mean_mode
+          - regression
+          - em
+          - multiple
+          description: What the search does about gaps. `counts` and the risk always use observed values.
+        imputations:
+          type: integer
+          default: 10
+          minimum: 2
+          maximum: 100
+          description: Completed tables for `multiple`.
+        select_features:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 1
+          maximum: 1000000
+          description: Mine only this many columns, by information gain.
+        classifier:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - cba
+          - cmar
+          - cpar
+          - caep
+          - jep
+          - icaep
+          - null
+          description: Also build this classifier, for `/matches`.
         min_support:
           type:
           - number
@@ -2716,7 +3044,7 @@ components:
           default: null
           minimum: 1
           maximum: 1000000000
-          description: 'The fewest rows that a rule covers. For Apriori without `min_support`: 20 or 1%, whichever is more.'
+          description: The fewest rows that a rule covers. Without `min_support`, 20 or 1%, whichever is more; none for `c45`.
         max_conditions:
           type:
           - integer
@@ -2724,12 +3052,12 @@ components:
           default: null
           minimum: 1
           maximum: 100
-          description: 'The longest antecedent. For Apriori: 3, or less where the table is too wide for 3.'
+          description: The longest antecedent. 3, or less where the table is too wide for 3; no limit for `c45`.
         holdout:
           type: number
           minimum: 0.0
           maximum: 0.9
-          description: The share of rows kept back to test on. 0.5 for `c45`, otherwise 0.
+          description: The share of rows kept back to test on. 0.5 for `c45`, `cn2` and `aq`, otherwise 0.
         seed:
           type: integer
           default: 0
@@ -2834,6 +3162,87 @@ components:
           minimum: 1
           maximum: 1000000000
           description: '`c45`: the most tests on a path.'
+        max_consequents:
+          type: integer
+          minimum: 1
+          maximum: 10
+          description: '`apriori` without an outcome: 1 by default.'
+        constraints:
+          description: '`apriori`: what may or must stand on each side.'
+          $ref: '#/components/schemas/Constraints'
+        thresholds:
+          type: object
+          description: '`apriori`: bounds on any measures, as in {"min_lift": 2}.'
+          additionalProperties:
+            type: number
+        top_k:
+          type: integer
+          minimum: 1
+          maximum: 10000
+          description: '`subgroups`: how many. 20 by default.'
+        quality:
+          type: string
+          enum:
+          - wracc
+          - binomial
+          description: '`subgroups`: g (p - p0), or with the root of g.'
+        direction:
+          type: string
+          enum:
+          - up
+          - down
+          - both
+          description: '`subgroups`: where `outcome.value` is commoner (the default), or rarer.'
+        links:
+          type: array
+          maxItems: 10
+          description: '`subgroups` and `given`: linked tables.'
+          items:
+            $ref: '#/components/schemas/Link'
+        patterns:
+          type: string
+          enum:
+          - emerging
+          - jumping
+          - strong
+          description: '`emerging`: which kind.'
+        min_growth:
+          type: number
+          minimum: 1.0
+          maximum: 1000000000000.0
+          description: '`emerging`: the least growth rate. 2 by default.'
+        item_alpha:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          exclusiveMinimum: 0
+          description: '`emerging`: drop items whose chi-square p is above this; 0.05. 1 keeps all.'
+        support_base:
+          type:
+          - number
+          - 'null'
+          minimum: 1.0
+          maximum: 1000000.0
+          description: '`emerging`: K in a strong pattern''s floor 1 / K^n. The mean values a column.'
+        extends:
+          type:
+          - string
+          - 'null'
+          description: '`emerging`: a rule set mined on these rows before they gained columns.'
+        ordered:
+          type: boolean
+          description: '`cn2`: a list in which the first match decides (the default), or a set that votes.'
+        beam_width:
+          type: integer
+          minimum: 1
+          maximum: 100
+          description: '`cn2` and `aq`: 5 by default.'
+        rule_alpha:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          exclusiveMinimum: 0
+          description: '`cn2`: learning stops when no rule reaches this p. 0.05 by default.'
         rules:
           type: array
           minItems: 1
@@ -3094,6 +3503,16 @@ components:
           description: Those that the measure tree tests, the most used first.
           items:
             $ref: '#/components/schemas/ImportantMeasure'
+        classifier:
+          type:
+          - object
+          - 'null'
+          description: Its number of `rules`, and `correctly_classified` on `train` and `holdout`.
+          additionalProperties: true
+        streaming:
+          type: object
+          description: '`emerging`: what a job that extends this one checks.'
+          additionalProperties: {}
         negative_control:
           anyOf:
           - $ref: '#/components/schemas/NegativeControl'
@@ -3103,6 +3522,7 @@ components:
           items:
             $ref: '#/components/schemas/Notice'
       required:
+      - classifier
       - cohort
       - columns
       - concepts
@@ -3303,6 +3723,16 @@ components:
           - number
           - 'null'
           description: Fall in Gini impurity from splitting on the conditions.
+        growth_rate:
+          type:
+          - number
+          - 'null'
+          description: 'Support among patients with the outcome as a multiple of support among the rest: the likelihood ratio.'
+        growth_rate_improvement:
+          type:
+          - number
+          - 'null'
+          description: Growth rate gained over the best that fewer of the conditions, or none, reach.
         hyper_confidence:
           type:
           - number
@@ -3448,6 +3878,8 @@ components:
       - doc
       - fishers_exact_test
       - gini
+      - growth_rate
+      - growth_rate_improvement
       - hyper_confidence
       - hyper_lift
       - imbalance
@@ -3647,6 +4079,48 @@ components:
       - patients_scored
       - patients_with_prior_event
       additionalProperties: false
+    Filled:
+      type: object
+      properties:
+        counts:
+          type: object
+          description: The four counts; their means, where there are several completions.
+          additionalProperties: true
+        confidence:
+          type:
+          - number
+          - 'null'
+        confidence_interval:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+        odds_ratio_interval:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+          description: One-sided, and not corrected.
+        missing_information:
+          type:
+          - number
+          - 'null'
+          description: The share of the odds ratio's variance due to gaps.
+      required:
+      - confidence
+      - counts
+      additionalProperties: false
+      description: On the mined rows with their gaps filled. With `multiple`, pooled over the completions by Rubin's rules.
     Rule:
       type: object
       properties:
@@ -3704,6 +4178,14 @@ components:
         tree_node:
           type: integer
           description: '`c45`: the node''s `id` in the tree.'
+        list_position:
+          type: integer
+          description: '`cn2` and `aq`: its place in the order of learning, from 1.'
+        quality:
+          type: number
+          description: '`subgroups`: what the search ranked by.'
+        filled:
+          $ref: '#/components/schemas/Filled'
         left_out:
           type: object
           description: '`/v1/rule-scores`: the rows not counted, by reason.'
@@ -3872,7 +4354,382 @@ components:
       - root
       - root_scores
       additionalProperties: true
-      description: A C4.5 tree also has `confusion_matrix` (a row a true class); a measure tree, `label` and `important_measures`.
+      description: A C4.5 tree also has `confusion_matrix`, a row a true class. A measure tree has `important_measures`.
+    ItemSet:
+      type: object
+      properties:
+        text:
+          type: string
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        count:
+          type: integer
+        support:
+          type:
+          - number
+          - 'null'
+        closed:
+          type: boolean
+          description: No larger set is as common.
+        maximal:
+          type: boolean
+          description: No larger set is frequent.
+      required:
+      - closed
+      - count
+      - items
+      - maximal
+      - support
+      - text
+      additionalProperties: false
+      description: Closed and maximal are judged among sets of up to `max_conditions` plus `max_consequents` items.
+    ItemSetList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/ItemSet'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    ComparedDataset:
+      type: object
+      properties:
+        dataset_id:
+          type: string
+          description: In the library, the key of a frame.
+        outcome:
+          description: Its `value` is the positive class; by default the rarer.
+          $ref: '#/components/schemas/Outcome'
+        options:
+          type: object
+          description: Job options about the table, such as `exclude` and `missing`.
+          additionalProperties: true
+      required:
+      - dataset_id
+      - outcome
+      additionalProperties: false
+    ComparisonRequest:
+      type: object
+      properties:
+        datasets:
+          type: array
+          minItems: 1
+          maxItems: 50
+          items:
+            $ref: '#/components/schemas/ComparedDataset'
+        classifiers:
+          type:
+          - array
+          - 'null'
+          default: null
+          minItems: 1
+          maxItems: 30
+          description: Names, or objects with `name`, `label` and job options. The first is the control of Bonferroni-Dunn.
+          items:
+            type:
+            - string
+            - object
+        folds:
+          type: integer
+          default: 10
+          minimum: 2
+          maximum: 100
+        repeats:
+          type: integer
+          default: 1
+          minimum: 1
+          maximum: 100
+        seed:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 4294967295
+      required:
+      - datasets
+      additionalProperties: false
+    Spread:
+      type: object
+      properties:
+        mean:
+          type:
+          - number
+          - 'null'
+        sd:
+          type:
+          - number
+          - 'null'
+      required:
+      - mean
+      - sd
+      additionalProperties: false
+      description: Over the folds.
+    ClassifierFigures:
+      type: object
+      properties:
+        label:
+          type: string
+        accuracy:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+        sensitivity:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+        specificity:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+        auc:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+        brier:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+        rules:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+        seconds:
+          anyOf:
+          - $ref: '#/components/schemas/Spread'
+          - type: 'null'
+      required:
+      - accuracy
+      - auc
+      - brier
+      - label
+      - rules
+      - seconds
+      - sensitivity
+      - specificity
+      additionalProperties: false
+    PairTest:
+      type: object
+      properties:
+        figure:
+          type: string
+        first:
+          type: string
+        second:
+          type: string
+        difference:
+          type:
+          - number
+          - 'null'
+          description: The first less the second.
+        t:
+          type:
+          - number
+          - 'null'
+          description: Corrected for the overlap of training rows.
+        t_p:
+          type:
+          - number
+          - 'null'
+          description: Two-sided.
+        t_p_adjusted:
+          type:
+          - number
+          - 'null'
+          description: By Holm, over this figure's pairs.
+        wilcoxon_p:
+          type:
+          - number
+          - 'null'
+          description: It takes the folds as independent, which they are not, so it is too small.
+      required:
+      - difference
+      - figure
+      - first
+      - second
+      - t
+      - t_p
+      - t_p_adjusted
+      - wilcoxon_p
+      additionalProperties: false
+    DatasetResult:
+      type: object
+      properties:
+        dataset_id:
+          type: string
+        classifiers:
+          type: array
+          description: '`framingham` is absent where it does not apply.'
+          items:
+            $ref: '#/components/schemas/ClassifierFigures'
+        pairs:
+          type: array
+          items:
+            $ref: '#/components/schemas/PairTest'
+      required:
+      - classifiers
+      - dataset_id
+      - pairs
+      additionalProperties: false
+    Rank:
+      type: object
+      properties:
+        label:
+          type: string
+        mean_rank:
+          type:
+          - number
+          - 'null'
+          description: 1 is best.
+        dunn_p_adjusted:
+          type:
+          - number
+          - 'null'
+          description: Against the control.
+        wilcoxon_p:
+          type:
+          - number
+          - 'null'
+          description: Against the control, over the datasets.
+      required:
+      - dunn_p_adjusted
+      - label
+      - mean_rank
+      - wilcoxon_p
+      additionalProperties: false
+    AcrossDatasets:
+      type: object
+      properties:
+        figure:
+          type: string
+        friedman_chi_square:
+          type:
+          - number
+          - 'null'
+          description: null for fewer than three classifiers.
+        friedman_p:
+          type:
+          - number
+          - 'null'
+        control:
+          type: string
+        critical_difference:
+          type:
+          - number
+          - 'null'
+          description: Of mean ranks, by Bonferroni-Dunn at 0.05.
+        classifiers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Rank'
+      required:
+      - classifiers
+      - control
+      - critical_difference
+      - figure
+      - friedman_chi_square
+      - friedman_p
+      additionalProperties: false
+    ComparisonResult:
+      type: object
+      properties:
+        datasets:
+          type: array
+          items:
+            $ref: '#/components/schemas/DatasetResult'
+        across:
+          type: array
+          description: For two datasets or more.
+          items:
+            $ref: '#/components/schemas/AcrossDatasets'
+      required:
+      - across
+      - datasets
+      additionalProperties: false
+    Comparison:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          type: string
+          enum:
+          - mining
+          - comparison
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+        progress:
+          type: number
+          description: From 0 to 1.
+        step:
+          type:
+          - string
+          - 'null'
+          description: What a running job is doing.
+        attempts:
+          type: integer
+          description: How often a worker has started it.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+        ruleset_id:
+          type:
+          - string
+          - 'null'
+        spec:
+          type: object
+          description: The request with every default filled in. It can be sent again as it is.
+          additionalProperties: true
+        created_at:
+          type: string
+          format: date-time
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/ComparisonResult'
+          - type: 'null'
+      required:
+      - attempts
+      - created_at
+      - error
+      - finished_at
+      - id
+      - kind
+      - progress
+      - result
+      - ruleset_id
+      - spec
+      - started_at
+      - state
+      - step
+      additionalProperties: false
     Patient:
       type: object
       properties:
@@ -4259,6 +5116,17 @@ components:
           description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`
             and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off.
           additionalProperties: {}
+        hierarchy:
+          type: object
+          description: Item to the broader item above it, for baskets.
+          additionalProperties:
+            type: string
+        links:
+          type: array
+          maxItems: 10
+          description: '`subgroups` and `given`: linked tables.'
+          items:
+            $ref: '#/components/schemas/Link'
         risk_model:
           type:
           - string
@@ -4543,9 +5411,10 @@ components:
             type: string
         rules:
           type: array
-          description: The ids of the rules that decided it.
+          description: The `id` and `text` of up to ten rules that decided it, strongest first.
           items:
-            type: string
+            type: object
+            additionalProperties: {}
       required:
       - class
       - missing
@@ -4624,20 +5493,21 @@ components:
           - '>'
           - '>='
           - in_range
+          - contains
+          - exists
         value:
           type:
           - string
           - number
           - boolean
           - array
-          description: A list for `in`; `[low, high)` for `in_range`.
+          description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
         unit:
           type: string
           description: Needed for a concept that has two.
       required:
       - column
       - op
-      - value
       additionalProperties: false
       description: '`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset.'
     Population:

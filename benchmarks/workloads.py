@@ -70,6 +70,18 @@ def _class_rules(frame, min_support, max_conditions):
     }
 
 
+def groceries():
+    lines = (MATERIAL / "data/groceries.basket").read_text().splitlines()
+    spec = {
+        "algorithm": "apriori",
+        "min_support": 0.0005,
+        "min_confidence": 0.2,
+        "max_conditions": 100,
+        "review": False,
+    }
+    return pl.DataFrame({"items": [line.split(",") for line in lines]}), spec
+
+
 def _tree(frame, categorical=()):
     return frame, {
         "algorithm": "c45",

@@ -92,6 +92,11 @@ class Client:
         job = self.wait(self.submit(dataset_id, spec)["id"], progress)
         return self.get(f"/v1/rulesets/{job['ruleset_id']}")
 
+    def compare(self, spec: Mapping[str, Any], progress: Callable[[Json], None] | None = None) -> Json:
+        """Run a comparison of classifiers, and get its result."""
+        job = self.wait(self.post("/v1/comparisons", spec)["id"], progress)
+        return dict(self.get(f"/v1/comparisons/{job['id']}")["result"])
+
     def cancel(self, job_id: str) -> Json:
         return _json(self.request("POST", f"/v1/jobs/{job_id}/cancel"))
 

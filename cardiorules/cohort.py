@@ -1,7 +1,7 @@
 """Which rows a job uses, their classes, and which of them are held out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import polars as pl
 
 from cardiorules.arrays import Codes, Flags, Ints, shuffled_order, tally
 from cardiorules.errors import InputError, listed
-from cardiorules.rules.conditions import Condition, all_hold, find_level
+from cardiorules.rules.conditions import Condition, all_hold, find_level, resolve_conditions
 from cardiorules.rules.sample import Sample
 from cardiorules.tables.column import Value
 from cardiorules.tables.profile import names_a_patient
@@ -21,7 +21,8 @@ MAX_CLASSES = 100
 
 @dataclass(frozen=True)
 class Outcome:
-    column: str
+    column: str | None
+    """None for a job without an outcome, whose rows are all of one class."""
     labels: Codes
     """Each table row's class, or -1 where the row is not used."""
     names: Sequence[Value]
@@ -39,6 +40,10 @@ class Cohort:
     left_out: Mapping[str, int]
     holdout: float = 0.0
     seed: int = 0
+    fixed_holdout: Flags | None = None
+    """The held-out rows of a cross-validation fold."""
+    unlabelled: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Rows left out only for having no outcome."""
 
     @cached_property
     def rows(self) -> Ints:
@@ -51,6 +56,8 @@ class Cohort:
     @cached_property
     def held_sizes(self) -> Ints:
         """Each class keeps a row to mine."""
+        if self.fixed_holdout is not None:
+            return tally(self.outcome.labels[self.fixed_holdout], len(self.outcome.names))
         rounded = np.floor(self.class_sizes * self.holdout + 0.5).astype(np.int64)
         return np.minimum(rounded, np.maximum(self.class_sizes - 1, 0))
 
@@ -79,11 +86,13 @@ class Cohort:
             "mined": self.mined_size,
             "held_out": int(self.held_sizes.sum()),
             "left_out": dict(self.left_out),
-            "classes": [{"value": name, "rows": size} for name, size in sizes],
+            "classes": [{"value": name, "rows": size} for name, size in sizes if self.outcome.column],
         }
 
     @cached_property
     def _held(self) -> Flags:
+        if self.fixed_holdout is not None:
+            return self.fixed_holdout
         rows = self.rows[shuffled_order(len(self.rows), self.seed)]
         labels, held = self.outcome.labels[rows], np.zeros(self.table.rows, np.bool_)
         for label, size in enumerate(self.held_sizes):
@@ -95,15 +104,42 @@ class Cohort:
         return Sample(self.table, labels, len(self.outcome.names))
 
 
-def choose_rows(
-    table: Table, where: Sequence[Condition], one_row_per: str | None, has_outcome: Flags
-) -> tuple[Flags, dict[str, int]]:
-    """The rows to use, and how many were left out for each reason."""
-    selected = all_hold(where, table)
-    usable = selected & has_outcome
-    used = usable if one_row_per is None else usable & ~_repeats(table, one_row_per, usable)
-    if not selected.any():
-        raise InputError("where" if where else "dataset_id", "No row is left to use.")
+def make_cohort(
+    table: Table,
+    outcome: Mapping[str, Any] | None,
+    where: Sequence[Mapping[str, Any]],
+    one_row_per: str | None,
+    complete_in: Sequence[str] = (),
+) -> Cohort:
+    """Rows with a gap in any column of `complete_in` are left out."""
+    used, sizes = all_hold(resolve_conditions(where, table, "where"), table), [table.rows]
+
+    def narrow(option: str, keep: Flags | bool, message: str) -> None:
+        np.logical_and(used, keep, out=used)
+        sizes.append(int(np.count_nonzero(used)))
+        if not sizes[-1]:
+            raise InputError(option, message)
+
+    def known(names: Sequence[str]) -> Flags | bool:
+        gappy = [table.series(name).is_not_null() for name in names if table.has_gaps(name)]
+        return pl.select(pl.all_horizontal(gappy)).to_series().to_numpy() if gappy else True
+
+    narrow("where", True, "No row is left to use.")
+    narrow("one_row_per", one_row_per is None or ~_repeats(table, table.find(one_row_per, "one_row_per"), used), "")
+    narrow("missing", known(complete_in), "No row is complete. `exclude` the emptiest columns, or use `keep`.")
+    selected = used.copy()
+    narrow("outcome.column", known([outcome["column"]] if outcome else []), "No row that is used has an outcome.")
+    _refuse_repeated_patients(table, used)
+    left_out = dict(zip(("by_where", "repeated", "incomplete", "no_outcome"), (-np.diff(sizes)).tolist(), strict=True))
+    classes = _class_outcome(table, outcome["column"], outcome["value"], used) if outcome else no_outcome(used)
+    return Cohort(table, classes, left_out, unlabelled=np.flatnonzero(selected & ~used))
+
+
+def no_outcome(used: Flags) -> Outcome:
+    return Outcome(None, used.astype(np.int32) - 1, ["all"], [()], [0])
+
+
+def _refuse_repeated_patients(table: Table, used: Flags) -> None:
     for name in table.names:
         if names_a_patient(name) and (repeats := np.count_nonzero(_repeats(table, name, used))):
             raise InputError(
@@ -111,8 +147,6 @@ def choose_rows(
                 f"{name!r} repeats a patient in {repeats} rows, and the tests need a row a patient. Choose one visit "
                 f'with `where`, or keep the first row of each with "one_row_per": "{name}".',
             )
-    sizes = [table.rows, *(int(np.count_nonzero(rows)) for rows in (selected, usable, used))]
-    return used, dict(zip(("by_where", "no_outcome", "repeated"), (-np.diff(sizes)).tolist(), strict=True))
 
 
 def _repeats(table: Table, name: str, among: Flags) -> Flags:
@@ -121,7 +155,7 @@ def _repeats(table: Table, name: str, among: Flags) -> Flags:
     return repeats
 
 
-def class_outcome(table: Table, name: str, value: Value | None, used: Flags) -> Outcome:
+def _class_outcome(table: Table, name: str, value: Value | None, used: Flags) -> Outcome:
     column = table.categories(name)
     levels = column.levels or ()
     labels = np.where(used, column.values, np.int32(-1))

@@ -1,41 +1,47 @@
-"""The result of a job."""
+"""The result of a job, and its stored form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from cardiorules.classifiers.voter import Voter
 from cardiorules.matching.vocabulary import Vocabulary
 from cardiorules.rules.frames import to_frame
+from cardiorules.rules.itemsets import ItemSets
 from cardiorules.rules.measures import BASIC_MEASURES
 from cardiorules.rules.records import Record, to_records
 from cardiorules.rules.table import RuleTable
 from cardiorules.trees.view import TreeView
 
-RULES_FILE, VOCABULARY_FILE = "rules.parquet", "vocabulary.json"
-TREE_FILE, MEASURE_TREE_FILE = "tree.json", "measure-tree.json"
+PARTS: dict[str, tuple[str, Any]] = {
+    "table": ("rules.parquet", RuleTable),
+    "vocabulary": ("vocabulary.json", Vocabulary),
+    "tree": ("tree.json", TreeView),
+    "measure_tree": ("measure-tree.json", TreeView),
+    "itemsets": ("itemsets.parquet", ItemSets),
+    "classifier": ("classifier.parquet", Voter),
+}
+"""Each part's file, and the type whose `to_bytes` and `from_bytes` write and read it."""
 
 
 @dataclass(frozen=True, repr=False)
 class RuleSet:
-    table: RuleTable
     summary: dict[str, Any]
     """What `GET /v1/rulesets/{id}` shows: the filled-in spec, family size, funnel, risk model and warnings."""
+    table: RuleTable
     vocabulary: Vocabulary
     tree: TreeView | None = None
     measure_tree: TreeView | None = None
+    itemsets: ItemSets | None = None
+    classifier: Voter | None = None
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __repr__(self) -> str:
         return f"<RuleSet {self.summary['funnel']}>"
-
-    def to_files(self) -> dict[str, bytes]:
-        trees = {TREE_FILE: self.tree, MEASURE_TREE_FILE: self.measure_tree}
-        files = {RULES_FILE: self.table.to_parquet(), VOCABULARY_FILE: self.vocabulary.to_bytes()}
-        return files | {name: view.to_bytes() for name, view in trees.items() if view}
 
     def to_frame(self, measures: Sequence[str] = BASIC_MEASURES, details: bool = False) -> pl.DataFrame:
         """A row a rule, best first. `details` gives `id` and `text` for `antecedent`, and adds intervals."""
@@ -44,3 +50,13 @@ class RuleSet:
     def to_records(self, limit: int | None = None) -> list[Record]:
         """The best rules, in the API's shape."""
         return to_records(self.table.take(slice(limit)))
+
+    def to_files(self) -> dict[str, bytes]:
+        parts = {file: getattr(self, name) for name, (file, _) in PARTS.items()}
+        return {file: part.to_bytes() for file, part in parts.items() if part is not None}
+
+    @classmethod
+    def from_files(cls, summary: dict[str, Any], files: Mapping[str, bytes]) -> "RuleSet":
+        return cls(
+            summary, **{name: kind.from_bytes(files[file]) for name, (file, kind) in PARTS.items() if file in files}
+        )

@@ -91,6 +91,9 @@ class Settings:
     fair_wait_seconds: float = _setting(
         5, _at_least(0.1, float), "After this wait, a tenant takes a slot from one that holds at least two more."
     )
+    heartbeat_file: Path | None = _setting(
+        None, Path, "A file that a warm worker touches every few seconds, for probes."
+    )
     max_upload_mb: int = _setting(2048, _at_least(1), "The largest upload.")
     max_queued_jobs: int = _setting(1000, _at_least(1), "Waiting jobs a tenant; beyond it, 429.")
     requests_per_minute: int = _setting(600_000, _at_least(1), "Requests a tenant, over all replicas; beyond it, 429.")

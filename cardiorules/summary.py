@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 
 from cardiorules import __version__
+from cardiorules.classifiers.voter import Voter
 from cardiorules.matching.vocabulary import Vocabulary
 from cardiorules.plan import Plan
+from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.table import STAGES, RuleTable
 from cardiorules.tables.notices import Notice
+from cardiorules.tables.relevance import giveaway_notices
+from cardiorules.trees.view import TreeView
 
 
 def funnel(table: RuleTable, reviewed: bool, judged: bool) -> dict[str, int | None]:
@@ -29,7 +33,7 @@ def summarise(
         "engine_version": __version__,
         "spec": plan.spec.to_json(),
         "cohort": plan.cohort.to_json(),
-        "columns": list(plan.predictors),
+        "columns": [] if plan.given else list(plan.predictors),
         "concepts": plan.concepts.to_json(),
         "family_size": family_size if (family_size or 0) < 2**53 else float(family_size or 0),
         "funnel": stages,
@@ -38,16 +42,28 @@ def summarise(
     }
 
 
-def vocabulary(plan: Plan) -> Vocabulary:
+def giveaways(plan: Plan) -> list[Notice]:
+    sample, names = plan.cohort.mined, [] if plan.given or not plan.spec.outcome else plan.new_columns(plan.predictors)
+    columns = (plan.column(name) for name in names if not plan.table.is_items(name))
+    return giveaway_notices(columns, sample.rows, sample.labels, len(sample.sizes))
+
+
+def vocabulary(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Voter | None) -> Vocabulary:
+    used = {c.column for c in (*rules.conditions, *(classifier.table.rules.conditions if classifier else ()))}
+    used |= {feature.name for feature in tree.tree.features} if tree else set()
     table, spec = plan.table, plan.spec
     bindings = [
         replace(one, also=()) for binding in plan.concepts.bindings.values() for one in (binding, *binding.also)
     ]
-    read = {*plan.predictors, *(c.column for c in (plan.given.conditions if plan.given else ()))}
-    coded = {name for name in read if plan.takes_levels(name)} | {b.column for b in bindings if not b.unit}
+    baskets = [name for name in table.names if table.is_items(name)]
+    coded = {name for name in table.position.keys() & used if name not in baskets and plan.takes_levels(name)}
+    coded |= {binding.column for binding in bindings if not binding.unit}
     levels = {name: table.categories(name).levels if name in coded else None for name in table.names}
     numeric = [name for name in table.names if table.is_numeric(name)]
-    return Vocabulary(levels, numeric, bindings, spec.risk_model, spec.risk_years, spec.risk_bands)
+    linked = {name: list(link.table.names) for name, link in table.links.items()}
+    return Vocabulary(
+        levels, numeric, baskets, spec.hierarchy, linked, bindings, spec.risk_model, spec.risk_years, spec.risk_bands
+    )
 
 
 def _why_few(plan: Plan, stages: dict[str, int | None]) -> list[Notice]:
@@ -57,6 +73,10 @@ def _why_few(plan: Plan, stages: dict[str, int | None]) -> list[Notice]:
         limits = ", ".join(f"`{name}` ({getattr(spec, name)})" for name in names if getattr(spec, name))
         if not plan.predictors and plan.given is None:
             return [Notice("no-rules", "No column is left to mine. Name some in `include`.")]
+        if spec.algorithm == "aq":
+            limits += ", or `min_confidence`, which is 1 unless it is set"
+        elif spec.algorithm == "emerging":
+            limits += f", `min_growth` ({spec.options['min_growth']:g})"
         remedy = f" Lower {limits}." if limits else ""
         return [Notice("no-rules", f"The {plan.cohort.mined_size} mined rows gave no rule.{remedy}")]
     if stages["significant"] is None:

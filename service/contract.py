@@ -46,6 +46,7 @@ def build_api(app: Flask) -> flask_smorest.Api:
     info = {"description": _DESCRIPTION, "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"}}
     api = flask_smorest.Api(app, spec_kwargs={"info": info, "marshmallow_plugin": _Plugin()})
     api.DEFAULT_ERROR_RESPONSE_NAME = None
+    api.spec.components.schemas.clear()  # flask-smorest's own error and paging shapes, which are not used.
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     for blueprint in BLUEPRINTS:
         api.register_blueprint(blueprint)

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from cachetools import TTLCache
 
 from cardiorules.rules.table import RuleTable
-from cardiorules.ruleset import RULES_FILE
+from cardiorules.ruleset import PARTS
 from cardiorules.store.records import NotFoundError, Record
-from cardiorules.trees.view import TreeView
+from cardiorules.store.rulesets import read_file
 from service.context import store
 
 Loaded = TypeVar("Loaded")
@@ -28,27 +28,28 @@ def remembered(key: tuple[str, ...], load: Callable[[], tuple[Loaded, int]]) -> 
         entry = value, min(size + 50_000, _MOST_BYTES)
         with _lock:
             _cache[key] = entry
-    return entry[0]  # type: ignore[no-any-return]
+    return cast(Loaded, entry[0])
 
 
-def rules_of(ruleset: Record) -> RuleTable:
-    def load() -> tuple[RuleTable, int]:
-        table = RuleTable.from_parquet(read_file(ruleset, RULES_FILE))
-        return table, table.nbytes
+def part_of(ruleset: Record, name: str) -> Any:
+    """One of `RuleSet`'s parts by its name; None where the rule set has none."""
+    file, kind = PARTS[name]
+    if file not in ruleset.description["files"]:
+        return None
 
-    return remembered((ruleset.id, RULES_FILE), load)
-
-
-def tree_of(ruleset: Record, name: str) -> TreeView:
-    if name not in ruleset.description["files"]:
-        raise NotFoundError("id", "This rule set has no such tree. Its `spec` and `warnings` say why.")
-
-    def load() -> tuple[TreeView, int]:
-        data = read_file(ruleset, name)
-        return TreeView.from_bytes(data), 3 * len(data)
+    def load() -> tuple[Any, int]:
+        data = read_file(store(), ruleset, file)
+        part = kind.from_bytes(data)
+        return part, getattr(part, "nbytes", 5 * len(data))
 
     return remembered((ruleset.id, name), load)
 
 
-def read_file(ruleset: Record, name: str) -> bytes:
-    return store().objects.get(f"{ruleset.folder}/{name}")
+def required_part(ruleset: Record, name: str) -> Any:
+    if (part := part_of(ruleset, name)) is None:
+        raise NotFoundError("id", f"This rule set has no {name.replace('_', ' ')}. Its `spec` and `warnings` say why.")
+    return part
+
+
+def rules_of(ruleset: Record) -> RuleTable:
+    return cast(RuleTable, part_of(ruleset, "table"))

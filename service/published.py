@@ -5,14 +5,12 @@ from typing import Any
 
 from cardiorules.matching.matcher import Matcher
 from cardiorules.matching.population import resolve_population
-from cardiorules.matching.vocabulary import Vocabulary
 from cardiorules.rules.table import STAGES
-from cardiorules.ruleset import TREE_FILE, VOCABULARY_FILE
 from cardiorules.store import publications, schema
 from cardiorules.store.records import NotFoundError, Record
 from service import audit
 from service.context import caller, own, store
-from service.loaded import read_file, remembered, rules_of, tree_of
+from service.loaded import part_of, remembered, rules_of
 
 
 def readable_ruleset(ruleset_id: str) -> tuple[Record, Record | None]:
@@ -37,9 +35,9 @@ def matcher_of(ruleset: Record, stage: str | None) -> Matcher:
     chosen = stage or [name for name in STAGES if summary["funnel"][name] is not None][-1]
 
     def load() -> tuple[Matcher, int]:
-        tree = tree_of(ruleset, TREE_FILE).tree if TREE_FILE in ruleset.description["files"] else None
-        vocabulary = Vocabulary.from_bytes(read_file(ruleset, VOCABULARY_FILE))
-        matcher = Matcher(rules_of(ruleset), STAGES.index(chosen), vocabulary, tree)
+        tree = part_of(ruleset, "tree")
+        predictor = part_of(ruleset, "classifier") or (tree and tree.tree)
+        matcher = Matcher(rules_of(ruleset), STAGES.index(chosen), part_of(ruleset, "vocabulary"), predictor)
         return matcher, matcher.table.nbytes
 
     return remembered((ruleset.id, "matcher", chosen), load)

@@ -1,13 +1,17 @@
 """Load the compiled code that requests use, so that no caller waits for it."""
 
-from cardiorules.plan import make_plan
+from cardiorules.planning import make_plan
 from cardiorules.rules.scoring import Testing, score_counts
-from cardiorules.spec import Spec
+from cardiorules.spec.schema import read_spec
 from cardiorules.tables.readers import read_table
 from cardiorules.tables.table import Table
 
 
 def warm_up() -> None:
     frame = read_table(b"sex,chd\nmale,1\nfemale,0\n")
-    make_plan(Table.from_frame(frame), Spec.from_json({"algorithm": "apriori", "outcome": {"column": "chd"}}))
+    make_plan(Table.from_frame(frame), read_spec({"algorithm": "apriori", "outcome": {"column": "chd"}}))
     score_counts([{"n11": 2, "n10": 1, "n01": 1, "n00": 2}], Testing("holm", 0.05, None))
+
+
+if __name__ == "__main__":
+    warm_up()

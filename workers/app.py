@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from celery import signals
@@ -44,7 +45,7 @@ def run_next_job() -> None:
     if attempt:
         run_attempt(attempt)
         if attempt.job.parent_id:
-            # This may have been the last part that its parent was waiting for.
+            # For the next part, or for the parent if this was its last.
             broker.announce(app)
 
 
@@ -63,6 +64,14 @@ def _warm_up(**_: Any) -> None:
     os.nice(5)
     gc.freeze()
     log.info("ready for jobs")
+    if settings.heartbeat_file:
+        threading.Thread(target=_beat, args=(settings.heartbeat_file,), daemon=True).start()
+
+
+def _beat(file: Path) -> None:
+    while True:
+        file.touch()
+        time.sleep(5)
 
 
 @signals.worker_shutting_down.connect

@@ -4,10 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
+from cardiorules.comparison.design import Design
 from cardiorules.pipeline import mine
-from cardiorules.store import Store, datasets, schema
+from cardiorules.store import Store, datasets, jobs, rulesets, schema
 from cardiorules.store.records import Record, find
-from cardiorules.work import Progress
+from cardiorules.tables.table import Table
+from cardiorules.work import Progress, working
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,41 @@ class Product:
 
 def _mine(store: Store, job: Record, progress: Progress) -> Product:
     spec = dict(job.spec)
-    frame = datasets.load_frame(store, find(store, schema.datasets, job.tenant, spec.pop("dataset_id"), "dataset_id"))
-    ruleset = mine(frame, spec, threads=store.settings.threads, progress=progress)
+    frame = _frame(store, job, spec.pop("dataset_id"))
+    linked = {
+        name: datasets.load_frame(store, own) for name, own in rulesets.linked_by(store, job.tenant, spec).items()
+    }
+    earlier = rulesets.extended_by(store, job.tenant, spec)
+    ruleset = mine(frame, spec, linked=linked, extends=earlier, threads=store.settings.threads, progress=progress)
     files = ruleset.to_files()
     return Product(files, {"summary": ruleset.summary, "files": list(files)})
 
 
-TASKS: dict[str, Callable[[Store, Record, Progress], Product]] = {"mining": _mine}
+def _run_fold(store: Store, job: Record, progress: Progress) -> Product:
+    # scikit-learn and scipy.stats take seconds to import, which a worker that only mines need not pay.
+    from cardiorules.comparison.folds import run_fold
+
+    design = Design(find(store, schema.jobs, job.tenant, job.parent_id).spec)
+    table = Table.from_frame(_frame(store, job, design.spec["datasets"][job.spec["dataset"]]["dataset_id"]))
+    with working(store.settings.threads, progress) as work:
+        return Product(result=run_fold(design, job.spec, table, work))
+
+
+def _conclude(store: Store, job: Record, _progress: Progress) -> Product:
+    from cardiorules.comparison.statistics import conclude
+
+    parts = sorted(
+        jobs.parts_of(store, job), key=lambda part: (part.spec["dataset"], part.spec["repeat"], part.spec["fold"])
+    )
+    return Product(result=conclude(Design(job.spec), [part.result for part in parts]))
+
+
+def _frame(store: Store, job: Record, dataset_id: str) -> pl.DataFrame:
+    return datasets.load_frame(store, find(store, schema.datasets, job.tenant, dataset_id, "dataset_id"))
+
+
+TASKS: dict[str, Callable[[Store, Record, Progress], Product]] = {
+    "mining": _mine,
+    "part": _run_fold,
+    "comparison": _conclude,
+}

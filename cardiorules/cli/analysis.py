@@ -98,7 +98,9 @@ def mine(
 
     if any(path and path.exists() and path.samefile(file) for path in (output, report)):
         raise click.UsageError("That would overwrite the file being mined. Choose another name.")
-    spec = {"algorithm": algorithm, "exclude": list(exclude)} | ({} if holdout is None else {"holdout": holdout})
+    spec: dict[str, Any] = {"algorithm": algorithm, "exclude": list(exclude)} | (
+        {} if holdout is None else {"holdout": holdout}
+    )
     with plainly(ServiceError), connected(url) as session:
         dataset = session.upload(file, file.name, {name: [v for n, v in reading if n == name] for name, _ in reading})
         if outcome:
@@ -106,7 +108,7 @@ def mine(
             whole = any(column["name"] == outcome for column in dataset["columns"])
             column, _, value = (outcome, "", "") if whole else outcome.partition("=")
             spec["outcome"] = {"column": column, "value": value or None}
-        elif dataset["reading"]["format"] != "baskets" and not options:
+        elif not options and all(column["type"] != "items" for column in dataset["columns"]):
             raise click.UsageError("Name what to predict with --outcome COLUMN[=VALUE].")
         ruleset = session.mine(dataset, spec | {name: _json_or_text(value) for name, value in options})
         session.show(ruleset)

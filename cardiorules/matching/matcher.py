@@ -1,4 +1,4 @@
-"""Three-valued matching. A rule is as true as its least true condition, and unknown lies between no and yes."""
+"""Answers for records: their rules, their prediction and their risk."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from cardiorules.arrays import Array, Ints
+from cardiorules.classifiers.voter import Voter
 from cardiorules.errors import InputError
 from cardiorules.matching.population import PATIENT_FACTS
+from cardiorules.matching.predictions import predict_by_tree, predict_by_votes
+from cardiorules.matching.truth import UNKNOWN, YES, truth_of, truth_of_rules
 from cardiorules.matching.vocabulary import Entry, Vocabulary
 from cardiorules.risk.patients import score_patients
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.records import Record, to_brief_records
 from cardiorules.rules.table import RuleTable
-from cardiorules.tables.column import Column, Value
+from cardiorules.tables.column import Value
 from cardiorules.tables.concepts import QUANTITIES
 from cardiorules.trees.tree import Tree
 
-NO, UNKNOWN, YES = range(3)
 MAX_PAIRS = 200_000_000
 MAX_LISTED = 1_000_000
 _PAIRS_A_SLICE = 2**22
@@ -25,10 +27,10 @@ _KEPT_READY = 1000
 
 
 class Matcher:
-    def __init__(self, table: RuleTable, stage: int, vocabulary: Vocabulary, tree: Tree | None) -> None:
+    def __init__(self, table: RuleTable, stage: int, vocabulary: Vocabulary, predictor: Tree | Voter | None) -> None:
         # Rules are stored best first, so a stage is a prefix.
         self.table = table.take(slice(np.count_nonzero(table.columns["stage"] >= stage)))
-        self.rules, self.vocabulary, self._tree = self.table.rules.compact(), vocabulary, tree
+        self.rules, self.vocabulary, self._predictor = self.table.rules.compact(), vocabulary, predictor
         self.columns = list(dict.fromkeys(condition.column for condition in self.rules.conditions))
         self._ready = dict(enumerate(to_brief_records(self.table.take(slice(_KEPT_READY)))))
 
@@ -59,10 +61,7 @@ class Matcher:
         return answers
 
     def _match(self, entries: Sequence[Entry], eligible: Array, limit: int) -> list[Record]:
-        truths = np.vstack(
-            [truth_of(self.rules.conditions, [entry.cells for entry in entries]), np.full(len(entries), YES, np.int8)]
-        )
-        states = np.minimum.reduce([truths[column] for column in self.rules.antecedents.T]).T * eligible[:, np.newaxis]
+        states = truth_of_rules(self.rules, [entry.cells for entry in entries]).T * eligible[:, np.newaxis]
         matched, matched_totals = _first_of(states == YES, limit)
         undecided, undecided_totals = _first_of(states == UNKNOWN, limit)
         brief = self._brief({rule for rules in (*matched, *undecided) for rule in rules})
@@ -77,7 +76,7 @@ class Matcher:
                     {
                         "id": brief[rule]["id"],
                         "text": brief[rule]["text"],
-                        "missing": [n for n in needs[rule] if n not in entry.cells],
+                        "missing": [n for n in needs[rule] if n not in entry.cells or n in self.vocabulary.linked],
                     }
                     for rule in unknown
                 ],
@@ -95,43 +94,10 @@ class Matcher:
         return self._ready | dict(zip(others, to_brief_records(self.table.take(np.array(others))), strict=True))
 
     def _predict(self, entries: Sequence[Entry]) -> Sequence[Record | None]:
-        tree = self._tree
-        if tree is None:
+        if self._predictor is None:
             return [None] * len(entries)
-        cells = [entry.cells for entry in entries]
-        found = tree.predict(
-            [column_of(name, cells, levels) for name, levels in tree.features], np.arange(len(entries))
-        )
-        stopped_at = tree.feature[found.node].tolist()
-        return [
-            {
-                "class": tree.classes[label],
-                "score": score,
-                "missing": [tree.features[feature].name] if feature >= 0 else [],
-            }
-            for label, score, feature in zip(found.label.tolist(), found.score.tolist(), stopped_at, strict=True)
-        ]
-
-
-def column_of(name: str, records: Sequence[Mapping[str, Any]], levels: Sequence[Value] | None) -> Column:
-    values = [record.get(name) for record in records]
-    if levels is None:
-        return Column(name, np.array(values, np.float64))
-    code = {level: at for at, level in enumerate(levels)}
-    return Column(name, np.array([code.get(value, -1) for value in values], np.int32), tuple(levels))  # type: ignore[arg-type]
-
-
-def truth_of(conditions: Sequence[Condition], records: Sequence[Mapping[str, Any]]) -> Array:
-    """NO, UNKNOWN or YES by condition and record."""
-    truths = np.empty((len(conditions), len(records)), np.int8)
-    columns: dict[tuple[str, bool], Column] = {}
-    for at, condition in enumerate(conditions):
-        name, key = condition.column, (condition.column, condition.compares_numbers)
-        if key not in columns:
-            present = None if condition.compares_numbers else list({r[name] for r in records if name in r})
-            columns[key] = column_of(name, records, present)
-        truths[at] = np.where(columns[key].known, YES * condition.holds(columns[key]), UNKNOWN)
-    return truths
+        predict = predict_by_tree if isinstance(self._predictor, Tree) else predict_by_votes
+        return predict(self._predictor, [entry.cells for entry in entries])  # type: ignore[arg-type]
 
 
 def _eligibility(population: Sequence[Condition], entries: Sequence[Entry]) -> Array:

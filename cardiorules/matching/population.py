@@ -22,6 +22,10 @@ def _resolve(given: Mapping[str, Any], vocabulary: Vocabulary, field: str) -> Co
     condition = Condition.from_json(given)
     name, op = condition.column, condition.op
     condition.check_shape(field)
+    if op == "contains" and name in vocabulary.baskets:
+        return condition
+    if not condition.tests_a_cell:
+        raise InputError(f"{field}.op", f"`{op}` does not apply to {name!r}.")
     if name in QUANTITIES:
         units = QUANTITIES[name].units
         if len(units) > 1 and "unit" not in given:

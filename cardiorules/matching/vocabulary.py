@@ -13,6 +13,7 @@ from cardiorules.errors import InputError, suggestion
 from cardiorules.risk.patients import Patient, read_concept
 from cardiorules.tables.column import Column, Value, loose_key
 from cardiorules.tables.concepts import CONCEPTS, FLAGS, QUANTITIES
+from cardiorules.tables.items import lineage
 from cardiorules.tables.mapping import Binding
 
 FORMAT_VERSION = 1
@@ -24,7 +25,7 @@ EVENTS = ("mi", "pci", "cabg")
 class Entry:
     """One record, understood."""
 
-    cells: dict[str, Value] = field(default_factory=dict)
+    cells: dict[str, Any] = field(default_factory=dict)
     patient: Patient = field(default_factory=dict)
     unusable: dict[str, str] = field(default_factory=dict)
 
@@ -34,6 +35,10 @@ class Vocabulary:
     levels: Mapping[str, Sequence[Value] | None]
     """Every column of the dataset. Those mined as categories have the values seen; None takes any value."""
     numeric: Sequence[str]
+    baskets: Sequence[str]
+    hierarchy: Mapping[str, str]
+    linked: Mapping[str, Sequence[str]]
+    """Each linked table's columns."""
     bindings: Sequence[Binding]
     risk_model: str | None
     risk_years: float
@@ -47,7 +52,8 @@ class Vocabulary:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Vocabulary":
         stored = {name: value for name, value in orjson.loads(data).items() if name != "format_version"}
-        return cls(**stored | {"bindings": [Binding(**binding) for binding in stored["bindings"]]})
+        stored["bindings"] = [Binding(**binding) for binding in stored["bindings"]]
+        return cls(**stored)
 
     def concept_of(self, name: str) -> str:
         """The concept that a column holds, or else the name itself."""
@@ -65,6 +71,9 @@ class Vocabulary:
             raise InputError(where, "A record is an object from column to value.")
         entry, by_concept = Entry(), {}
         for key, value in record.items():
+            if key in self.linked:
+                entry.cells |= {} if value is None else {key: self._linked_rows(key, value, f"{where}.{key}")}
+                continue
             column = None if isinstance(record, Charted) else self.find_column(key)
             is_concept = key in QUANTITIES or key in FLAGS or key in EVENTS
             if column is None and not is_concept:
@@ -80,10 +89,20 @@ class Vocabulary:
         for concept, value in by_concept.items():
             if not math.isnan(value):
                 self._read_concept(entry, concept, value, f"{where}.{concept}")
+        if any(entry.patient.get(event) for event in EVENTS):
+            entry.patient["prior_cvd"] = 1.0
         return entry
 
     def _read_cell(self, entry: Entry, name: str, value: Any, where: str) -> None:
         binding = self._by_column.get(name)
+        if name in self.baskets:
+            if not isinstance(value, list) or not all(isinstance(item, str | int) for item in value):
+                raise InputError(where, "Send the list of the patient's items; an empty list if there are none.")
+            parents = self._loose_hierarchy
+            entry.cells[name] = {
+                broader for item in value for broader in lineage(str(item).strip().casefold(), parents)
+            }
+            return
         if isinstance(value, Mapping) and binding and binding.unit:
             if not math.isnan(standard := read_concept(binding.concept, value, where)):
                 self._read_concept(entry, binding.concept, standard, where)
@@ -110,6 +129,20 @@ class Vocabulary:
         else:
             entry.cells[name] = cell
 
+    def _linked_rows(self, name: str, rows: Any, where: str) -> list[dict[str, Value]]:
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise InputError(
+                where, "Send the list of the patient's rows in this table; an empty list if there are none."
+            )
+        named = [
+            {key if "." in key else f"{name}.{key}": value for key, value in row.items() if value is not None}
+            for row in rows
+        ]
+        for key, value in (pair for row in named for pair in row.items()):
+            if key not in self.linked[name] or not isinstance(value, str | int | float):
+                raise InputError(f"{where}.{key}", f"Send one value for a column. {suggestion(key, self.linked[name])}")
+        return named
+
     def _read_concept(self, entry: Entry, concept: str, value: float, where: str) -> None:
         if not math.isclose(entry.patient.get(concept, value), value, rel_tol=1e-3) and concept != "prior_cvd":
             raise InputError(where, "The record gives this concept twice, with different values. Send it once.")
@@ -134,6 +167,14 @@ class Vocabulary:
             return value
         number = loose_key(value)
         return None if isinstance(number, str) or isinstance(value, bool) else number
+
+    @cached_property
+    def _loose_hierarchy(self) -> dict[str, str]:
+        return {
+            item.casefold(): parent.casefold()
+            for item, parent in self.hierarchy.items()
+            if item.casefold() != parent.casefold()
+        }
 
     @cached_property
     def _numeric(self) -> frozenset[str]:

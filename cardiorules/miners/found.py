@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from cardiorules.arrays import Array, Ints
-from cardiorules.plan import Plan
+from cardiorules.arrays import Array
+from cardiorules.rules.conditions import Condition
+from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions, Covers
+from cardiorules.rules.itemsets import ItemSets
 from cardiorules.tables.notices import Notice
 from cardiorules.trees.view import TreeView
 
@@ -16,24 +16,22 @@ from cardiorules.trees.view import TreeView
 @dataclass(frozen=True)
 class Found:
     rules: Conjunctions
-    events: Ints
-    covered: Ints
-    covers: Covers
+    counts: Counts
+    """On the rows that were searched."""
     family_size: int | None
-    """How many rules the search could have chosen on the mined rows; None where nobody can say."""
+    """How many rules the search could have chosen there; None where nobody can say."""
     family: Callable[[], Conjunctions] | None = None
-    """Every antecedent that the search could keep under some outcome, where that is more than `rules`."""
+    """Every rule that the search could keep under some outcome, where that is more than `rules`."""
+    shortcut: Covers | None = None
+    """A faster way to the rules' covers than their bitsets."""
+    consequents: Sequence[Sequence[Condition]] | None = None
+    """What the rules' classes stand for, where the job has no outcome."""
     columns: dict[str, Array] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
     tree: TreeView | None = None
+    itemsets: ItemSets | None = None
     warnings: Sequence[Notice] = ()
 
-
-def passing(plan: Plan, events: Ints, covered: Ints, lengths: Ints) -> Ints:
-    """Which of a miner's rules meet the job's thresholds."""
-    spec = plan.spec
-    kept: Any = (events >= plan.min_events) & (covered >= (spec.min_patients or 0))
-    if spec.min_confidence:
-        kept &= events / np.maximum(covered, 1) >= spec.min_confidence
-    if spec.max_conditions:
-        kept &= lengths <= spec.max_conditions
-    return np.flatnonzero(kept)
+    @property
+    def covers(self) -> Covers:
+        return self.shortcut or self.rules

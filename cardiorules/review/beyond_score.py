@@ -40,7 +40,7 @@ def compare_with_score(
 
     cell, expected = np.full(sample.table.rows, 2 * _STRATA, np.int32), np.zeros(sample.table.rows)
     cell[rows], expected[rows] = 2 * stratum + had_event, expit(line[0] + line[1] * (score - score.mean()))
-    chosen = np.flatnonzero(table.columns["stage"] >= PRODUCTIVE)
+    chosen = np.flatnonzero((table.columns["stage"] >= PRODUCTIVE) & (table.rules.classes == event))
     rules, fits = table.rules.take(chosen).compact(), [np.empty((0, 4))]
     # Each stratum twice: its covered patients, then its others.
     with_rule = np.column_stack([np.tile(design, (2, 1)), np.repeat([1.0, 0.0], _STRATA)])

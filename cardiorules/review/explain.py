@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from cardiorules.arrays import Ints
-from cardiorules.plan import Plan, given_rules
+from cardiorules.arrays import Flags, Ints
+from cardiorules.plan import Plan
 from cardiorules.review.productive import against_subrules
-from cardiorules.review.shortlist import MOST_A_CLASS, WIDENING, counts_among
+from cardiorules.review.shortlist import MOST_A_CLASS, WIDENING
 from cardiorules.rules.conditions import all_hold
-from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.fisher import log_p_values
+from cardiorules.rules.given import given_rules
 from cardiorules.rules.records import Record, to_records
 from cardiorules.rules.significance import fisher_test, significance_columns
 from cardiorules.rules.table import (
@@ -38,9 +38,10 @@ class _Verdict:
 
 def explain(plan: Plan, table: RuleTable, summary: Mapping[str, Any], asked: Mapping[str, Any]) -> Record:
     """`plan` is that of the job that made `table` and `summary`."""
-    rule = given_rules(plan.table, [asked], plan.cohort.outcome, lambda _position: "")
-    position = _position(table, rule)
-    own = _counted(plan, rule) if position is None else table.take(slice(position, position + 1))
+    rule, consequents = given_rules(plan.table, [asked], plan.cohort.outcome, lambda _position: "")
+    own = RuleTable(rule, consequents, {}, table.risk_bands)
+    position = _position(table, own)
+    own = _counted(plan, own) if position is None else own.adding(**table.take(slice(position, position + 1)).columns)
     stage = None if position is None else int(own.columns["stage"][0])
     if stage is None:
         verdict = _why_not_tested(plan, own)
@@ -63,18 +64,24 @@ def explain(plan: Plan, table: RuleTable, summary: Mapping[str, Any], asked: Map
     }
 
 
-def _position(table: RuleTable, rule: Conjunctions) -> int | None:
-    """Where the one rule in `rule` stands in the table."""
+def _position(table: RuleTable, own: RuleTable) -> int | None:
+    """Where the one rule in `own` stands in the table."""
+    rule = own.rules
     numbers = {condition: at for at, condition in enumerate(table.rules.conditions)}
-    found = np.flatnonzero((table.rules.classes == rule.classes[0]) & (table.rules.lengths == rule.lengths[0]))
+    found = np.flatnonzero(_same_class(table, own) & (table.rules.lengths == rule.lengths[0]))
     for condition in rule.antecedent(0):
         found = found[(table.rules.antecedents[found] == numbers.get(condition, -2)).any(axis=1)]
     return int(found[0]) if len(found) else None
 
 
-def _counted(plan: Plan, rule: Conjunctions) -> RuleTable:
-    cohort, work = plan.cohort, Work()
-    own = RuleTable(rule, cohort.outcome.consequents, count_columns(rule.counts(cohort.mined, work)))
+def _same_class(table: RuleTable, own: RuleTable) -> Flags:
+    wanted = set(own.consequents[own.rules.classes[0]])
+    return np.array([set(side) == wanted for side in table.consequents], np.bool_)[table.rules.classes]
+
+
+def _counted(plan: Plan, own: RuleTable) -> RuleTable:
+    cohort, rule, work = plan.cohort, own.rules, Work()
+    own = own.adding(**count_columns(rule.counts(cohort.mined, work)))
     if cohort.holdout:
         own = own.adding(**count_columns(rule.counts(cohort.tested, work), "holdout_"))
     return own.adding(**significance_columns(fisher_test(own.tested_counts, work), "none", plan.spec.alpha, None))
@@ -82,8 +89,9 @@ def _counted(plan: Plan, rule: Conjunctions) -> RuleTable:
 
 def _why_not_tested(plan: Plan, own: RuleTable) -> _Verdict:
     spec, antecedent = plan.spec, own.rules.antecedent(0)
-    events, covered = int(own.counts.n11[0]), int(own.counts.covered[0])
-    columns = [condition.column for condition in antecedent]
+    searched = own.rules.counts(plan.searched.mined, Work())
+    events, covered = int(searched.n11[0]), int(searched.covered[0])
+    columns = [condition.column for condition in antecedent if condition.op != "exists"]
     if plan.given is None and (unmined := [name for name in columns if name not in plan.predictors]):
         return _Verdict("column-not-mined", f"{unmined[0]!r} was not among the mined columns.")
     if spec.max_conditions and len(antecedent) > spec.max_conditions:
@@ -98,11 +106,11 @@ def _why_not_tested(plan: Plan, own: RuleTable) -> _Verdict:
         return _Verdict("low-confidence", f"{events} of {covered} is below `min_confidence`, {spec.min_confidence}.")
     if spec.searches_candidates:
         for condition in antecedent:
-            if condition not in (tried := plan.conditions_on(condition.column)):
+            if condition.tests_a_cell and condition not in (tried := plan.conditions_on(condition.column)):
                 nearby = "; ".join(other.text for other in tried[:12])
                 reason = f"The search did not try {condition.text}. On that column it tried: {nearby}."
                 return _Verdict("other-cut", f"{reason} Set `cuts`, or test the rule with `given`.")
-        if len(set(columns)) < len(columns):
+        if len(set(cells := [c.column for c in antecedent if c.tests_a_cell])) < len(cells):
             return _Verdict(
                 "column-twice", 'A rule has one condition a column. For ranges, use "binning": "intervals".'
             )
@@ -126,7 +134,7 @@ def _why_not_productive(plan: Plan, own: RuleTable, table: RuleTable) -> _Verdic
     if not plan.spec.review:
         return _Verdict("not-reviewed", "The job had `review` off, so it stopped after significance.")
     productive = _of_stage(table, own, PRODUCTIVE)
-    (log_p,), shorter, rival = against_subrules(own.rules.compact(), own.tested_counts, plan.cohort.tested, Work())
+    (log_p,), shorter, rival = against_subrules(own.rules, own.tested_counts, plan.cohort.tested, Work())
     if log_p <= math.log(plan.spec.alpha):
         twins = productive[table.counts.covered[productive] == own.counts.covered[0]]
         twin = _overlapping(plan, own, table, twins)
@@ -135,7 +143,7 @@ def _why_not_productive(plan: Plan, own: RuleTable, table: RuleTable) -> _Verdic
     (idle,) = set(own.rules.antecedent(0)) - set(parent.antecedent(0))
     without = conjoin(parent.antecedent(0)) or "all patients"
     reason = f"{idle.text} adds nothing clear: the rule does not beat {without} (p = {math.exp(log_p):.2g})."
-    return _Verdict("not-productive", reason, _position(table, parent))
+    return _Verdict("not-productive", reason, _position(table, replace(own, rules=parent)))
 
 
 def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: Mapping[str, Any]) -> _Verdict:
@@ -143,13 +151,13 @@ def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: 
     for position in listed:
         found = all_hold(table.rules.antecedent(position), plan.table)
         remaining &= ~found
-        shared, size = own.rules.compact().count(plan.cohort.mined, Work(), found)[1][0], table.counts.covered[position]
+        shared, size = own.rules.covered(plan.cohort.mined, Work(), found)[0], table.counts.covered[position]
         if shared >= WIDENING * size:
             reason = (
                 f"It takes in {shared} of the {size} patients of a finding on the shortlist, so it only widens that."
             )
             return _Verdict("widens", reason, int(position))
-    left = counts_among(own.rules.compact(), plan.cohort.tested, remaining, Work())
+    left = own.rules.counts(plan.cohort.tested, Work(), remaining)
     if len(listed) == MOST_A_CLASS and log_p_values(*left.cells)[0] / math.log(10) <= summary["log10_shortlist_p"]:
         return _Verdict("shortlist-full", f"The shortlist already has {MOST_A_CLASS} stronger findings for this class.")
     return _Verdict(
@@ -161,12 +169,12 @@ def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: 
 
 
 def _of_stage(table: RuleTable, own: RuleTable, stage: int) -> Ints:
-    return np.flatnonzero((table.columns["stage"] >= stage) & (table.rules.classes == own.rules.classes[0]))
+    return np.flatnonzero((table.columns["stage"] >= stage) & _same_class(table, own))
 
 
 def _overlapping(plan: Plan, own: RuleTable, table: RuleTable, candidates: Ints) -> int | None:
     """The candidate whose patients are most nearly the rule's own."""
     within = all_hold(own.rules.antecedent(0), plan.table)
-    shared = table.rules.take(candidates).compact().count(plan.cohort.mined, Work(), within)[1]
+    shared = table.rules.take(candidates).compact().covered(plan.cohort.mined, Work(), within)
     either = table.counts.covered[candidates] + own.counts.covered[0] - shared
     return int(candidates[np.argmax(shared / np.maximum(either, 1))]) if shared.any() else None

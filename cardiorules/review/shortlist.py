@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from cardiorules.arrays import Flags, Floats, Ints, tally
+from cardiorules.arrays import Floats, Ints
 from cardiorules.cohort import Cohort
 from cardiorules.compiled import kernel
 from cardiorules.rules.conditions import all_hold
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.fisher import half_g_squared, log_p_values
-from cardiorules.rules.sample import Sample
 from cardiorules.work import Work
 
 MOST_A_CLASS = 10
@@ -24,12 +23,15 @@ def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, work: 
     # Each condition was picked from all there are, and must repay that choice, or chance would pad the rules.
     costs = rules.lengths * math.log(max(len(rules.conditions), 1))
     chosen = []
-    for label in np.unique(rules.classes):
-        waiting, remaining = np.flatnonzero(rules.classes == label), np.ones(cohort.table.rows, np.bool_)
+    order = np.argsort(rules.classes, kind="stable")
+    for waiting in np.split(order, np.flatnonzero(np.diff(rules.classes[order])) + 1):
+        remaining = np.ones(cohort.table.rows, np.bool_)
         for place in range(MOST_A_CLASS):
+            if not len(waiting):
+                break
             candidates = rules.take(waiting)
-            mined = counts_among(candidates, cohort.mined, remaining, work)
-            tested = counts_among(candidates, cohort.tested, remaining, work) if cohort.holdout else mined
+            mined = candidates.counts(cohort.mined, work, remaining)
+            tested = candidates.counts(cohort.tested, work, remaining) if cohort.holdout else mined
             # Held-out rows only confirm. Ranking on them would make their confidence as optimistic as the mined one.
             strengths = _strengths(*mined.cells) - costs[waiting]
             best = _first_confirmed(np.argsort(-strengths, kind="stable"), tested, log_critical_p if place else 0.0)
@@ -37,7 +39,7 @@ def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, work: 
                 break
             chosen.append(int(waiting[best]))
             found = all_hold(candidates.antecedent(best), cohort.table)
-            shared = candidates.count(cohort.mined, work, found)[1]
+            shared = candidates.covered(cohort.mined, work, found)
             remaining &= ~found
             waiting = waiting[shared < WIDENING * shared[best]]
     return chosen
@@ -48,11 +50,6 @@ def _first_confirmed(order: Ints, counts: Counts, log_critical_p: float) -> int 
         if (confirmed := log_p_values(*counts.take(part).cells) <= log_critical_p).any():
             return int(part[confirmed.argmax()])
     return None
-
-
-def counts_among(rules: Conjunctions, sample: Sample, remaining: Flags, work: Work) -> Counts:
-    sizes = tally(sample.labels[remaining], len(sample.sizes))
-    return Counts.of_classes(*rules.count(sample, work, remaining), rules.classes, sizes)
 
 
 @kernel

@@ -21,7 +21,7 @@ class CohortRisk:
     prior_event: Flags | None = None
     columns: frozenset[str] = frozenset()
 
-    def predicts_without(self, column: str) -> bool:
+    def predicts_without(self, column: str | None) -> bool:
         return self.risks is not None and column not in self.columns
 
 

@@ -16,13 +16,17 @@ def with_risk(table: RuleTable, covers: Covers, sample: Sample, risk: CohortRisk
     if risk.risks is None:
         return table
     scored = ~np.isnan(risk.risks)
-    patients = table.counts.covered if scored[sample.rows].all() else covers.count(sample, work.quiet(), scored)[1]
+    patients = (
+        table.counts.covered if scored[sample.rows].all() else covers.counts(sample, work.quiet(), scored).covered
+    )
     total = covers.total(sample, work, np.nan_to_num(risk.risks))
     mean = np.divide(total, patients, out=np.full(len(table), np.nan), where=patients > 0)
     band = risk.bands.of(mean) if risk.bands else np.full(len(table), -1)
     table = table.adding(mean_risk=mean, risk_band=band.astype(np.int8), patients_scored=patients)
     if risk.prior_event is not None:
-        table = table.adding(patients_with_prior_event=covers.count(sample, work.quiet(), scored & risk.prior_event)[1])
+        table = table.adding(
+            patients_with_prior_event=covers.counts(sample, work.quiet(), scored & risk.prior_event).covered
+        )
     return replace(table, risk_bands=risk.bands.names if risk.bands else ())
 
 

@@ -1,7 +1,9 @@
 """The conditions that a search may combine, and how large that search is. Nothing here reads the outcome."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from math import comb
 
 import numpy as np
 
@@ -13,6 +15,8 @@ MAX_RULES = 5_000_000
 MAX_WORK = 2 * 10**11
 """In words counted: about a minute of one thread."""
 WORK_A_CANDIDATE = 40
+LONGEST = 24
+"""All subsets of a frequent antecedent are frequent, so a longer one proves the search over budget."""
 
 
 def choose_cuts(values: Floats, clinical: Sequence[float]) -> list[float]:
@@ -37,20 +41,23 @@ def cut_conditions(column: str, cuts: Iterable[float], binning: str) -> list[Con
     return [Condition(column, "<", ends[0]), *ranges, Condition(column, ">=", ends[-1])]
 
 
-def search_space(conditions_a_column: Iterable[int], max_conditions: int) -> int:
-    """How many antecedents there are, with at most one condition a column."""
+def antecedents_by_length(conditions_a_column: Iterable[int], max_conditions: int) -> list[int]:
+    """How many antecedents there are of each length from 0, with at most one condition a column."""
     by_length = [1] + [0] * max_conditions
-    for count in conditions_a_column:
-        for length in range(max_conditions, 0, -1):
-            by_length[length] += count * by_length[length - 1]
-    return sum(by_length) - 1
+    for size, columns in Counter(conditions_a_column).items():
+        ways = [comb(columns, taken) * size**taken for taken in range(max_conditions + 1)]
+        by_length = combined(by_length, ways)
+    return by_length
 
 
-def affordable_length(conditions_a_column: Sequence[int], rows: int, classes: int, targets: int) -> int:
-    """The default `max_conditions`: within the budget even if nothing is pruned."""
-    words = rows // 64 + classes + WORK_A_CANDIDATE
-    for length in (3, 2):
-        space = search_space(conditions_a_column, length)
-        if space * targets <= MAX_RULES and space * words <= MAX_WORK:
-            return length
-    return 1
+def combined(left: Sequence[int], right: Sequence[int]) -> list[int]:
+    """The ways to choose from both, by total length."""
+    return [sum(left[length - part] * right[part] for part in range(length + 1)) for length in range(len(left))]
+
+
+def search_space(conditions_a_column: Iterable[int], max_conditions: int) -> int:
+    return sum(antecedents_by_length(conditions_a_column, min(max_conditions, LONGEST))) - 1
+
+
+def affordable(rules: float, work: float) -> bool:
+    return rules <= MAX_RULES and work <= MAX_WORK

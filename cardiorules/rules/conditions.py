@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from cardiorules.arrays import Flags
-from cardiorules.errors import InputError, listed
+from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.tables.column import Column, Value, loose_key, plain_number
 from cardiorules.tables.table import Table
 
@@ -20,21 +20,41 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     ">=": operator.ge,
     "in_range": lambda values, ends: (values >= ends[0]) & (values < ends[1]),
 }
-OPERATORS = ("=", "!=", "in", *_COMPARISONS)
+OPERATORS = ("=", "!=", "in", *_COMPARISONS, "contains", "exists")
 
 
 class Condition(NamedTuple):
     column: str
+    """For `exists`, a linked table."""
     op: str
-    value: Value | tuple[Value, ...]
+    """Also `known`, which only the engine uses."""
+    value: Any
+    """A tuple for `in` and `in_range`; for `exists`, a tuple of the conditions that one linked row must meet."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Condition":
-        value = data["value"]
+        value = tuple(map(cls.from_json, data["where"])) if "where" in data else data.get("value")
         return cls(data["column"], data["op"], tuple(value) if isinstance(value, list) else value)
 
     def to_json(self) -> dict[str, Any]:
-        return {"column": self.column, "op": self.op, "value": list(self.values) if self.is_plural else self.value}
+        if self.op == "exists":
+            return {"column": self.column, "op": self.op, "where": [inner.to_json() for inner in self.value]}
+        return {"column": self.column, "op": self.op, "value": list(self.value) if self.is_plural else self.value}
+
+    @property
+    def tests_a_cell(self) -> bool:
+        return self.op not in ("contains", "exists", "known")
+
+    @property
+    def size(self) -> int:
+        """What it counts for against `max_conditions`."""
+        return max(len(self.value), 1) if self.op == "exists" else 1
+
+    def weakened(self) -> list[tuple["Condition", ...]]:
+        """What may be left of it when a rule loses one condition."""
+        if self.op != "exists" or not self.value:
+            return [()]
+        return [(self._replace(value=tuple(c for c in self.value if c != dropped)),) for dropped in self.value]
 
     @property
     def is_plural(self) -> bool:
@@ -50,6 +70,11 @@ class Condition(NamedTuple):
 
     @property
     def text(self) -> str:
+        if self.op == "contains":
+            return str(self.value)
+        if self.op == "exists":
+            inner = " and ".join(condition.text for condition in self.value)
+            return f"some {self.column}" + (f" with ({inner})" if inner else "")
         if self.op == "in_range":
             return f"{self.values[0]} <= {self.column} < {self.values[1]}"
         shown = "{" + ", ".join(map(str, self.values)) + "}" if self.op == "in" else self.value
@@ -68,7 +93,12 @@ class Condition(NamedTuple):
         return ~equal & column.known if self.op == "!=" else equal
 
     def check_shape(self, field: str) -> None:
-        if self.is_plural != (self.op in ("in", "in_range")) or not self.values:
+        if (
+            self.is_plural != (self.op in ("in", "in_range"))
+            or not self.values
+            or self.value is None
+            or any(isinstance(v, tuple) for v in self.values)
+        ):
             wanted = "a list of values" if self.op in ("in", "in_range") else "one value"
             raise InputError(f"{field}.value", f"`{self.op}` takes {wanted}.")
 
@@ -79,11 +109,24 @@ class Condition(NamedTuple):
     def column_in(self, table: Table) -> Column:
         return table.numbers(self.column) if self.compares_numbers else table.categories(self.column)
 
+    def rows_in(self, table: Table) -> Flags:
+        if self.tests_a_cell:
+            return self.holds(self.column_in(table))
+        if self.op == "known":
+            return table.series(self.column).is_not_null().to_numpy()
+        rows = np.zeros(table.rows, np.bool_)
+        if self.op == "contains":
+            rows[table.items(self.column).rows_with(self.value)] = True
+        else:
+            link = table.links[self.column]
+            rows[link.owners[all_hold(self.value, link.table)]] = True
+        return rows
+
 
 def all_hold(conditions: Iterable[Condition], table: Table) -> Flags:
     holding = np.ones(table.rows, np.bool_)
     for condition in conditions:
-        holding &= condition.holds(condition.column_in(table))
+        holding &= condition.rows_in(table)
     return holding
 
 
@@ -95,12 +138,33 @@ def resolve_conditions(given: Iterable[Mapping[str, Any]], table: Table, field: 
 
 def reading_order(table: Table) -> Callable[[Condition], tuple[int, bool, str]]:
     """By column, and a lower bound before an upper one."""
-    return lambda condition: (table.position[condition.column], condition.op[0] == "<", condition.text)
+    position = table.position | {name: len(table.names) + at for at, name in enumerate(table.links)}
+    return lambda condition: (position[condition.column], condition.op[0] == "<", condition.text)
 
 
 def _resolve(condition: Condition, table: Table, field: str) -> Condition:
+    if condition.op == "exists":
+        if (
+            condition.column not in table.links
+            or not condition.is_plural
+            or not all(isinstance(c, Condition) for c in condition.value)
+        ):
+            raise InputError(field, "`exists` takes a table linked straight to the patients in `links`, and `where`.")
+        inner = resolve_conditions(
+            (c.to_json() for c in condition.value), table.links[condition.column].table, f"{field}.where"
+        )
+        return condition._replace(value=inner)
     name, op = table.find(condition.column, f"{field}.column"), condition.op
     condition.check_shape(field)
+    if (op == "contains") != table.is_items(name):
+        raise InputError(f"{field}.op", "A column of baskets takes `contains`, and no other column does.")
+    if op == "contains":
+        items = table.items(name)
+        if (code := items.column.code_of(condition.value)) is None:
+            raise InputError(
+                f"{field}.value", f"No basket has this item. {suggestion(str(condition.value), items.names)}"
+            )
+        return Condition(name, op, items.names[code])
     if condition.compares_numbers and not table.is_numeric(name):
         raise InputError(f"{field}.op", f"{name!r} holds categories, so `{op}` does not apply. Use =, != or in.")
     read = _number if table.is_numeric(name) else find_level

@@ -20,8 +20,12 @@ class Counts:
 
     @classmethod
     def of_classes(cls, events: Ints, covered: Ints, classes: Codes, class_sizes: Ints) -> "Counts":
-        n01 = class_sizes[classes] - events
-        return cls(events, covered - events, n01, class_sizes.sum() - covered - n01)
+        return cls.of_margins(events, covered, class_sizes[classes], int(class_sizes.sum()))
+
+    @classmethod
+    def of_margins(cls, events: Ints, covered: Ints, all_events: Ints, rows: Ints | int) -> "Counts":
+        n01 = all_events - events
+        return cls(events, covered - events, n01, rows - covered - n01)
 
     @property
     def cells(self) -> tuple[Ints, Ints, Ints, Ints]:
@@ -30,7 +34,7 @@ class Counts:
     def take(self, rules: Array | slice) -> "Counts":
         return Counts(self.n11[rules], self.n10[rules], self.n01[rules], self.n00[rules])
 
-    # Products of two counts fit an int64, so they are exact; a measure that is one quotient of them is correctly rounded.
+    # Products of two counts fit an int64, so a measure that is one quotient of them is correctly rounded.
 
     @cached_property
     def covered(self) -> Ints:

@@ -1,9 +1,9 @@
 """Counting and summing over the rows that each rule covers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,21 +21,30 @@ _BITSET_BYTES = 256 * 2**20
 class Covers(Protocol):
     """What annotation needs to know of a miner's rules."""
 
-    def count(self, sample: Sample, work: Work, within: Flags | None = None) -> tuple[Ints, Ints]:
-        """For each rule, the covered rows of its class and all covered rows, among the table rows `within`."""
+    def counts(self, sample: Sample, work: Work, within: Flags | None = None) -> Counts:
+        """Among the table rows `within`."""
 
     def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
         """For each rule, the sum of the covered rows' weights."""
 
 
+class Sides(NamedTuple):
+    """Where classes stand for any consequents, not for the sample's classes: by class, positions of conditions."""
+
+    holds: Codes
+    is_known: Codes
+    """Rows where the consequent is unknown count on neither side."""
+
+
 @dataclass(frozen=True)
 class Conjunctions:
-    """Class rules without their counts. It finds their covers on bitsets, which serves for any rules."""
+    """Rules without their counts. It finds their covers on bitsets, which serves for any rules."""
 
     conditions: Sequence[Condition]
     antecedents: Codes
     """A row a rule: ascending positions in `conditions`, padded with -1."""
     classes: Codes
+    sides: Sides | None = None
 
     @classmethod
     def of(cls, antecedents: Sequence[Sequence[Condition]], classes: Sequence[int], table: Table) -> "Conjunctions":
@@ -43,10 +52,25 @@ class Conjunctions:
             {condition for antecedent in antecedents for condition in antecedent}, key=reading_order(table)
         )
         position = {condition: at for at, condition in enumerate(conditions)}
-        matrix = np.full((len(antecedents), max(map(len, antecedents), default=1) or 1), -1, np.int32)
-        for row, antecedent in zip(matrix, antecedents, strict=True):
-            row[: len(antecedent)] = sorted(position[condition] for condition in antecedent)
-        return cls(conditions, matrix, np.array(classes, np.int32))
+        return cls.numbered(conditions, [[position[condition] for condition in one] for one in antecedents], classes)
+
+    @classmethod
+    def numbered(
+        cls, conditions: Sequence[Condition], rows: Sequence[Sequence[int]], classes: Sequence[int]
+    ) -> "Conjunctions":
+        return cls(conditions, _matrix(rows), np.array(classes, np.int32))
+
+    def predicting(self, consequents: Sequence[Sequence[Condition]], table: Table) -> "Conjunctions":
+        """The same rules, their classes standing for these consequents."""
+        position = {condition: at for at, condition in enumerate(self.conditions)}
+        gappy = {name for name in {c.column for side in consequents for c in side} if table.has_gaps(name)}
+        known = [{Condition(c.column, "known", True) for c in side if c.column in gappy} for side in consequents]
+        holds, is_known = (
+            _matrix([[position.setdefault(condition, len(position)) for condition in side] for side in sides], 0)
+            for sides in (consequents, known)
+        )
+        conditions = self.conditions if len(position) == len(self.conditions) else list(position)
+        return replace(self, conditions=conditions, sides=Sides(holds, is_known))
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -60,17 +84,21 @@ class Conjunctions:
 
     def take(self, rules: Array | slice) -> "Conjunctions":
         antecedents = self.antecedents[rules] if isinstance(rules, slice) else self.antecedents.take(rules, axis=0)
-        return Conjunctions(self.conditions, antecedents, self.classes[rules])
+        return Conjunctions(self.conditions, antecedents, self.classes[rules], self.sides)
 
     def compact(self) -> "Conjunctions":
         """Without the conditions and the padding that no rule uses."""
+        if self.sides:
+            return self
         used = np.zeros(len(self.conditions) + 1, np.bool_)
         used[self.antecedents] = True
         kept = np.flatnonzero(used[:-1])
         renumbered = np.full(len(used), -1, np.int32)
         renumbered[kept] = np.arange(len(kept))
         antecedents = renumbered[self.antecedents[:, : self.lengths.max(initial=1)]]
-        conditions = self.conditions if len(kept) == len(self.conditions) else [self.conditions[at] for at in kept]
+        conditions = (
+            self.conditions if len(kept) == len(self.conditions) else [self.conditions[at] for at in kept.tolist()]
+        )
         return Conjunctions(conditions, np.ascontiguousarray(antecedents), self.classes)
 
     def scan(self, sample: Sample, work: Work, prepare: Callable[[Sample, Words], Callable[[slice], object]]) -> None:
@@ -81,6 +109,11 @@ class Conjunctions:
             work.in_slices(prepare(part, part.bitsets(self.conditions, work)), len(self))
 
     def count(self, sample: Sample, work: Work, within: Flags | None = None) -> tuple[Ints, Ints]:
+        """For each rule, its events and all the rows that it covers."""
+        if self.sides:
+            return self._joined(self.sides.holds).covered(sample, work, within), self._joined(
+                self.sides.is_known
+            ).covered(sample, work, within)
         events, covered = np.zeros(len(self), np.int64), np.zeros(len(self), np.int64)
 
         def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
@@ -92,10 +125,29 @@ class Conjunctions:
         self.scan(sample, work, prepare)
         return events, covered
 
-    def counts(self, sample: Sample, work: Work) -> Counts:
-        return Counts.of_classes(*self.count(sample, work), self.classes, sample.sizes)
+    def covered(self, sample: Sample, work: Work, within: Flags | None = None) -> Ints:
+        """The rows that meet each antecedent, whatever it predicts."""
+        return Conjunctions(self.conditions, self.antecedents, np.zeros_like(self.classes)).count(sample, work, within)[
+            1
+        ]
+
+    def counts(self, sample: Sample, work: Work, within: Flags | None = None) -> Counts:
+        events, covered = self.count(sample, work, within)
+        if not self.sides:
+            return Counts.of_classes(events, covered, self.classes, sample.sizes_within(within))
+        present, index = np.unique(self.classes, return_inverse=True)
+        everyone = replace(self, antecedents=np.full((len(present), 1), -1, np.int32), classes=present)
+        all_events, rows = everyone.count(sample, work, within)
+        return Counts.of_margins(events, covered, all_events[index], rows[index])
+
+    def _joined(self, by_class: Codes) -> "Conjunctions":
+        # As unsigned numbers, the padding sorts last.
+        both = np.sort(np.hstack([self.antecedents, by_class[self.classes]]).view(np.uint32), axis=1)
+        return Conjunctions(self.conditions, both.view(np.int32), np.zeros_like(self.classes))
 
     def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
+        if self.sides:
+            return self._joined(self.sides.is_known).total(sample, work, weights)
         totals = np.zeros(len(self))
 
         def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
@@ -104,6 +156,13 @@ class Conjunctions:
 
         self.scan(sample, work, prepare)
         return totals
+
+
+def _matrix(rows: Sequence[Sequence[int]], least_width: int = 1) -> Codes:
+    matrix = np.full((len(rows), max(least_width, *map(len, rows), 0)), -1, np.int32)
+    for padded, row in zip(matrix, rows, strict=True):
+        padded[: len(row)] = sorted(row)
+    return matrix
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The registry of measures. Responses, sorting, filters, the contract and the manual all come from it.
 
-Formulas use a = n11, b = n10, c = n01, d = n00, with A = a + b covered rows and B = a + c events; A' and B' are the rest.
+Formulas use a = n11, b = n10, c = n01, d = n00, A = a + b and B = a + c. A prime marks the rest.
 """
 
 from collections.abc import Callable
@@ -32,6 +32,10 @@ class Measure:
     def is_costly(self) -> bool:
         """Whether it sums a hypergeometric tail."""
         return "K" in self.formula
+
+    @property
+    def needs_subrules(self) -> bool:
+        return "sub-rule" in self.formula
 
     def of(self, counts: Counts) -> Floats:
         """Infinite where a quotient is, and NaN where the measure is undefined."""
@@ -96,6 +100,12 @@ def _hyper_lift(t: Counts) -> Array:
 
 def _best_subrule(t: Counts) -> Array:
     return np.full(len(t.n11), np.nan) if t.best_subrule_confidence is None else t.best_subrule_confidence
+
+
+def _growth_gain(t: Counts) -> Array:
+    confidence, best = t.n11 / t.covered, _best_subrule(t)
+    gain = (confidence / (1 - confidence) - best / (1 - best)) * t.non_events / t.events
+    return np.where(confidence == best, 0, gain)
 
 
 _SHARE, _SIGNED, _RATIO, _UP_TO_ONE, _ANY = (0, 1), (-1, 1), (0, inf), (-inf, 1), (-inf, inf)
@@ -166,6 +176,11 @@ _OTHERS = [
             lambda t: np.exp(_log_p(t)), "lower"),
     Measure("gini", "2 (ad - bc)^2 / (n^2 AA')", (0, 0.5), "Fall in Gini impurity from splitting on the conditions.",
             lambda t: 2 * (t.determinant / t.n) ** 2 / (t.covered * t.uncovered)),
+    Measure("growth_rate", "(a / B) / (b / B')", _RATIO,
+            "Support among patients with the outcome as a multiple of support among the rest: the likelihood ratio.",
+            lambda t: t.n11 * t.non_events / (t.events * t.n10), synonyms=("positive_likelihood_ratio",)),
+    Measure("growth_rate_improvement", "growth rate - highest growth rate of a sub-rule", _ANY,
+            "Growth rate gained over the best that fewer of the conditions, or none, reach.", _growth_gain),
     Measure("hyper_confidence", "P(K < a)", _SHARE, "Chance of fewer events under independence.",
             lambda t: 0 - np.expm1(_log_p(t))),
     Measure("hyper_lift", "a / (0.99 quantile of K)", _RATIO, "Lift against what chance rarely exceeds.", _hyper_lift),

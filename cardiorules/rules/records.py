@@ -14,7 +14,7 @@ from cardiorules.rules.table import STAGES, TESTED, RuleTable
 
 Record = dict[str, Any]
 
-_MINERS_OWN = ("tree_node",)
+_MINERS_OWN = ("tree_node", "list_position", "quality")
 
 
 def to_records(table: RuleTable) -> list[Record]:
@@ -33,6 +33,7 @@ def to_records(table: RuleTable) -> list[Record]:
         "significance": _objects(tests),
         "framingham": _framingham(table) if "mean_risk" in columns else absent,
         "kept_by_measure_tree": columns.get("kept_by_measure_tree", absent),
+        **({"filled": _filled(columns)} if "filled_n11" in columns else {}),
     }
     ordered = {name: fields[name] for name in ("id", "text", "antecedent", "consequent", "counts")} | fields
     return _objects(ordered | {name: columns[name] for name in _MINERS_OWN if name in columns})
@@ -86,6 +87,14 @@ def _non_finite(measures: Mapping[str, Array], count: int) -> list[dict[str, str
 def _holdout(counts: Counts) -> list[Record]:
     confidence = MEASURES["confidence"].of(counts)
     return _objects({"counts": _cells(counts), "confidence": confidence, "interval": _pairs(wilson(counts))})
+
+
+def _filled(columns: Mapping[str, Array]) -> list[Record]:
+    own = {name.removeprefix("filled_"): values for name, values in columns.items() if name.startswith("filled_")}
+    fields = {"counts": _objects({cell: own.pop(cell) for cell in CELLS})}
+    for name in [name.removesuffix("_low") for name in own if name.endswith("_low")]:
+        own[f"{name}_interval"] = _pairs((own.pop(f"{name}_low"), own.pop(f"{name}_high")))
+    return _objects(fields | own)
 
 
 def _framingham(table: RuleTable) -> list[Record]:

@@ -30,6 +30,9 @@ class Sample:
     def rows(self) -> Ints:
         return np.flatnonzero(self.labels >= 0)
 
+    def sizes_within(self, rows: Flags | None) -> Ints:
+        return self.sizes if rows is None else tally(self.labels[rows], len(self.sizes))
+
     def by_slot(self, by_row: Array) -> Array:
         """Padding slots get an arbitrary value, which no bitset selects."""
         return by_row.take(self.slots, mode="clip")
@@ -47,6 +50,10 @@ class Sample:
             by_column.setdefault((condition.column, condition.compares_numbers), []).append(position)
 
         def fill(positions: list[int]) -> None:
+            if not all(conditions[position].tests_a_cell for position in positions):
+                for position in positions:
+                    bits[position] = self.bitset(conditions[position].rows_in(self.table))
+                return
             column = conditions[positions[0]].column_in(self.table)
             column = column.with_values(self.by_slot(column.values))
             for position in positions:

@@ -30,6 +30,8 @@ OTHER_KEYS: dict[str, tuple[Callable[[RuleTable], Array], str]] = {
     "p_adjusted": (_stored("p_adjusted"), "lower"),
     "conditions": (lambda table: table.rules.lengths, "lower"),
     "patients": (lambda table: table.counts.covered, "higher"),
+    "quality": (_stored("quality"), "higher"),
+    "list_position": (_stored("list_position"), "lower"),
     "mean_risk": (_stored("mean_risk"), "higher"),
     "odds_ratio_given_score": (_stored("odds_ratio_given_score"), "higher"),
     "holdout_confidence": (_held_out_confidence, "higher"),
@@ -113,16 +115,24 @@ def _smallest(keys: Floats, count: int | None) -> Ints:
 
 
 def _mentioning(table: RuleTable, name: str, columns: Sequence[str]) -> Flags:
-    known = {*columns, *(condition.column for condition in table.rules.conditions)}
+    # An item of a basket is asked for by its own name.
+    names = [
+        condition.value if condition.op == "contains" else condition.column for condition in table.rules.conditions
+    ]
+    known = {*columns, *names}
     wanted = {name} if name in known else {column for column in known if column.casefold() == name.casefold()}
     if not wanted:
         raise InputError("column", f"No column {name!r} was mined. {suggestion(name, sorted(known))}")
-    mentions = np.array([*(condition.column in wanted for condition in table.rules.conditions), False])
+    mentions = np.array(
+        [*(own in wanted or c.column in wanted for own, c in zip(names, table.rules.conditions, strict=True)), False]
+    )
     return np.logical_or.reduce([mentions[column] for column in table.rules.antecedents.T])
 
 
 def _predicting(table: RuleTable, wanted: str) -> Flags:
-    values = [side[0].value if len(side) == 1 and side[0].op == "=" else None for side in table.consequents]
+    values = [
+        side[0].value if len(side) == 1 and side[0].op in ("=", "contains") else None for side in table.consequents
+    ]
     matches = [
         value is not None and not isinstance(value, tuple) and loose_key(value) == loose_key(wanted) for value in values
     ]

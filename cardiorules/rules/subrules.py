@@ -1,9 +1,11 @@
 """Rules with fewer conditions, against which a rule must show its worth."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cardiorules.arrays import Codes, Floats, Ints, Words, group_keys, scramble
-from cardiorules.compiled import kernel
+from cardiorules.compiled import inlined, kernel
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.sample import Sample
 from cardiorules.work import Work
@@ -13,8 +15,10 @@ LONGEST_COMPARED = 6
 
 
 def one_fewer(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
-    """The distinct rules with one condition fewer, and which of them each rule becomes without each of its conditions."""
-    keys, places = _keys_without_each(rules.antecedents, rules.classes)
+    """The distinct rules with one condition fewer, and which each rule becomes without each of its conditions."""
+    if any(condition.op == "exists" for condition in rules.conditions):
+        return _one_fewer_with_links(rules)
+    keys, places = keys_without_each(rules.antecedents, rules.classes)
     groups, firsts = group_keys(keys)
     index = np.full(rules.antecedents.size, -1, np.int32)
     index[places] = groups
@@ -23,15 +27,45 @@ def one_fewer(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
     kept = np.arange(max(width - 1, 1))
     padded = np.pad(rules.antecedents[source], [(0, 0), (0, 1)], constant_values=-1)
     antecedents = np.take_along_axis(padded, kept + (kept >= dropped[:, np.newaxis]), axis=1)
-    return Conjunctions(rules.conditions, antecedents, rules.classes[source]), index.reshape(-1, width)
+    return Conjunctions(rules.conditions, antecedents, rules.classes[source], rules.sides), index.reshape(-1, width)
+
+
+def _one_fewer_with_links(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
+    """A condition on a linked row has conditions of its own to drop. Such rules are few."""
+    position = {condition: at for at, condition in enumerate(rules.conditions)}
+    shorter: dict[tuple[frozenset[int], int], int] = {}
+    index = []
+    for rule, label in enumerate(rules.classes.tolist()):
+        own = rules.antecedent(rule)
+        options = [{*own, *weaker} - {condition} for condition in own for weaker in condition.weakened()]
+        keys = [(frozenset(position.setdefault(c, len(position)) for c in option), label) for option in options]
+        index.append([shorter.setdefault(key, len(shorter)) for key in keys])
+    found = Conjunctions.numbered(list(position), [list(one) for one, _ in shorter], [label for _, label in shorter])
+    return replace(found, sides=rules.sides), Conjunctions.numbered([], index, rules.classes.tolist()).antecedents
+
+
+@inlined
+def _fingerprint_of_class(label: int) -> np.uint64:
+    return np.uint64(scramble(~np.uint64(label)) - scramble(~np.uint64(0)))
 
 
 @kernel
-def _keys_without_each(antecedents: Codes, classes: Codes) -> tuple[Words, Ints]:
-    """Sums of 64-bit fingerprints: among a million sub-rules, two collide about once in 40 million jobs."""
+def fingerprints(antecedents: Codes, classes: Codes) -> Words:
+    """Sums over conditions, so that taking one out is a subtraction. Class 0 adds nothing."""
+    keys = np.empty(len(antecedents), np.uint64)
+    for rule in range(len(antecedents)):
+        keys[rule] = _fingerprint_of_class(classes[rule])
+        for condition in antecedents[rule]:
+            keys[rule] += scramble(np.uint64(condition)) if condition >= 0 else np.uint64(0)
+    return keys
+
+
+@kernel
+def keys_without_each(antecedents: Codes, classes: Codes) -> tuple[Words, Ints]:
+    """Fingerprints, and their places. Among a million, two collide about once in 40 million jobs."""
     keys, places, count = np.empty(antecedents.size, np.uint64), np.empty(antecedents.size, np.int64), 0
     for rule in range(len(antecedents)):
-        whole, first = scramble(~np.uint64(classes[rule])), count
+        whole, first = _fingerprint_of_class(classes[rule]), count
         for position in range(antecedents.shape[1]):
             if antecedents[rule, position] >= 0:
                 keys[count] = scramble(np.uint64(antecedents[rule, position]))

@@ -1,8 +1,9 @@
 """The rule table: where every miner ends, and what is stored, paged and exported."""
 
 import io
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import orjson
@@ -28,6 +29,8 @@ class RuleTable:
     columns: dict[str, Array]
     """The four counts, and whatever later steps have added."""
     risk_bands: Sequence[str] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """Whatever else its owner stores with it."""
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -88,26 +91,27 @@ class RuleTable:
         ]
         return pl.select(text=pl.concat_str([*parts, ends.gather(rules.classes.view(np.uint32))])).to_series()
 
-    def to_parquet(self) -> bytes:
+    def to_bytes(self) -> bytes:
         frame = pl.DataFrame({"antecedent": self.rules.antecedents, "class": self.rules.classes, **self.columns})
         legend = {
             "format_version": FORMAT_VERSION,
             "conditions": [condition.to_json() for condition in self.rules.conditions],
             "consequents": [[condition.to_json() for condition in consequent] for consequent in self.consequents],
             "risk_bands": self.risk_bands,
+            "notes": self.notes,
         }
         buffer = io.BytesIO()
         frame.write_parquet(buffer, compression="lz4", metadata={"cardiorules": orjson.dumps(legend).decode()})
         return buffer.getvalue()
 
     @classmethod
-    def from_parquet(cls, data: bytes) -> "RuleTable":
+    def from_bytes(cls, data: bytes) -> "RuleTable":
         legend = orjson.loads(pl.read_parquet_metadata(io.BytesIO(data))["cardiorules"])
         columns = {series.name: series.to_numpy(writable=True) for series in pl.read_parquet(data)}
         conditions = [Condition.from_json(condition) for condition in legend["conditions"]]
         consequents = [[Condition.from_json(condition) for condition in side] for side in legend["consequents"]]
         rules = Conjunctions(conditions, np.ascontiguousarray(columns.pop("antecedent")), columns.pop("class"))
-        return cls(rules, consequents, columns, legend["risk_bands"])
+        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"])
 
 
 def count_columns(counts: Counts, prefix: str = "") -> dict[str, Array]:

@@ -39,6 +39,14 @@ def save(
         raise
 
 
+def without_other_outcomes(dataset: Record, job: dict[str, Any]) -> dict[str, Any]:
+    """A cohort from FHIR has several outcomes, and none should predict another unless `include` asks for it."""
+    outcomes = dataset.description["reading"].get("outcomes")
+    if not outcomes or job.get("include") or not isinstance(job.get("exclude", []), list):
+        return job
+    return job | {"exclude": [*job.get("exclude", ()), *outcomes]}
+
+
 def load_frame(store: Store, dataset: Record) -> pl.DataFrame:
     return pl.read_parquet(store.objects.get(f"{dataset.folder}/table.parquet"))
 

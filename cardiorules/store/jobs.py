@@ -61,6 +61,21 @@ def is_ready() -> ColumnElement[bool]:
     return (jobs.c.state == "queued") & ~exists().where(part.c.parent_id == jobs.c.id, part.c.state.in_(ACTIVE))
 
 
+def parts_of(store: Store, job: Record) -> Sequence[Record]:
+    with store.database.connect() as connection:
+        return connection.execute(select(jobs.c.spec, jobs.c.result).where(jobs.c.parent_id == job.id)).all()
+
+
+def state_of_whole(store: Store, job: Record) -> tuple[str, float]:
+    """A job's state and progress. One that waits for its parts is running as soon as they are."""
+    if job.kind == "mining" or job.state not in ACTIVE:
+        return job.state, job.progress
+    with store.database.connect() as connection:
+        summary = select(func.max(jobs.c.attempt), func.avg(jobs.c.progress)).where(jobs.c.parent_id == job.id)
+        started, progress = connection.execute(summary).one()
+    return "running" if started else job.state, 0.99 * (progress or 0)
+
+
 def claim(store: Store, worker: str) -> "Attempt | None":
     """Take the oldest ready job of the tenant with the fewest running, and of those the one served longest ago."""
     other = jobs.alias()

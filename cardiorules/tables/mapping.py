@@ -92,7 +92,7 @@ def _recognise(table: Table, concept: str, columns: list[str], concepts: Concept
     for column in columns:
         profile = table.profile(column)
         # A name such as `fbs` or `HDL` may hold a flag or a grade instead of the measurement.
-        graded = profile.type == "categorical" or (profile.min, profile.max) == (0, 1)
+        graded = profile.type != "numeric" or (profile.min, profile.max) == (0, 1)
         if profile.role == "empty" or (concept in QUANTITIES and graded):
             continue
         try:

@@ -32,7 +32,7 @@ WHY_LEFT_OUT: dict[Role, str] = {
 @dataclass(frozen=True)
 class Profile:
     name: str
-    type: Literal["numeric", "categorical"]
+    type: Literal["numeric", "categorical", "items"]
     missing: int
     role: Role
     distinct: int | None = None
@@ -56,6 +56,8 @@ def profile_of(series: pl.Series) -> Profile:
     missing = len(series) - len(values)
     if series.dtype.is_numeric():
         return _numeric_profile(values, missing)
+    if isinstance(series.dtype, pl.List):
+        return Profile(series.name, "items", missing, "predictor", values.explode().drop_nulls().n_unique())
     present = values.unique()
     if isinstance(series.dtype, pl.Enum):
         levels = series.dtype.categories

@@ -1,13 +1,27 @@
 """A patient table whose columns are loaded, profiled and encoded only when something asks for them."""
 
+import copy
+import hashlib
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from cardiorules.arrays import Array
 from cardiorules.errors import InputError, suggestion
 from cardiorules.tables.column import Column, as_categories, as_numbers
+from cardiorules.tables.items import Hierarchy, Items, lineage
 from cardiorules.tables.profile import Profile, profile_of
+
+
+class Link(NamedTuple):
+    table: "Table"
+    """A linked table, joined with all that hangs from it. Its columns are named `table.column`."""
+    owners: Array
+    """The patient's row for each of its rows."""
+    keys: frozenset[str]
 
 
 class Table:
@@ -21,6 +35,9 @@ class Table:
         self._series: dict[str, pl.Series] = {}
         self._profiles = {profile.name: profile for profile in profiles}
         self._categories: dict[str, Column] = {}
+        self._items: dict[str, Items] = {}
+        self.hierarchy: Hierarchy = {}
+        self.links: Mapping[str, Link] = {}
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, profiles: Iterable[Profile] = ()) -> "Table":
@@ -33,6 +50,41 @@ class Table:
 
         table = cls([profile.name for profile in profiles], rows, load, profiles)
         return table
+
+    def extended(self, hierarchy: Hierarchy, links: Mapping[str, Link]) -> "Table":
+        for item in hierarchy:
+            list(lineage(item, hierarchy))
+        table = copy.copy(self)
+        table.hierarchy, table.links, table._items = hierarchy, links, {}
+        return table
+
+    def with_columns(self, columns: Iterable[Column]) -> "Table":
+        """A copy with these columns' values in place of its own."""
+        table = copy.copy(self)
+        table._series, table._categories = dict(self._series), dict(self._categories)
+        for column in columns:
+            table._categories.pop(column.name, None)
+            series = pl.Series(column.name, column.values, nan_to_null=True)
+            if column.levels is not None:
+                table._categories[column.name] = column
+                levels = pl.Series(column.name, [*column.levels, None], self.series(column.name).dtype, strict=False)
+                series = levels.gather(np.where(column.known, column.values.astype(np.int32), len(column.levels)))
+            table._series[column.name] = series
+        return table
+
+    def digest(self, names: Sequence[str]) -> str:
+        """Equal for the same values in the same order, however they are stored."""
+        summed = hashlib.blake2b(digest_size=16)
+        for name in names:
+            series = self.series(name)
+            if series.dtype.is_numeric():
+                summed.update(self.numbers(name).values.tobytes())
+            else:
+                text = (
+                    series.cast(pl.List(pl.String)).list.join("\x1e") if self.is_items(name) else series.cast(pl.String)
+                )
+                summed.update("\x1f".join(cell or "" for cell in text.to_list()).encode())
+        return summed.hexdigest()
 
     def find(self, wanted: str, field: str) -> str:
         """The column that a request means, whatever its case."""
@@ -52,6 +104,18 @@ class Table:
         known = self._profiles.get(name)
         return known.type == "numeric" if known else self.series(name).dtype.is_numeric()
 
+    def is_items(self, name: str) -> bool:
+        known = self._profiles.get(name)
+        return known.type == "items" if known else isinstance(self.series(name).dtype, pl.List)
+
+    def has_gaps(self, name: str) -> bool:
+        return name in self.position and self.series(name).has_nulls()
+
+    def items(self, name: str) -> Items:
+        if name not in self._items:
+            self._items[name] = Items.of(self.series(name), self.hierarchy)
+        return self._items[name]
+
     def profile(self, name: str) -> Profile:
         if name not in self._profiles:
             self._profiles[name] = profile_of(self.series(name))
@@ -62,6 +126,8 @@ class Table:
 
     def categories(self, name: str) -> Column:
         if name not in self._categories:
+            if self.is_items(name):
+                raise InputError(name, "This column holds baskets, not one value a row.")
             self._categories[name] = as_categories(self.series(name))
         return self._categories[name]
 
@@ -72,6 +138,8 @@ class Table:
 def usable_series(series: pl.Series) -> pl.Series:
     """One of the few types that the engine knows, with null as the only way to be missing."""
     dtype = series.dtype
+    if isinstance(dtype, pl.List) and not dtype.inner.is_nested():
+        return series
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         raise InputError(series.name, f"A column of type {dtype} cannot be mined. Drop it, or turn it into text.")
     if dtype.is_float() or dtype.is_decimal():

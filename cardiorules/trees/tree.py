@@ -1,6 +1,6 @@
 """The tree as arrays, breadth first: a node's children are neighbours, and come after it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -78,7 +78,13 @@ class Tree:
 
     def predict(self, columns: Sequence[Column], rows: Array) -> Predictions:
         """`columns` match `features`. Where a value is missing, all branches vote by their training weight."""
-        found = Predictions(np.empty(len(rows), np.int32), np.empty(len(rows)), np.empty(len(rows), np.int32))
+        parts = [(_majorities(votes), votes.max(axis=1), nodes) for votes, nodes in self._votes(columns, rows)]
+        return Predictions(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def class_shares(self, columns: Sequence[Column], rows: Array) -> Floats:
+        return np.concatenate([votes for votes, _ in self._votes(columns, rows)])
+
+    def _votes(self, columns: Sequence[Column], rows: Array) -> Iterator[tuple[Floats, Codes]]:
         sizes, used = self.weights.sum(axis=1), np.unique(self.feature[self.feature >= 0])
         arrays = self.feature, self.threshold, self.children, sizes, self.shares
         for start in range(0, len(rows), _ROWS_A_CHUNK):
@@ -86,8 +92,7 @@ class Tree:
             values = np.empty((len(columns), len(rows[at])))
             for feature in used:
                 values[feature] = columns[feature].values[rows[at]]
-            _predict(*arrays, values, found.label[at], found.score[at], found.node[at])
-        return found
+            yield _walk(*arrays, values)
 
     def to_json(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("feature", "threshold", "children", "weights")}
@@ -131,22 +136,17 @@ def _add_to_ancestors(parent: Codes, sums: Floats) -> None:
 
 
 @kernel
-def _predict(
+def _walk(
     feature: Codes,
     threshold: Floats,
     children: Codes,
     sizes: Floats,
     shares: Floats,
     values: Floats,
-    labels: Codes,
-    scores: Floats,
-    reached: Codes,
-) -> None:
+) -> tuple[Floats, Codes]:
     pending, pending_weight = np.empty(len(feature), np.int32), np.empty(len(feature))
-    votes = np.empty((1, shares.shape[1]))
+    votes, reached = np.zeros((values.shape[1], shares.shape[1])), np.empty(values.shape[1], np.int32)
     for row in range(values.shape[1]):
-        for label in range(shares.shape[1]):
-            votes[0, label] = 0
         pending[0], pending_weight[0], waiting, reached[row] = 0, 1.0, 1, -1
         while waiting:
             waiting -= 1
@@ -160,10 +160,9 @@ def _predict(
                 reached[row] = node
             if feature[node] < 0:
                 for label in range(shares.shape[1]):
-                    votes[0, label] += weight * shares[node, label]
+                    votes[row, label] += weight * shares[node, label]
             for child in range(children[node], children[node + 1]):
                 if sizes[child] > 0:
                     pending[waiting], pending_weight[waiting] = child, weight * sizes[child] / sizes[node]
                     waiting += 1
-        labels[row] = majority(votes, 0)
-        scores[row] = votes[0, labels[row]]
+    return votes, reached

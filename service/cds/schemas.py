@@ -2,7 +2,7 @@
 
 from marshmallow import EXCLUDE, Schema, fields, validate
 
-from cardiorules.schema_fields import about
+from cardiorules.spec.fields import about
 from service.schemas.common import LABEL, many, mapping, one, text
 
 

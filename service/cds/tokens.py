@@ -24,16 +24,24 @@ class TokenChecker:
         """The caller is never told why a token failed; the log is."""
         try:
             return self._check(token, f"{self._store.settings.public_url}{path}")
-        except (jwt.PyJWTError, LookupError, TypeError, ValueError, RecursionError, OverflowError) as error:
+        except (
+            jwt.PyJWTError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RecursionError,
+            OverflowError,
+            StopIteration,
+        ) as error:
             log.info("token refused", extra={"fields": {"reason": type(error).__name__}})
             return None
 
     def _check(self, token: str, audience: str) -> Caller:
         unverified = jwt.decode_complete(token, options={"verify_signature": False})
         claimed = unverified["payload"]
-        client = [
+        client = next(
             c for c in self._clients if c.issuer == claimed["iss"] and c.token_tenant in (None, claimed.get("tenant"))
-        ][0]
+        )
         claims = jwt.decode(
             token,
             client.keys[unverified["header"]["kid"]].key,

@@ -1,7 +1,20 @@
 """The routes, a module a resource."""
 
-from service.routes import cds, datasets, fhir, jobs, keys, matches, operations, publications, rulesets, scores
+from service.routes import (
+    cds,
+    comparisons,
+    datasets,
+    fhir,
+    jobs,
+    keys,
+    matches,
+    operations,
+    publications,
+    rulesets,
+    scores,
+)
 
 BLUEPRINTS = [
-    module.routes for module in (datasets, jobs, rulesets, scores, matches, publications, cds, fhir, keys, operations)
+    module.routes
+    for module in (datasets, jobs, rulesets, comparisons, scores, matches, publications, cds, fhir, keys, operations)
 ]

@@ -20,6 +20,16 @@ _EXAMPLE = {
     "prefetch": dict.fromkeys(services.prefetch_for(())),
 }
 
+_FEEDBACK = {
+    "feedback": [
+        {
+            "card": "0b6c2f3e-8f7a-4d52-b1c4-5e9d7a3c6f10",
+            "outcome": "overridden",
+            "outcomeTimestamp": "2026-03-01T09:30:00Z",
+        }
+    ]
+}
+
 
 @routes.operation("GET /cds-services", EHR, DiscoverySchema)
 def discover_services() -> Response:
@@ -40,18 +50,23 @@ def call_service(service_id: str, body: dict[str, Any]) -> Response:
     audit.note(hook_instance=body["hookInstance"], user=user if user.startswith("Practitioner") else None, patients=1)
     if service_id == services.RISK_SERVICE:
         chart = services.chart_from_prefetch(body, ())
-        card = chart and cards.risk_card(chart)
+        card = cards.risk_card(chart) if chart else None
     else:
         publication, ruleset = current_publication(service_id)
         chart = services.chart_from_prefetch(body, publication.description["concepts"])
         matches = match(ruleset, publication, chart.records(), None, 1000) if chart and not chart.deceased else None
-        card = chart and matches and cards.rules_card(chart, publication, matches)
+        card = cards.rules_card(chart, publication, matches) if chart and matches else None
     audit.note(service=service_id, card=card["uuid"] if card else None)
     return answer({"cards": [card] if card else []})
 
 
 @routes.operation(
-    "POST /cds-services/<service_id>/feedback", EHR, also=["application/json"], body=FeedbackSchema, audited=True
+    "POST /cds-services/<service_id>/feedback",
+    EHR,
+    {"application/json": {"type": "object"}},
+    body=FeedbackSchema,
+    example=_FEEDBACK,
+    audited=True,
 )
 def send_feedback(service_id: str, body: dict[str, Any]) -> Response:
     """Record that cards were accepted or overridden. Reasons and comments may be clinical, so they are not kept."""

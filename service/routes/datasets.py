@@ -5,6 +5,8 @@ from typing import Any
 
 from flask import Response, request
 
+from werkzeug.exceptions import ClientDisconnected
+
 from cardiorules.errors import InputError
 from cardiorules.store import datasets, deletion, records, schema
 from cardiorules.tables.description import describe_table
@@ -20,6 +22,7 @@ from service.schemas.datasets import DatasetSchema, UploadQuerySchema
 
 routes = Routes("datasets", "Tables of patients, a row each.")
 
+_CUT_SHORT = "The upload was cut short. Send it again."
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD = {
     "required": True,
@@ -70,7 +73,13 @@ def _upload() -> tuple[bytes, str | None]:
         if len(files) != 1 or request.form:
             raise InputError("file", "Send exactly one file in the form. Options go in the query string.")
         source, name = files[0].stream, "".join(filter(str.isprintable, files[0].filename or ""))[:200] or None
-    shutil.copyfileobj(source, buffer, 2**20)
+    try:
+        shutil.copyfileobj(source, buffer, 2**20)
+    except OSError:
+        raise ClientDisconnected(_CUT_SHORT) from None
+    # The server takes a closed connection for the end of the body, and half a table would pass for a whole one.
+    if source is request.stream and buffer.tell() < (request.content_length or 0):
+        raise ClientDisconnected(_CUT_SHORT)
     if not buffer.tell():
         raise InputError("file", "The file is empty. With curl, send it as `--data-binary @FILE`.")
     return buffer.getvalue(), name

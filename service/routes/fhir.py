@@ -6,7 +6,7 @@ from marshmallow import Schema, fields, validate
 
 from cardiorules.errors import InputError
 from cardiorules.risk.models import MODELS
-from cardiorules.schema_fields import about
+from cardiorules.spec.fields import about
 from service import audit
 from service.answers import FHIR_JSON, answer
 from service.fhir.assessment import risk_assessment

@@ -6,12 +6,12 @@ import orjson
 from flask import Response, current_app, request
 
 from cardiorules import logs
-from cardiorules.plan import make_plan
-from cardiorules.spec import Spec
+from cardiorules.spec.job import Spec
 from cardiorules.store import broker, datasets, deletion, jobs, records, schema
 from cardiorules.store.records import ConflictError, Idempotency, Record, moment
 from service.answers import answer, nothing, page_of_records
 from service.context import caller, own, store
+from service.plans import plan_for
 from service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency, json_body
 from service.schemas.common import list_of
 from service.schemas.jobs import JobQuerySchema, JobRequestSchema, JobSchema, WaitQuerySchema
@@ -32,11 +32,9 @@ def submit_job(body: dict[str, Any]) -> Response:
 
     def submit(request_key: Idempotency) -> Record:
         dataset = own(schema.datasets, body.pop("dataset_id"), "dataset_id")
-        if body["include"] is None:
-            body["exclude"] = [*body["exclude"], *dataset.description["reading"].get("outcomes", ())]
-        plan = make_plan(datasets.load_table(store(), dataset), Spec.from_checked(body))
+        plan, inputs = plan_for(dataset, Spec.from_checked(datasets.without_other_outcomes(dataset, body)))
         spec = {"dataset_id": dataset.id, **plan.spec.to_json()}
-        return jobs.submit(store(), caller().tenant, "mining", spec, [dataset.id], request_key)
+        return jobs.submit(store(), caller().tenant, "mining", spec, inputs, request_key)
 
     return accept(submit)
 
@@ -87,11 +85,12 @@ def delete_job(job_id: str) -> Response:
 
 
 def describe(job: Record) -> dict[str, Any]:
+    state, progress = jobs.state_of_whole(store(), job)
     return {
         "id": job.id,
         "kind": job.kind,
-        "state": job.state,
-        "progress": round(job.progress, 3),
+        "state": state,
+        "progress": round(progress, 3),
         "step": job.step,
         "attempts": job.attempt,
         "error": job.error,

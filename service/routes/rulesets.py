@@ -3,23 +3,23 @@ from typing import Any
 
 from flask import Response, send_file
 
-from cardiorules.plan import make_plan
 from cardiorules.review.explain import explain
 from cardiorules.rules.frames import csv_chunks, write_parquet
 from cardiorules.rules.records import to_records
 from cardiorules.rules.selection import Selection, select
-from cardiorules.ruleset import MEASURE_TREE_FILE, TREE_FILE
-from cardiorules.spec import GivenRuleSchema, Spec
-from cardiorules.store import datasets, deletion, schema
+from cardiorules.spec.parts import GivenRuleSchema
+from cardiorules.spec.schema import read_spec
+from cardiorules.store import deletion, schema
 from cardiorules.store.records import ConflictError, NotFoundError, Record, moment
 from service.answers import answer, nothing, page, page_of_records
 from service.context import own, store
-from service.loaded import rules_of, tree_of
+from service.loaded import part_of, required_part, rules_of
+from service.plans import plan_for
 from service.published import readable_ruleset
 from service.routing import ANALYST, EHR, Routes
 from service.schemas.common import PageQuerySchema, list_of
 from service.schemas.rules import ExplanationSchema, RuleListSchema, RuleQuerySchema
-from service.schemas.rulesets import RuleSetSchema, TreeQuerySchema, TreeSchema
+from service.schemas.rulesets import ItemSetQuerySchema, ItemSetSchema, RuleSetSchema, TreeQuerySchema, TreeSchema
 
 routes = Routes("rulesets", "What jobs found. A rule set never changes.")
 
@@ -99,7 +99,9 @@ def explain_rule(ruleset_id: str, body: dict[str, Any]) -> Response:
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
     summary = ruleset.description["summary"]
-    plan = make_plan(datasets.load_table(store(), dataset), Spec.from_json(summary["spec"]))
+    # The rule set that it extended may be gone, and a run from scratch on the same columns is its equal.
+    afresh = {"extends": None, "include": summary["columns"] or None} if summary["spec"].get("extends") else {}
+    plan, _ = plan_for(dataset, read_spec(summary["spec"] | afresh))
     return answer(explain(plan, rules_of(ruleset), summary, body))
 
 
@@ -108,7 +110,7 @@ def explain_rule(ruleset_id: str, body: dict[str, Any]) -> Response:
 )
 def get_tree(ruleset_id: str, query: dict[str, Any]) -> Response:
     """Get the tree of a `c45` job, as JSON, text or Graphviz."""
-    return _tree(ruleset_id, TREE_FILE, query["format"])
+    return _tree(ruleset_id, "tree", query["format"])
 
 
 @routes.operation(
@@ -120,11 +122,29 @@ def get_tree(ruleset_id: str, query: dict[str, Any]) -> Response:
 )
 def get_measure_tree(ruleset_id: str, query: dict[str, Any]) -> Response:
     """Get the tree over the rules' coded measures."""
-    return _tree(ruleset_id, MEASURE_TREE_FILE, query["format"])
+    return _tree(ruleset_id, "measure_tree", query["format"])
 
 
-def _tree(ruleset_id: str, file: str, form: str) -> Response:
-    view = tree_of(own(schema.rulesets, ruleset_id), file)
+@routes.operation("GET /v1/rulesets/<ruleset_id>/itemsets", ANALYST, list_of(ItemSetSchema), query=ItemSetQuerySchema)
+def list_itemsets(ruleset_id: str, query: dict[str, Any]) -> Response:
+    """List the frequent, closed or maximal item sets of an `apriori` job without an outcome, the commonest first."""
+    itemsets = required_part(own(schema.rulesets, ruleset_id), "itemsets")
+    chosen = itemsets.positions(query["kind"])
+    return page(itemsets.to_records(chosen[query["offset"] :][: query["limit"]]), len(chosen), query)
+
+
+@routes.operation("GET /v1/rulesets/<ruleset_id>/report", ANALYST, also=["text/html"])
+def get_report(ruleset_id: str) -> Response:
+    """Get the rule set as one HTML page that loads nothing from outside and prints well."""
+    # matplotlib takes half a second to import, which a process that serves only EHRs need not pay.
+    from service.report.page import render_report
+
+    ruleset = own(schema.rulesets, ruleset_id)
+    return Response(render_report(describe(ruleset), rules_of(ruleset), part_of(ruleset, "tree")), mimetype="text/html")
+
+
+def _tree(ruleset_id: str, part: str, form: str) -> Response:
+    view = required_part(own(schema.rulesets, ruleset_id), part)
     if form == "json":
         return answer(view.as_json())
     return (

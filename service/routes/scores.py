@@ -7,9 +7,11 @@ from cardiorules.risk.patients import read_patient, score_patients
 from cardiorules.rules.measures import MEASURES
 from cardiorules.rules.scoring import Testing, score_counts, score_rules
 from cardiorules.store import datasets, schema
+from cardiorules.tables.links import link_tables
 from service import audit
 from service.answers import answer, whole_list
 from service.context import own, store
+from service.plans import linked_tables
 from service.routing import ANALYST, EHR, Routes
 from service.schemas.common import list_of
 from service.schemas.patients import RiskModelSchema, RiskRequestSchema, RiskSchema
@@ -54,7 +56,8 @@ def score_given_rules(body: dict[str, Any]) -> Response:
     if "counts" in body:
         return answer(score_counts(body["counts"], testing))
     table = datasets.load_table(store(), own(schema.datasets, body["dataset_id"], "dataset_id"))
-    return answer(score_rules(table, body["rules"], testing, body))
+    table = table.extended(body["hierarchy"], link_tables(table, body.get("links", ()), linked_tables(body)))
+    return answer(score_rules(table, body, testing))
 
 
 @routes.operation("GET /v1/measures", EHR, list_of(MeasureSchema))

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from cardiorules.schema_fields import about
+from cardiorules.spec.fields import about
 
 ID = validate.Regexp(r"^[0-9a-z]{1,64}\Z", error="Not an id that this service gave out.")
 LABEL = validate.Regexp(r"^[^\x00-\x1f]{1,200}\Z", error="Give 1 to 200 characters, on one line.")

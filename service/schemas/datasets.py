@@ -3,7 +3,7 @@ from typing import get_args
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from cardiorules.schema_fields import Scalar, about
+from cardiorules.spec.fields import Scalar, about
 from cardiorules.tables.profile import Role
 from cardiorules.tables.readers.reading import FORMATS
 from service.schemas.common import LABEL, NoticeSchema, count, many, mapping, moment, number, text
@@ -37,6 +37,8 @@ class UploadQuerySchema(Schema):
     numeric = fields.List(fields.String(), **about("Columns to read as numbers; anything else in them is missing."))
     categorical = fields.List(fields.String(), **about("Columns to read as categories, as written."))
     case_sensitive = fields.Boolean(**about("Keep categories apart that differ only in case."))
+    basket = fields.String(**about("In a long table of patients and codes: the patient's column."))
+    item = fields.String(**about("In a long table of patients and codes: the code's column."))
     risk_factors = fields.String(
         validate=validate.OneOf(["before", "after"]),
         **about("FHIR: take risk factors from before the event, or after."),
@@ -45,7 +47,7 @@ class UploadQuerySchema(Schema):
 
 class ColumnSchema(Schema):
     name = text()
-    type = text(choices=["numeric", "categorical"])
+    type = text(choices=["numeric", "categorical", "items"])
     missing = count("Rows without a value.")
     missing_share = number(nullable=False)
     role = text("Only a `predictor` is mined by default.", choices=get_args(Role))

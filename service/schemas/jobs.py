@@ -1,7 +1,7 @@
 from marshmallow import Schema, fields, validate
 
-from cardiorules.schema_fields import about
-from cardiorules.spec import SpecSchema
+from cardiorules.spec.fields import about
+from cardiorules.spec.schema import SpecSchema
 from cardiorules.store.jobs import ACTIVE, ENDED
 from service.schemas.common import ID, PageQuerySchema, count, mapping, moment, number, one, text
 

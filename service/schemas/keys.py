@@ -1,6 +1,6 @@
 from marshmallow import Schema, fields, validate
 
-from cardiorules.schema_fields import Number, about
+from cardiorules.spec.fields import Number, about
 from cardiorules.store.keys import SCOPES
 from service.schemas.common import LABEL, count, mapping, moment, text
 

@@ -4,8 +4,9 @@ from marshmallow import Schema, ValidationError, fields, validate
 
 from cardiorules.risk.models import MODELS
 from cardiorules.rules.table import STAGES
-from cardiorules.schema_fields import Count, Number, Scalar, about
-from cardiorules.spec import MAX_CONDITIONS, ConditionSchema, bands_field
+from cardiorules.spec.fields import Count, Number, Scalar, about
+from cardiorules.spec.job import MAX_CONDITIONS
+from cardiorules.spec.parts import CellConditionSchema, ConditionSchema, bands_field
 from cardiorules.tables.concepts import FLAGS, QUANTITIES
 from service.schemas.common import (
     ID,
@@ -125,7 +126,9 @@ class PredictionSchema(Schema):
     label = Scalar(required=True, data_key="class")
     score = number(nullable=False)
     missing = many(fields.String(), "Unknown columns that bear on the prediction.")
-    rules = fields.List(fields.String(), **about("The ids of the rules that decided it."))
+    rules = fields.List(
+        fields.Dict(), **about("The `id` and `text` of up to ten rules that decided it, strongest first.")
+    )
 
 
 class MatchSchema(Schema):
@@ -138,7 +141,7 @@ class MatchSchema(Schema):
     framingham = one(RiskSchema)
 
 
-class PopulationConditionSchema(ConditionSchema):
+class PopulationConditionSchema(CellConditionSchema):
     """`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset."""
 
     unit = fields.String(**about("Needed for a concept that has two."))

@@ -6,15 +6,10 @@ from cardiorules.risk.models import MODELS
 from cardiorules.rules.measures import BY_ANY_NAME, MEASURES
 from cardiorules.rules.selection import OTHER_KEYS
 from cardiorules.rules.table import STAGES
-from cardiorules.schema_fields import Count, about
-from cardiorules.spec import (
-    MAX_GIVEN_RULES,
-    ConditionSchema,
-    SpecSchema,
-    alpha_field,
-    family_size_field,
-    given_rules_field,
-)
+from cardiorules.spec.fields import Count, about
+from cardiorules.spec.job import MAX_GIVEN_RULES
+from cardiorules.spec.parts import ConditionSchema, alpha_field, family_size_field, given_rules_field
+from cardiorules.spec.schema import SpecSchema
 from service.schemas.common import (
     ID,
     NoticeSchema,
@@ -90,6 +85,18 @@ class RuleRiskSchema(Schema):
     beyond_score = one(BeyondScoreSchema, nullable=True)
 
 
+class FilledSchema(Schema):
+    """On the mined rows with their gaps filled. With `multiple`, pooled over the completions by Rubin's rules."""
+
+    counts = mapping("The four counts; their means, where there are several completions.")
+    confidence = number()
+    confidence_interval = fields.List(fields.Float(allow_none=True))
+    odds_ratio = fields.Float(allow_none=True)
+    odds_ratio_interval = fields.List(fields.Float(allow_none=True))
+    p_value = fields.Float(allow_none=True, **about("One-sided, and not corrected."))
+    missing_information = fields.Float(allow_none=True, **about("The share of the odds ratio's variance due to gaps."))
+
+
 class RuleSchema(Schema):
     id = text("Depends only on the conditions of both sides.", nullable=True)
     text = text(nullable=True)
@@ -105,6 +112,9 @@ class RuleSchema(Schema):
     stage = fields.String(required=True, allow_none=True, validate=validate.OneOf(STAGES))
     kept_by_measure_tree = flag(nullable=True)
     tree_node = fields.Integer(**about("`c45`: the node's `id` in the tree."))
+    list_position = fields.Integer(**about("`cn2` and `aq`: its place in the order of learning, from 1."))
+    quality = fields.Float(**about("`subgroups`: what the search ranked by."))
+    filled = fields.Nested(FilledSchema)
     left_out = fields.Dict(**about("`/v1/rule-scores`: the rows not counted, by reason."))
     risk_model = fields.String(allow_none=True, **about("`/v1/rule-scores`: the model behind `framingham`."))
 
@@ -146,7 +156,9 @@ class RuleScoreRequestSchema(Schema):
     family_size = family_size_field()
     correction = fields.String(load_default="holm", validate=validate.OneOf(["holm", "bh", "none"]))
     alpha = alpha_field()
-    where, one_row_per, concepts = (SpecSchema._declared_fields[name] for name in ("where", "one_row_per", "concepts"))
+    where, one_row_per, concepts, hierarchy, links = (
+        SpecSchema._declared_fields[name] for name in ("where", "one_row_per", "concepts", "hierarchy", "links")
+    )
     risk_model = fields.String(load_default=None, validate=validate.OneOf(MODELS))
 
     @validates_schema

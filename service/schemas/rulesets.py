@@ -1,8 +1,9 @@
 from marshmallow import INCLUDE, Schema, fields, validate
 
-from cardiorules.schema_fields import Scalar
-from cardiorules.spec import ConditionSchema
-from service.schemas.common import NoticeSchema, count, many, mapping, moment, number, one, text
+from cardiorules.rules.itemsets import KINDS
+from cardiorules.spec.fields import Scalar
+from cardiorules.spec.parts import ConditionSchema
+from service.schemas.common import NoticeSchema, PageQuerySchema, count, flag, many, mapping, moment, number, one, text
 
 
 class FunnelSchema(Schema):
@@ -48,8 +49,25 @@ class RuleSetSchema(Schema):
     log10_shortlist_p = number("What a further finding must reach among the patients not yet covered.")
     framingham = mapping("The `model`, its `outcome`, `years` and `bands`; or `model: null` and the `reason`.")
     important_measures = many(ImportantMeasureSchema, "Those that the measure tree tests, the most used first.")
+    classifier = mapping("Its number of `rules`, and `correctly_classified` on `train` and `holdout`.", nullable=True)
+    streaming = fields.Dict(metadata={"description": "`emerging`: what a job that extends this one checks."})
     negative_control = one(NegativeControlSchema, nullable=True)
     warnings = many(NoticeSchema)
+
+
+class ItemSetQuerySchema(PageQuerySchema):
+    kind = fields.String(load_default="frequent", validate=validate.OneOf(KINDS))
+
+
+class ItemSetSchema(Schema):
+    """Closed and maximal are judged among sets of up to `max_conditions` plus `max_consequents` items."""
+
+    text = text()
+    items = many(ConditionSchema)
+    count = count()
+    support = number()
+    closed = flag("No larger set is as common.")
+    maximal = flag("No larger set is frequent.")
 
 
 class TreeQuerySchema(Schema):
@@ -72,7 +90,7 @@ class AccuracySchema(Schema):
 
 
 class TreeSchema(Schema):
-    """A C4.5 tree also has `confusion_matrix` (a row a true class); a measure tree, `label` and `important_measures`."""
+    """A C4.5 tree also has `confusion_matrix`, a row a true class. A measure tree has `important_measures`."""
 
     class Meta:
         unknown = INCLUDE

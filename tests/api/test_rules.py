@@ -156,7 +156,7 @@ def test_why_a_rule_is_not_on_the_shortlist(local, cohort):
 
 
 def test_trees_come_as_json_text_and_graphviz(api, cohort):
-    ruleset = api.mine(cohort, algorithm="c45", outcome={"column": "chd"}, prune=False, min_leaf=20)
+    ruleset = api.mine(cohort, algorithm="c45", outcome={"column": "chd"}, prune=False)
     tree = api.get(f"/v1/rulesets/{ruleset['id']}/tree")
 
     def size(node):

@@ -13,7 +13,7 @@ from benchmarks.workloads import MATERIAL
 from cardiorules.logs import JsonFormatter
 from tests.ehr.patients import bundle, diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
-from tests.ehr.test_matching import CARDIAC, CHD, given, publish
+from tests.ehr.test_matching import CARDIAC, given, publish
 from tests.support import condition, needs_material
 
 RISK = "framingham-risk"
@@ -63,23 +63,26 @@ def test_prefetch_must_be_whole(local):
     local.post(address, call | {"prefetch": sent | {"conditions": {"resourceType": "OperationOutcome"}}}, 412)
     local.post(address, call | {"context": {"patientId": "another"}}, 422)
     assert local.post(address, call | {"prefetch": dict.fromkeys(sent)}) == {"cards": []}
-    for key in ("conditions", "procedures", "medicationRequests"):
-        first_page = bundle([]) | {"link": [{"relation": "next", "url": "https://ehr.example.org/next"}]}
-        assert local.post(address, call | {"prefetch": sent | {key: first_page}})["cards"][0]["summary"].startswith(
-            "No Framingham"
-        )
+    first_page = bundle([]) | {"link": [{"relation": "next", "url": "https://ehr.example.org/next"}]}
+    # Wilson's model needs no treatment, so it can still be given.
+    for key, summary in {
+        "conditions": "No Framingham",
+        "procedures": "No Framingham",
+        "medicationRequests": "coronary",
+    }.items():
+        assert summary in local.post(address, call | {"prefetch": sent | {key: first_page}})["cards"][0]["summary"]
 
 
 def test_a_publication_explains_with_three_rules_for_its_population_alone(api, cohort):
-    rules = [[condition("sbp", ">=", cut)] for cut in (120, 130, 140, 150, 190)] + [[condition("egfr", "<", 60)]]
+    rules = [[condition("sbp", ">=", cut)] for cut in (130, 135, 140, 145, 190)] + [
+        [condition("family_history", "=", 1)]
+    ]
     publish(api, given(api, cohort, *rules, holdout=0.5, correction="none"), CARDIAC, outcome="a further event")
     assert cards(api, man(), "chd") == []
     (card,) = cards(api, man(diagnosis("22298006"), pressure(155, day=TODAY)), "chd")
     assert card["summary"].startswith("4 mined rules fit. Established")
     assert card["detail"].count("held-out patients") == 3
-    assert all(
-        words in card["detail"] for words in ("a further event", "after an infarction", "undecided without egfr")
-    )
+    assert all(words in card["detail"] for words in ("a further event", "after an infarction", "without family"))
     publish(api, given(api, cohort, *rules, correction="none"))
     assert "**Not validated**" in cards(api, man(), "chd")[0]["detail"]
 

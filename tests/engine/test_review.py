@@ -144,7 +144,10 @@ def test_what_a_rule_adds_to_the_score_agrees_with_statsmodels(cohort):
         assert stats.norm.isf(ours["p_value"]) == pytest.approx(z, abs=0.03)
     added = {rule["text"]: rule["framingham"]["beyond_score"]["p_adjusted"] for rule in records[:-1]}
     assert added["smoker = 1 and family_history = 1 => chd = 1"] < 1e-6
-    assert added["sbp >= 140 => chd = 1"] == 1
+    assert (
+        min(p for text, p in added.items() if not any(new in text for new in ("family", "egfr", "smoker", "diabetes")))
+        > 0.05
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))

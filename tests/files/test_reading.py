@@ -177,7 +177,7 @@ def test_what_only_looks_like_something_else_is_kept():
     assert read(b"a,b\nNA,1\nEU,2\n", not_missing=["na"])["a"].to_list() == ["NA", "EU"]
     assert read(b"a,b\nAa,1\nAA,2\n", case_sensitive=True)["a"].to_list() == ["Aa", "AA"]
     assert read(b"a,b\n999,1\n120,2\n", missing=["999"])["a"].to_list() == [None, 120]
-    assert read("a,b\nΆνδρας,1\n".encode("cp1253"), encoding="cp1253")["a"][0] == "Άνδρας"
+    assert read("a,b\nΨήφ,1\n".encode("cp1253"), encoding="cp1253")["a"][0] == "Ψήφ"
 
 
 def zipped(name, content):
@@ -236,14 +236,14 @@ def test_a_written_table_reads_back(kinds, delimiter, end, data):
 
 def test_an_upload_says_how_it_was_read_and_what_it_holds(local):
     rows = [
-        f"P{at};{at % 28 + 1}.03.2020;Seen by doctor {at};1;{999 if at == 3 else 110 + at};{4 + at / 20:.2f};{at % 2}"
+        f"P{at};{at % 28 + 1}/03/2020;Seen by doctor {at};1;{999 if at == 3 else 110 + at};{4 + at / 20:.2f};{at % 2}"
         for at in range(60)
     ]
     data = (
         "\n".join(["Export", "MRN;visit;note;site;SBP;Cholesterol;male", *rows]).replace(";4.", ";4,").encode("cp1252")
     )
     assert "decimal mark" in local.upload(data, 422)["detail"]
-    data = b"\n".join(b",".join(line.rsplit(b".", 1)) if line.count(b".") == 3 else line for line in data.split(b"\n"))
+    data = data.replace(b";5.", b";5,").replace(b";6.", b";6,")
     dataset = local.call("POST", "/v1/datasets", data={"file": (io.BytesIO(data), "export.csv")})
     assert dataset["reading"].items() >= {"format": "csv", "delimiter": ";", "decimal": ",", "header_row": 2}.items()
     assert (dataset["name"], dataset["rows"]) == ("export.csv", 60)

@@ -9,9 +9,11 @@ import numpy as np
 from cardiorules.arrays import Codes, Flags, Floats, Ints, group_rows
 from cardiorules.compiled import kernel
 from cardiorules.miners.c45.learn import learn
-from cardiorules.miners.found import Found, passing
+from cardiorules.miners.filters import passing
+from cardiorules.miners.found import Found
 from cardiorules.plan import Plan
 from cardiorules.rules.conditions import reading_order
+from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.sample import Sample
 from cardiorules.tables.notices import Notice
@@ -29,14 +31,16 @@ class _NodeCovers:
     nodes: Ints
     classes: Codes
 
-    def count(self, sample: Sample, work: Work, within: Flags | None = None) -> tuple[Ints, Ints]:
+    def counts(self, sample: Sample, work: Work, within: Flags | None = None) -> Counts:
         classes = len(self.tree.classes)
         cells = self.predictions[sample].node.astype(np.int64) * classes + sample.labels[sample.rows]
         stopped = np.bincount(
             cells if within is None else cells[within[sample.rows]], minlength=len(self.tree) * classes
         )
         reached = self.tree.subtree_sums(stopped.reshape(-1, classes)).astype(np.int64)
-        return reached[self.nodes, self.classes], reached.sum(axis=1)[self.nodes]
+        return Counts.of_classes(
+            reached[self.nodes, self.classes], reached.sum(axis=1)[self.nodes], self.classes, reached[0]
+        )
 
     def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
         stopped = np.bincount(self.predictions[sample].node, weights[sample.rows], len(self.tree))
@@ -44,25 +48,32 @@ class _NodeCovers:
 
 
 def find_rules(plan: Plan, work: Work) -> Found:
-    cohort, outcome, mined = plan.cohort, plan.cohort.outcome, plan.cohort.mined
+    cohort, outcome, mined = plan.searched, plan.cohort.outcome, plan.searched.mined
     columns = work.quiet().map(plan.column, plan.predictors)
-    view = learn(columns, mined.rows, mined.labels[mined.rows], outcome.names, work, **plan.spec.options)
+    view = learn(
+        columns,
+        mined.rows,
+        mined.labels[mined.rows],
+        outcome.names,
+        work,
+        unlabelled=cohort.unlabelled,
+        **plan.spec.options,
+    )
     tree = view.tree
     predictions = {sample: tree.predict(columns, sample.rows) for sample in {mined, cohort.tested}}
     classes = tree.labels if outcome.event is None else np.full(len(tree), outcome.event, np.int32)
     every_node = _NodeCovers(tree, predictions, np.arange(len(tree)), classes)
-    events, covered = every_node.count(mined, work)
+    counts = every_node.counts(mined, work)
     paths = _paths(tree, classes, plan)
-    nodes = passing(plan, events, covered, paths.lengths)
-    wanted = tree.feature < 0 if outcome.event is None else events * covered[0] > events[0] * covered
+    nodes = passing(plan, counts, paths.lengths)
+    wanted = tree.feature < 0 if outcome.event is None else counts.determinant > 0
     nodes = nodes[wanted[nodes] & (nodes > 0)]
     samples = {"train": mined, "holdout": cohort.tested if cohort.holdout else None}
     return Found(
         paths.take(nodes).compact(),
-        events[nodes],
-        covered[nodes],
-        replace(every_node, nodes=nodes, classes=classes[nodes]),
+        counts.take(nodes),
         family_size=None,
+        shortcut=replace(every_node, nodes=nodes, classes=classes[nodes]),
         columns={"tree_node": nodes},
         tree=TreeView(tree, _accuracy(samples, predictions) | view.facts),
         warnings=[_only_a_root(plan)] if len(tree) == 1 else [],

@@ -6,7 +6,7 @@ import numpy as np
 
 from cardiorules.arrays import Floats
 from cardiorules.compiled import inlined, lean
-from cardiorules.spec import CRITERIA
+from cardiorules.spec.job import CRITERIA
 from cardiorules.trees.tree import SLACK
 
 GAIN_RATIO, INFORMATION_GAIN, GINI, DISTANCE, LIKELIHOOD_RATIO = range(len(CRITERIA))

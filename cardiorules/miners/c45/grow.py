@@ -14,7 +14,7 @@ from cardiorules.errors import BudgetError
 from cardiorules.miners.c45.criteria import GINI, choose_feature, entropy_terms
 from cardiorules.miners.c45.splitter import crowded, relocated_cut, score_categories, score_numbers
 from cardiorules.miners.c45.training import Training, branch_of, label_of, rank_of, row_of
-from cardiorules.spec import CRITERIA
+from cardiorules.spec.job import CRITERIA
 from cardiorules.trees.tree import SLACK, majority
 from cardiorules.work import Work
 
@@ -46,9 +46,9 @@ def grow(
     data: Training, lists: Words, criterion: str, min_leaf: int, max_depth: int | None, work: Work
 ) -> tuple[Nodes, Floats]:
     """The tree, and each feature's scores at the root."""
-    rows, categorical = data.weights.sum(), data.list_of == 0
+    categorical = data.list_of == 0
     # A column with nearly a level a row would lift the average gain above every honest split.
-    averaged = ~categorical | (data.branches < 0.3 * rows - SLACK)
+    averaged = ~categorical | (data.branches < 0.3 * data.size - SLACK)
     options = _Options(
         CRITERIA.index(criterion),
         float(min_leaf),

@@ -9,7 +9,7 @@ from cardiorules.arrays import Array, Codes, Floats
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes, grow
 from cardiorules.miners.c45.prune import collapse, prune
 from cardiorules.miners.c45.training import Training, prepare
-from cardiorules.spec import C45_DEFAULTS, CRITERIA
+from cardiorules.spec.job import C45_DEFAULTS, CRITERIA
 from cardiorules.tables.column import Column, Value
 from cardiorules.trees.tree import Feature, Tree
 from cardiorules.trees.view import TreeView
@@ -23,11 +23,16 @@ def learn(
     classes: Sequence[Value],
     work: Work,
     weights: Floats | None = None,
+    unlabelled: Array | None = None,
     **chosen: Any,
 ) -> TreeView:
     """`labels` and `weights` are those of `rows`; `chosen` overrides `C45_DEFAULTS`."""
     options = C45_DEFAULTS | chosen
-    data, lists = prepare(columns, rows, labels, np.ones(len(rows)) if weights is None else weights, len(classes), work)
+    weights, unlabelled = (
+        np.ones(len(rows)) if weights is None else weights,
+        rows[:0] if unlabelled is None else unlabelled,
+    )
+    data, lists = prepare(columns, rows, labels, weights, len(classes), unlabelled, work)
     nodes, scores = grow(data, lists, options["criterion"], options["min_leaf"], options["max_depth"], work)
     del lists
     collapse(nodes, data.branches)

@@ -21,6 +21,8 @@ class Training(NamedTuple):
     labels: Codes
     weights: Floats
     classes: int
+    size: float
+    """The weight of all rows, unlabelled ones included."""
     branches: Ints
     """By feature."""
     list_of: Ints
@@ -31,11 +33,11 @@ class Training(NamedTuple):
 
 
 def prepare(
-    columns: Sequence[Column], rows: Array, labels: Codes, weights: Floats, classes: int, work: Work
+    columns: Sequence[Column], rows: Array, labels: Codes, weights: Floats, classes: int, unlabelled: Array, work: Work
 ) -> tuple[Training, Words]:
-    """The training set and its lists."""
+    """The training set and its lists. As in J48, a threshold may be a value of an `unlabelled` row."""
     numeric = np.array([column.levels is None for column in columns], np.bool_)
-    list_of = np.cumsum(numeric) * numeric
+    list_of = np.where(numeric, np.cumsum(numeric), 0)
     codes = np.empty((len(rows), len(columns)), np.int32)
     lists = np.empty((1 + numeric.sum(), len(rows)), np.uint64)
     lists[0] = np.arange(len(rows), dtype=np.uint64) << _ROW_SHIFT | labels.astype(np.uint64)
@@ -46,7 +48,9 @@ def prepare(
             codes[:, feature] = values
             return np.empty(0)
         known, ranks = ~np.isnan(values), np.full(len(rows), -1, np.int32)
-        distinct, ranks[known] = np.unique(values[known], return_inverse=True)
+        spare = columns[feature].values[unlabelled]
+        distinct, inverse = np.unique(np.append(values[known], spare[~np.isnan(spare)]), return_inverse=True)
+        ranks[known] = inverse[: np.count_nonzero(known)]
         codes[:, feature] = ranks
         lists[list_of[feature]] = np.sort(ranks.astype(np.uint64) << _RANK_SHIFT | lists[0])
         return np.asarray(distinct)
@@ -54,7 +58,17 @@ def prepare(
     distinct = work.quiet().map(encode, range(len(columns)))
     branches = np.array([2 if column.levels is None else len(column.levels) for column in columns], np.int64)
     starts = np.cumsum([0, *map(len, distinct)])
-    return Training(codes, labels, weights, classes, branches, list_of, np.concatenate([[], *distinct]), starts), lists
+    return Training(
+        codes,
+        labels,
+        weights,
+        classes,
+        weights.sum() + len(unlabelled),
+        branches,
+        list_of,
+        np.concatenate([[], *distinct]),
+        starts,
+    ), lists
 
 
 @inlined

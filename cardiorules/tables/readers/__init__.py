@@ -5,11 +5,12 @@ import io
 import re
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
 from cardiorules.errors import InputError
-from cardiorules.tables.readers import delimited, excel, structured
+from cardiorules.tables.readers import baskets, delimited, excel, structured
 from cardiorules.tables.readers.cells import type_columns
 from cardiorules.tables.readers.limits import read_unpacked
 from cardiorules.tables.readers.reading import Reading, ReadOptions
@@ -23,6 +24,7 @@ _BINARY: dict[str, Callable[[bytes, Reading], pl.DataFrame]] = {
 _TEXT: dict[str, Callable[[bytes, Reading], pl.DataFrame]] = {
     "csv": delimited.read,
     "tsv": delimited.read,
+    "baskets": baskets.read_lines,
     "arff": structured.read_arff,
     "json": structured.read_json,
     "jsonl": structured.read_json,
@@ -38,12 +40,20 @@ def read_table(data: bytes, reading: Reading | None = None) -> pl.DataFrame:
     data = unpack(data, reading)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("file", "This is an old or password-protected Excel file. Save it as plain .xlsx or as CSV.")
-    kind = reading.options.format or _SIGNATURES.get(data[:4])
+    options = reading.options
+    if (options.basket is None) != (options.item is None):
+        raise InputError("basket", "For a long table of baskets, name both the `basket` column and the `item` column.")
+    if options.item:
+        reading.options = replace(options, categorical=[*options.categorical, options.item])
+    kind = (None if options.item and options.format == "baskets" else options.format) or _SIGNATURES.get(data[:4])
     if kind not in _BINARY:
         data = decode(data, reading)
         kind = kind or ("arff" if _ARFF.match(data) else "json" if _JSON.match(data) else "csv")
     reading.choices["format"] = kind
-    return type_columns((_BINARY | _TEXT)[kind](data, reading), reading)
+    frame = type_columns((_BINARY | _TEXT)[kind](data, reading), reading)
+    if kind == "baskets":
+        return baskets.gather(frame, "line", baskets.ITEMS).drop("line")
+    return baskets.gather(frame, options.basket, options.item) if options.basket and options.item else frame
 
 
 def unpack(data: bytes, reading: Reading) -> bytes:

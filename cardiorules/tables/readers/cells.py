@@ -105,7 +105,9 @@ def type_columns(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     numeric: list[_Spellings] = []
     for series in map(usable_series, frame):
         name = series.name
-        if series.dtype.is_numeric() and not as_text(name):
+        if isinstance(series.dtype, pl.List):
+            columns[name] = series
+        elif series.dtype.is_numeric() and not as_text(name):
             columns[name] = _tidy_numbers(series, reading)
         elif (series.dtype == pl.Boolean or isinstance(series.dtype, pl.Enum)) and not as_numbers(name):
             columns[name] = series

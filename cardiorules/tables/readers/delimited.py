@@ -32,7 +32,7 @@ def read(data: bytes, reading: Reading) -> pl.DataFrame:
     )
     check_shape(1, _widest(data[:_SAMPLE_BYTES], delimiter))
     head, line_ends = [], [0]
-    for row, line in islice(_rows(data, delimiter), HEAD_ROWS):
+    for row, line in islice(rows_of(data, delimiter), HEAD_ROWS):
         head.append(row)
         line_ends.append(line)
     layout = find_layout(head, reading)
@@ -60,7 +60,7 @@ def _widest(sample: bytes, delimiter: str) -> int:
     return 1 + max(line.count(delimiter.encode()) for line in sample.split(b"\n"))
 
 
-def _rows(data: bytes, delimiter: str) -> Iterator[tuple[list[str], int]]:
+def rows_of(data: bytes, delimiter: str) -> Iterator[tuple[list[str], int]]:
     """Stripped cells, and the line on which each row ends."""
     text = io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="replace", newline="\n")
     reader, line = csv.reader(text, delimiter=delimiter, skipinitialspace=True), 0
@@ -77,7 +77,7 @@ def _find_delimiter(data: bytes) -> str:
     sample, agreement = data[: data.find(b"\n", _SAMPLE_BYTES // 16) + 1 or None][:_SAMPLE_BYTES], {}
     for delimiter in _DELIMITERS:
         try:
-            widths = Counter(len(row) for row, _ in islice(_rows(sample, delimiter), HEAD_ROWS) if any(row))
+            widths = Counter(len(row) for row, _ in islice(rows_of(sample, delimiter), HEAD_ROWS) if any(row))
         except InputError:
             continue
         if max(widths, default=1) > 1 and 2 * widths[1] < widths.total() + 8:
@@ -89,7 +89,7 @@ def _tail(data: bytes, body: int, delimiter: str) -> list[Row]:
     start = len(data)
     for _ in range(TAIL_ROWS):
         start = max(data.rfind(b"\n", body, max(start - 1, 0)) + 1, body)
-    return [row for row, _ in _rows(data[start:], delimiter)]
+    return [row for row, _ in rows_of(data[start:], delimiter)]
 
 
 def _made_regular(data: bytes, delimiter: str, layout: Layout, reading: Reading) -> bytes:
@@ -99,17 +99,21 @@ def _made_regular(data: bytes, delimiter: str, layout: Layout, reading: Reading)
     named_width = max((at + 1 for at, name in enumerate(layout.names) if name), default=0)
 
     def write(row: list[str], line: int) -> None:
+        breaks = sum(cell.count("\n") for cell in row)
+        # Every line inside the quotation marks would make a whole row by itself.
+        if breaks and width > 2 and sum(cell.count(delimiter) for cell in row if "\n" in cell) >= breaks * (width - 1):
+            raise InputError(
+                "file", f"A quotation mark on line {line - breaks} swallows whole rows. Close or remove it."
+            )
         if any(row[width:]):
             remedy = f"Put cells that contain {delimiter!r} in quotation marks, or check `delimiter` and `header_row`."
             raise InputError("file", f"Line {line} has {len(row)} cells and the header has {width}. {remedy}")
         if any(row) and len(row) < named_width and not reading.options.short_rows:
             remedy = "If its last cells are simply empty, send `short_rows=true`."
             raise InputError("short_rows", f"Line {line} has {len(row)} cells and the header has {width}. {remedy}")
-        if any("\n" in cell and cell.count(delimiter) >= width - 1 > 3 for cell in row):
-            raise InputError("file", f"A quotation mark before line {line} swallows whole rows. Close or remove it.")
         writer.writerow(row[:width] + [""] * (width - len(row)))
 
-    for entry in islice(_rows(data, delimiter), layout.body, None):
+    for entry in islice(rows_of(data, delimiter), layout.body, None):
         held.append(entry)
         if len(held) > TAIL_ROWS:
             write(*held.pop(0))

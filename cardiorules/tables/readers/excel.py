@@ -30,7 +30,17 @@ def read(data: bytes, reading: Reading) -> pl.DataFrame:
         # As text, numbers are rounded to nine decimals, so columns of numbers are read again as they are.
         typed = book.load_sheet(name, header_row=None, skip_rows=layout.body, n_rows=rows, schema_sample_rows=None)
         numbers = {series.name: series for series in typed.to_polars() if series.dtype.is_numeric()} if rows else {}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, EOFError):
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        NotImplementedError,
+        RuntimeError,
+        EOFError,
+        ValueError,
+    ) as error:
+        if isinstance(error, InputError):
+            raise
         raise InputError("file", "This is not a readable .xlsx workbook. Save it again, or send it as CSV.") from None
     reading.decimal_marks.add(".")
     return named(pl.DataFrame([numbers.get(series.name, series) for series in text.head(rows)]), layout.names, reading)

@@ -100,7 +100,7 @@ def count_footer(tail: Sequence[Row], width: int, reading: Reading) -> int:
         total = len(cells) > 1 and _TOTAL.fullmatch(cells[0]) and all(map(decimal_marks_of, cells[1:]))
         if cells and not note and not (total and not _recurs([*tail[position]][:1], tail[:position])):
             break
-        count += 1
+        count = len(tail) - position
     written = [back for back in range(1, len(tail) + 1) if any(tail[-back])]
     wanted = reading.options.footer_rows
     if wanted is not None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cardiorules.tables.notices import Notice
 
-FORMATS = ("csv", "tsv", "xlsx", "arff", "parquet", "json", "jsonl", "sav")
+FORMATS = ("csv", "tsv", "xlsx", "arff", "parquet", "json", "jsonl", "sav", "baskets")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class ReadOptions:
     numeric: Sequence[str] = ()
     categorical: Sequence[str] = ()
     case_sensitive: bool = False
+    basket: str | None = None
+    item: str | None = None
 
 
 @dataclass

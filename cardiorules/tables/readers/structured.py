@@ -26,8 +26,11 @@ def read_parquet(data: bytes, reading: Reading) -> pl.DataFrame:
         schema = source.collect_schema()
         check_shape(source.select(pl.len()).collect().item(), len(schema))
         for name, dtype in schema.items():
-            if dtype.is_nested() or dtype == pl.Binary:
-                raise InputError("file", f"{name!r} holds lists, records or bytes. A cell must be a single value.")
+            cell = dtype.inner if isinstance(dtype, pl.List) else dtype
+            if cell.is_nested() or cell == pl.Binary:
+                raise InputError(
+                    "file", f"{name!r} holds records or bytes. A cell is a single value, or a list of items."
+                )
         return source.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError("file", "This is not a readable Parquet file. It may be cut short.") from None
@@ -82,11 +85,11 @@ def read_arff(data: bytes, reading: Reading) -> pl.DataFrame:
 
 def _with_known_types(text: str) -> str:
     """The library cuts `integer` values to whole numbers, which Weka does not, and knows no dates."""
-    header, marker, body = _DATA.sub("\n@data", text, count=1).partition("\n@data")
+    header, marker, body = _DATA.sub("\0", text, count=1).partition("\0")
     header = _RETYPED.sub(
         lambda found: f"@attribute {found[1]} {'string' if found[2].lower() == 'date' else 'real'}", header
     )
-    return _KEYWORD.sub(r"\1 ", header) + marker + body
+    return _KEYWORD.sub(r"\1 ", header) + marker.replace("\0", "@data") + body
 
 
 def read_json(data: bytes, reading: Reading) -> pl.DataFrame:
@@ -124,8 +127,10 @@ def frame_of_records(records: Sequence[dict[str, Any]]) -> pl.DataFrame:
 
 def _json_column(name: str, values: list[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {list} and all(isinstance(item, str | int) for items in values for item in items or ()):
+        return pl.Series(name, [items and list(map(str, items)) for items in values], dtype=pl.List(pl.String))
     if kinds & {list, dict}:
-        raise InputError("file", f"{name!r} holds lists or objects. A cell must be a single value.")
+        raise InputError("file", f"{name!r} holds nested data. A cell is a single value, or a list of items.")
     if len(kinds) == 1 or kinds == {int, float}:
         return pl.Series(name, values, dtype={bool: pl.Boolean, str: pl.String}.get(kinds.pop(), pl.Float64))
     spelt = (plain_number(value) if isinstance(value, float) else value for value in values)

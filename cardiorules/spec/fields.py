@@ -1,9 +1,19 @@
 """Fields that take JSON types strictly: "5" is not a number, and 1 is not true."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-from marshmallow import ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
+
+from cardiorules.errors import field_errors
+
+
+def checked(schema: Schema, body: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(schema.load(body))
+    except ValidationError as error:
+        raise next(field_errors(error.messages)) from None
 
 
 def about(description: str) -> dict[str, Any]:

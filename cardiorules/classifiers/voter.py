@@ -1,0 +1,143 @@
+"""Any classifier of rules, once built: the rules in order, a vote for each class from each, and a way to count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import softmax
+
+from cardiorules.arrays import Array, Codes, Flags, Floats
+from cardiorules.cohort import Cohort
+from cardiorules.compiled import kernel
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.sample import Sample
+from cardiorules.rules.table import RuleTable
+from cardiorules.tables.column import Value
+from cardiorules.work import Work
+
+Counting = Literal["first", "all", "best", "cover"]
+"""Which matching rules decide: the first; all; each class's first five, averaged; or for each class, those on
+columns not yet used, their votes being log probabilities."""
+
+_BEST = 5
+_PAIRS_A_BATCH = 2**22
+
+
+@dataclass(frozen=True)
+class Voter:
+    table: RuleTable
+
+    @classmethod
+    def of(cls, rules: Conjunctions, votes: Floats, counting: Counting, default: Array, cohort: Cohort) -> "Voter":
+        """`default` is the class weights for a row on which no rule votes."""
+        notes = {
+            "counting": counting,
+            "classes": list(cohort.outcome.names),
+            "default": (default / default.sum()).tolist(),
+            "sizes": cohort.mined.sizes.tolist(),
+        }
+        columns = {str(label): np.ascontiguousarray(column, np.float64) for label, column in enumerate(votes.T)}
+        return cls(RuleTable(rules.compact(), cohort.outcome.consequents, columns, notes=notes))
+
+    def to_bytes(self) -> bytes:
+        return self.table.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Voter":
+        return cls(RuleTable.from_bytes(data))
+
+    @property
+    def classes(self) -> Sequence[Value]:
+        return list(self.table.notes["classes"])
+
+    @cached_property
+    def votes(self) -> Floats:
+        return np.column_stack(list(self.table.columns.values()))
+
+    @cached_property
+    def names(self) -> list[dict[str, str]]:
+        return [{"id": own, "text": text} for own, text in zip(self.table.ids(), self.table.texts(), strict=True)]
+
+    @property
+    def rows_a_batch(self) -> int:
+        return 64 * max(_PAIRS_A_BATCH // (64 * max(len(self.table), 1)), 1)
+
+    def totals(self, matches: Flags) -> tuple[Floats, Flags]:
+        """From matches by rule and row: the votes by row and class, and the matches that decide."""
+        counting, labels, deciding = self.table.notes["counting"], self.table.rules.classes, matches
+        if counting != "all":
+            groups = np.zeros_like(labels) if counting == "first" else labels
+            deciding = _deciding(matches, groups, self._columns, {"first": 1, "best": _BEST, "cover": 0}[counting])
+        voting = deciding.T.astype(np.float64)
+        totals = voting @ self.votes
+        return totals / np.maximum(voting @ (self.votes > 0), 1) if counting == "best" else totals, deciding
+
+    def vote(self, matches: Flags) -> tuple[Floats, Flags]:
+        """Like `totals`, but as shares that add up to one."""
+        totals, deciding = self.totals(matches)
+        if self.table.notes["counting"] == "cover":
+            totals = (
+                softmax(totals + np.where(self.table.notes["sizes"], 0, -np.inf), axis=1)
+                * deciding.any(axis=0)[:, np.newaxis]
+            )
+        sums = totals.sum(axis=1, keepdims=True)
+        return np.where(sums > 0, totals / np.where(sums > 0, sums, 1), self.table.notes["default"]), deciding
+
+    def label_of(self, scores: Floats) -> Array:
+        """Ties go to the larger class."""
+        order = np.argsort(-np.array(self.table.notes["sizes"]), kind="stable")
+        return order[scores[:, order].round(12).argmax(axis=1)]
+
+    def score(self, sample: Sample, work: Work, as_shares: bool = True) -> Floats:
+        """By class, for each of `sample.rows`."""
+        rules, step, parts = self.table.rules, self.rows_a_batch // 64, []
+        bits = np.vstack([sample.bitsets(rules.conditions, work), sample.everyone])
+        for start in range(0, bits.shape[1], step):
+            covers = np.bitwise_and.reduce([bits[column, start : start + step] for column in rules.antecedents.T])
+            matches = np.unpackbits(np.ascontiguousarray(covers).view(np.uint8), axis=1, bitorder="little").view(
+                np.bool_
+            )
+            parts.append((self.vote if as_shares else self.totals)(matches)[0])
+            work.advance(0)
+        used = sample.slots >= 0
+        return np.concatenate(parts)[used][np.argsort(sample.slots[used])]
+
+    def describe(self, cohort: Cohort, work: Work) -> dict[str, Any]:
+        def accuracy(sample: Sample) -> float:
+            return float(np.mean(self.label_of(self.score(sample, work)) == sample.labels[sample.rows]))
+
+        correct = {"train": accuracy(cohort.mined), "holdout": accuracy(cohort.tested) if cohort.holdout else None}
+        return {"rules": len(self.table), "correctly_classified": correct}
+
+    @cached_property
+    def _columns(self) -> Codes:
+        """The columns of each rule's conditions, as numbers."""
+        rules = self.table.rules
+        numbers = np.unique([condition.column for condition in rules.conditions], return_inverse=True)[1]
+        return np.append(numbers, -1).astype(np.int32)[rules.antecedents]
+
+
+@kernel
+def _deciding(matches: Flags, groups: Codes, columns: Codes, most: int) -> Flags:
+    """Each group's first `most` matches; or, if that is 0, those on columns that none before has used."""
+    deciding, group_count, column_count = np.zeros(matches.shape, np.bool_), 1, 1
+    for rule in range(len(matches)):
+        group_count = max(group_count, groups[rule] + 1)
+        for column in columns[rule]:
+            column_count = max(column_count, column + 1)
+    taken = np.zeros((group_count, 1 if most else column_count, matches.shape[1]), np.int8)
+    for rule in range(len(matches)):
+        for row in range(matches.shape[1]):
+            if matches[rule, row] and most:
+                deciding[rule, row] = taken[groups[rule], 0, row] < most
+                taken[groups[rule], 0, row] += deciding[rule, row]
+            elif matches[rule, row]:
+                free = True
+                for column in columns[rule]:
+                    free &= column < 0 or not taken[groups[rule], column, row]
+                for column in columns[rule]:
+                    if free and column >= 0:
+                        deciding[rule, row], taken[groups[rule], column, row] = True, 1
+    return deciding

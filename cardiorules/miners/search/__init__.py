@@ -1,0 +1,1 @@
+"""The exhaustive search that Apriori, association rules, subgroups and emerging patterns share."""

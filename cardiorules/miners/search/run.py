@@ -1,0 +1,101 @@
+"""Runs the search on threads, one first condition at a time, within the job's budget."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cardiorules.arrays import Codes, Flags
+from cardiorules.errors import BudgetError
+from cardiorules.miners.search.baskets import Baskets
+from cardiorules.miners.search.space import Space
+from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD, Limits, search_under
+from cardiorules.plan import Plan
+from cardiorules.rules.candidates import MAX_RULES, MAX_WORK
+from cardiorules.rules.counts import Counts
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.work import Work
+
+REMEDY = "Raise `min_patients` or `min_support`, lower `max_conditions`, or `include` fewer columns."
+_MAX_BITSET_BYTES = 2 * 2**30
+
+
+def limits_of(plan: Plan) -> Limits:
+    targets, spec = plan.cohort.outcome.targets, plan.spec
+    return Limits.plain(targets, plan.floor, spec.max_conditions or 1, plan.min_events, spec.min_confidence or 0.0)
+
+
+class Search:
+    def __init__(self, space: Space, floor: int, work: Work, first: Flags | None = None) -> None:
+        """With `first`, only antecedents that hold one of those conditions are found."""
+        self.space, self._floor, self._work, self._lock = space, floor, work, threading.Lock()
+        conditions, sample = space.conditions, space.sample
+        self._baskets = Baskets(space) if conditions and all(c.op == "contains" for c in conditions) else None
+        if self._baskets:
+            sizes = self._baskets.sizes
+        elif len(conditions) * sample.everyone.nbytes > _MAX_BITSET_BYTES:
+            raise BudgetError(
+                "min_patients", f"{len(conditions):,} conditions are too many for this many rows. {REMEDY}"
+            )
+        else:
+            self._bits = sample.bitsets(conditions, work)
+            sizes = np.bitwise_count(self._bits).sum(axis=1, dtype=np.int64)
+        # Rarest first: the most work then happens on the fewest rows.
+        later = np.zeros(len(sizes), np.bool_) if first is None else ~first
+        order = np.lexsort([sizes, later]).astype(np.int32)
+        self._ranks, self._order = np.argsort(order), order[sizes[order] >= floor]
+        self.roots = range(np.count_nonzero(~later[self._order]))
+        self._work_left = MAX_WORK
+
+    def everything(self, limits: Limits) -> tuple[Conjunctions, Counts]:
+        """All rules within the limits."""
+        rules_left = max(MAX_RULES, len(self._order) * len(limits.targets))
+
+        def under(root: int) -> Codes:
+            nonlocal rules_left
+            found = self.under(root, limits, rules_left)
+            with self._lock:
+                rules_left -= len(found)
+            if rules_left < 0:
+                raise BudgetError("min_patients", f"More than {MAX_RULES:,} rules meet the thresholds. {REMEDY}")
+            return found
+
+        return self.as_rules(self.each_root(under))
+
+    def each_root(self, function: Callable[[int], Codes]) -> list[Codes]:
+        return self._work.map(function, self.roots)
+
+    def under(self, root: int, limits: Limits, most: int) -> Codes:
+        """A row a rule: its class and counts, then its antecedent. It stops soon after `most` rules."""
+        space, budget = self.space, (most, self._work_left)
+        if self._baskets:
+            members, bits, offsets = self._baskets.around(self._order[root], self._ranks, self._floor)
+            order = np.argsort(self._ranks[members]).astype(np.int32)
+            found, effort = search_under(
+                order, bits, offsets, space.spans[members], space.costs[members], limits, *budget
+            )
+            found[:, HEAD:] = np.append(members, np.int32(-1))[found[:, HEAD:]]
+        else:
+            order, offsets = self._order[root:], space.sample.offsets
+            found, effort = search_under(order, self._bits, offsets, space.spans, space.costs, limits, *budget)
+        with self._lock:
+            self._work_left -= effort
+        if self._work_left < 0:
+            raise BudgetError("min_patients", f"The search has too many combinations to try. {REMEDY}")
+        return found
+
+    def as_rules(self, parts: Sequence[Codes]) -> tuple[Conjunctions, Counts]:
+        width = max((part.shape[1] for part in parts), default=HEAD + 1)
+        parts = [np.empty((0, width), np.int32), *(widened(part, width) for part in parts if len(part))]
+        classes = np.concatenate([part[:, CLASS] for part in parts])
+        events, covered = (np.concatenate([part[:, at] for part in parts], dtype=np.int64) for at in (EVENTS, COVERED))
+        rules = Conjunctions(self.space.conditions, np.concatenate([part[:, HEAD:] for part in parts]), classes)
+        return rules, Counts.of_classes(events, covered, classes, self.space.sample.sizes)
+
+
+def widened(matrix: Codes, width: int) -> Codes:
+    if matrix.shape[1] == width:
+        return matrix
+    wider = np.full((len(matrix), width), -1, np.int32)
+    wider[:, : matrix.shape[1]] = matrix
+    return wider

@@ -1,0 +1,1 @@
+"""A rule set as one self-contained HTML page."""

@@ -61,7 +61,7 @@ class Cohort:
         rounded = np.floor(self.class_sizes * self.holdout + 0.5).astype(np.int64)
         return np.minimum(rounded, np.maximum(self.class_sizes - 1, 0))
 
-    @property
+    @cached_property
     def mined_size(self) -> int:
         return int(self.class_sizes.sum() - self.held_sizes.sum())
 

@@ -59,7 +59,9 @@ def _run(plan: Plan, work: Work) -> RuleSet:
         completions = [table.rules.counts(plan.completed(number).mined, quiet) for number in range(job.imputations)]
         table = table.adding(**filled_columns(completions))
     if job.review and "best_subrule_confidence" not in table.columns:
-        table = table.adding(best_subrule_confidence=best_subrule_confidence(table.rules, cohort.mined, quiet))
+        table = table.adding(
+            best_subrule_confidence=best_subrule_confidence(table.rules, table.counts, cohort.mined, quiet)
+        )
     if job.review and outcome.event is not None and family_size and risk.predicts_without(outcome.column):
         table, recalibration = compare_with_score(
             table, cohort.tested, outcome.event, risk, job.correction, family_size, quiet
@@ -71,7 +73,7 @@ def _run(plan: Plan, work: Work) -> RuleSet:
         plan,
         measured.table,
         family_size,
-        [*(giveaways(plan) if job.review else ()), *found.warnings, *measured.warnings],
+        [*(giveaways(plan, table) if job.review else ()), *found.warnings, *measured.warnings],
         log10_shortlist_p=log_critical_p / math.log(10),
         framingham=risk.summary | {"recalibration": recalibration},
         important_measures=list(measured.important),

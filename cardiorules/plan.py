@@ -68,14 +68,19 @@ class Plan:
 
     def conditions_on(self, name: str) -> list[Condition]:
         """The conditions that a search may use. Cuts come from the observed values of the mined rows alone."""
+        if name not in self._conditions:
+            self._conditions[name] = self._make_conditions(name)
+        return self._conditions[name]
+
+    def _make_conditions(self, name: str) -> list[Condition]:
         if self.table.is_items(name):
             return [Condition(name, "contains", item) for item in self.table.items(name).names]
         if self.takes_levels(name):
             return [Condition(name, "=", level) for level in self.table.categories(name).levels or ()]
-        if name not in self._cuts:
-            values = self.table.numbers(name).values[self.cohort.mined.rows]
-            self._cuts[name] = choose_cuts(values, self._clinical_cuts(name))
-        return cut_conditions(name, self._cuts[name], self.spec.binning)
+        cuts = self.spec.cuts.get(name)
+        if cuts is None:
+            cuts = choose_cuts(self.table.numbers(name).values[self.cohort.mined.rows], self._clinical_cuts(name))
+        return cut_conditions(name, cuts, self.spec.binning)
 
     def conditions_a_column(self, names: Sequence[str] | None = None) -> list[int]:
         """How many conditions each eligible column offers. Items can stand together, so each counts as a column."""
@@ -124,8 +129,8 @@ class Plan:
         return frozenset(self.spec.categorical)
 
     @cached_property
-    def _cuts(self) -> dict[str, list[float]]:
-        return dict(self.spec.cuts)
+    def _conditions(self) -> dict[str, list[Condition]]:
+        return {}
 
     def _clinical_cuts(self, name: str) -> Sequence[float]:
         for binding in self.concepts.bindings.values():

@@ -11,10 +11,12 @@ from cardiorules.classifiers.voter import Voter
 from cardiorules.matching.vocabulary import Vocabulary
 from cardiorules.plan import Plan
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.table import STAGES, RuleTable
+from cardiorules.rules.table import STAGES, TESTED, RuleTable
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.relevance import giveaway_notices
 from cardiorules.trees.view import TreeView
+
+_ALWAYS_SCREENED = 200
 
 
 def funnel(table: RuleTable, reviewed: bool, judged: bool) -> dict[str, int | None]:
@@ -42,8 +44,13 @@ def summarise(
     }
 
 
-def giveaways(plan: Plan) -> list[Notice]:
-    sample, names = plan.cohort.mined, [] if plan.given or not plan.spec.outcome else plan.new_columns(plan.predictors)
+def giveaways(plan: Plan, table: RuleTable) -> list[Notice]:
+    sample, names = plan.cohort.mined, [] if plan.given or not plan.spec.outcome else plan.predictors
+    # Of thousands of columns, only one that stands in a significant rule can mislead.
+    if len(names) > _ALWAYS_SCREENED:
+        significant = table.rules.take(np.flatnonzero(table.columns["stage"] > TESTED)).compact()
+        used = {condition.column for condition in significant.conditions}
+        names = [name for name in names if name in used]
     columns = (plan.column(name) for name in names if not plan.table.is_items(name))
     return giveaway_notices(columns, sample.rows, sample.labels, len(sample.sizes))
 

@@ -54,7 +54,7 @@ def create_app(store: Store) -> Flask:
 
     @app.after_request
     def account(response: Response) -> Response:
-        seconds, status, state = time.perf_counter() - g.started, response.status_code, vars(g._get_current_object())  # type: ignore[attr-defined]
+        seconds, status, state = time.perf_counter() - g.started, response.status_code, vars(g._get_current_object())
         rule, caller, request_id = request.url_rule, state.get("caller"), (logs.context.get() or {})["request_id"]
         # The route's pattern, never the address: a caller could put anything there.
         method, route = request.method if request.method in _METHODS else "other", rule.rule if rule else "unknown"

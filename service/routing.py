@@ -95,7 +95,7 @@ class Routes(flask_smorest.Blueprint):  # type: ignore[misc]
         content = {kind: {"schema": schema} for kind, schema in by_type.items()}
         content |= {kind: {"schema": {"type": "string", "format": "binary"}} for kind in also}
         problem = {"description": "A problem. `detail` names the cause and the remedy.", "content": _problem(path)}
-        responses = {
+        responses: dict[Any, Any] = {
             status: {"description": HTTPStatus(status).phrase} | ({"content": content} if content else {}),
             **({422: problem} if body or query else {}),
             "default": problem,

@@ -39,6 +39,7 @@ def run_attempt(attempt: Attempt) -> None:
 
 
 def _run(attempt: Attempt, lease: Lease) -> str:
+    failure: tuple[str, str, str | None]
     try:
         product = _patiently(lease, lambda: TASKS[attempt.job.kind](attempt.store, attempt.job, lease.report))
     except InputError as error:

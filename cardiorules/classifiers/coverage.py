@@ -42,7 +42,7 @@ def cmar(plan: Plan, rules: Conjunctions, counts: Counts, work: Work) -> Voter:
     """Li, Han and Pei 2001: matching rules vote by chi-square, weighted by how near it is to the most possible."""
     sample, chi_square = plan.searched.mined, MEASURES["chi_squared"].of(counts)
     order = _by_precedence(rules, counts, (counts.determinant > 0) & (chi_square >= _CHI_SQUARE_05))
-    general = best_subrule_confidence(rules.take(order), sample, work)
+    general = best_subrule_confidence(rules.take(order), counts.take(order), sample, work)
     order = order[~(general >= (counts.n11 / counts.covered.clip(1))[order])]
     order = order[_cover(rules.take(order), sample, _CMAR_COVERAGE, work)[0]]
     rules, counts = rules.take(order), counts.take(order)

@@ -78,9 +78,8 @@ class Voter:
         """Like `totals`, but as shares that add up to one."""
         totals, deciding = self.totals(matches)
         if self.table.notes["counting"] == "cover":
-            totals = (
-                softmax(totals + np.where(self.table.notes["sizes"], 0, -np.inf), axis=1)
-                * deciding.any(axis=0)[:, np.newaxis]
+            totals = softmax(totals + np.where(self.table.notes["sizes"], 0, -np.inf), axis=1) * deciding.T.any(
+                axis=1, keepdims=True
             )
         sums = totals.sum(axis=1, keepdims=True)
         return np.where(sums > 0, totals / np.where(sums > 0, sums, 1), self.table.notes["default"]), deciding
@@ -88,7 +87,7 @@ class Voter:
     def label_of(self, scores: Floats) -> Array:
         """Ties go to the larger class."""
         order = np.argsort(-np.array(self.table.notes["sizes"]), kind="stable")
-        return order[scores[:, order].round(12).argmax(axis=1)]
+        return np.asarray(order[scores[:, order].round(12).argmax(axis=1)])
 
     def score(self, sample: Sample, work: Work, as_shares: bool = True) -> Floats:
         """By class, for each of `sample.rows`."""

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 @contextmanager
 def plainly(*others: type[Exception]) -> Iterator[None]:
+    expected: tuple[type[Exception], ...] = (SettingsError, InputError, *others)
     try:
         yield
-    except (SettingsError, InputError, *others) as error:
+    except expected as error:
         raise click.ClickException(printable(error)) from None
 
 

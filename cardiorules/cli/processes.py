@@ -13,7 +13,7 @@ _with_parent = click.option(
     is_flag=True,
     hidden=True,
     expose_value=False,
-    callback=lambda _c, _p, on: on and _stop_with_parent(),
+    callback=lambda _context, _option, wanted: _stop_with_parent() if wanted else None,
 )
 
 

@@ -1,4 +1,4 @@
-"""What rules have to beat. Each learns from the plan's mined rows, and gives class probabilities for its tested rows."""
+"""What rules have to beat. Each learns from the mined rows, and gives class probabilities for the tested ones."""
 
 import numpy as np
 from scipy.optimize import least_squares

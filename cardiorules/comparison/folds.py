@@ -27,7 +27,8 @@ Figures = dict[str, float | None]
 
 def run_fold(design: Design, fold: Mapping[str, int], table: Table, work: Work) -> dict[str, Figures | None]:
     """Each classifier's figures on the held-out rows; None for the score where it does not apply."""
-    contenders, results = design.spec["classifiers"], {}
+    contenders = design.spec["classifiers"]
+    results: dict[str, Figures | None] = {}
     held = _held_rows(design, fold, design.plan(fold["dataset"], contenders[0], table))
     for position, contender in enumerate(contenders):
         work.step(contender["label"], until=(position + 1) / len(contenders))

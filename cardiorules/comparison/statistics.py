@@ -46,7 +46,7 @@ def _spread(values: Floats) -> dict[str, float] | None:
 
 
 def _pairs(figure: str, by_label: Mapping[str, Floats], folds: int) -> list[dict[str, Any]]:
-    tests = []
+    tests: list[dict[str, Any]] = []
     for first, second in combinations(by_label, 2):
         gaps = by_label[first] - by_label[second]
         if len(gaps := gaps[~np.isnan(gaps)]) > 1:
@@ -68,12 +68,9 @@ def corrected_t(gaps: Floats, folds: int) -> tuple[float | None, float]:
 def _wilcoxon(gaps: Floats) -> float:
     gaps = gaps.round(12)
     # With ties in a small sample, SciPy's default lists every change of signs, which takes seconds.
-    exact = len(set(np.abs(gaps)) - {0}) == len(gaps) and len(gaps) <= 50
-    return (
-        float(stats.wilcoxon(gaps, method="exact" if exact else "asymptotic", correction=True).pvalue)
-        if gaps.any()
-        else 1.0
-    )
+    is_exact = len(set(np.abs(gaps)) - {0}) == len(gaps) and len(gaps) <= 50
+    method: Any = "exact" if is_exact else "asymptotic"
+    return float(stats.wilcoxon(gaps, method=method, correction=True).pvalue) if gaps.any() else 1.0
 
 
 def _across(figure: str, datasets: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:

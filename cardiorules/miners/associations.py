@@ -36,17 +36,7 @@ def find_rules(plan: Plan, work: Work) -> Found:
     # Rows whose consequent is unknown leave the denominator, so with gaps the confidence is not known yet.
     gaps = any(sample.table.series(name).has_nulls() for name in plan.predictors)
     min_confidence = spec.min_confidence or 0.0
-    whole = antecedent = np.arange(len(sets))
-    moved, splits = np.full(len(sets), -1), []
-    for _ in range(widest):
-        arguments = sets.antecedents, sets.lengths, smaller, sizes, 0.0 if gaps else min_confidence
-        whole, antecedent, moved = _move_one_more(
-            whole, antecedent, moved, *arguments, MAX_RULES - sum(len(s[0]) for s in splits)
-        )
-        if sum(len(split[0]) for split in splits) + len(whole) > MAX_RULES:
-            raise BudgetError("min_support", f"More than {MAX_RULES:,} rules meet the thresholds. {REMEDY}")
-        splits.append((whole, antecedent))
-    whole, antecedent = (np.concatenate(side) for side in zip(*splits, strict=True))
+    whole, antecedent = _splits(sets, sizes, smaller, widest, 0.0 if gaps else min_confidence)
     kept = ((sets.lengths <= longest) & (sizes >= (spec.min_patients or 0)))[antecedent]
     whole, antecedent = (whole, antecedent) if kept.all() else (whole[kept], antecedent[kept])
 
@@ -76,6 +66,20 @@ def find_rules(plan: Plan, work: Work) -> Found:
     return Found(
         rules, counts, family_size, consequents=consequents, itemsets=_itemsets(sets, sizes, smaller, sample.size)
     )
+
+
+def _splits(sets: Conjunctions, sizes: Ints, smaller: Codes, widest: int, min_confidence: float) -> tuple[Ints, Ints]:
+    """Each rule as two sets: all its items, and its antecedent."""
+    whole = antecedent = np.arange(len(sets))
+    moved, room, splits = np.full(len(sets), -1), MAX_RULES, []
+    for _ in range(widest):
+        whole, antecedent, moved = _move_one_more(
+            whole, antecedent, moved, sets.antecedents, sets.lengths, smaller, sizes, min_confidence, room
+        )
+        if (room := room - len(whole)) < 0:
+            raise BudgetError("min_support", f"More than {MAX_RULES:,} rules meet the thresholds. {REMEDY}")
+        splits.append((whole, antecedent))
+    return np.concatenate([whole for whole, _ in splits]), np.concatenate([antecedent for _, antecedent in splits])
 
 
 def _one_item_fewer(sets: Conjunctions) -> Codes:

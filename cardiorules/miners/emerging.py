@@ -88,7 +88,7 @@ def _patterns(plan: Plan, search: Search, work: Work) -> tuple[Conjunctions, Cou
     if strong:
         kept &= counts.n11 * options["support_base"] ** rules.lengths.astype(np.float64) >= counts.events
     rules, counts = rules.take(np.flatnonzero(kept)), counts.take(kept)
-    best = best_subrule_confidence(rules, sample, work.quiet())
+    best = best_subrule_confidence(rules, counts, sample, work.quiet())
     kept = counts.n11 / counts.covered > best
     if strong:
         kept &= best < needed[np.searchsorted(limits.targets, rules.classes)]

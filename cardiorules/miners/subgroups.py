@@ -6,6 +6,7 @@ best quality so far becomes a floor on events, and the shared search prunes by i
 
 import threading
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -35,12 +36,14 @@ def find_rules(plan: Plan, work: Work) -> Found:
         found = search.under(root, top.limits._replace(max_conditions=depth), MAX_RULES)
         if len(found) > MAX_RULES:
             raise BudgetError("max_conditions", f"Too many descriptions tie for the top places. {REMEDY}")
-        return top.offer(found)
+        # Single conditions are offered together: one by one, the offers would cost more than the search.
+        return found if depth == 1 else top.offer(found)
 
     # Short descriptions are cheap, and raise the floor before the long ones are tried.
     for depth in sorted({*range(1, min(limits.max_conditions, 4)), limits.max_conditions}):
         top.restart()
-        search.each_root(lambda root, depth=depth: under(root, depth))  # type: ignore[misc]
+        left = search.each_root(partial(under, depth=depth))
+        top.offer(np.concatenate([np.empty((0, HEAD + 1), np.int32), *filter(len, left)]))
     rules, counts = search.as_rules([top.rules])
     family = None if plan.table.links else lambda: blind_family(plan, work)
     return Found(rules.compact(), counts, family_size, family, columns={"quality": top.quality(top.rules)})

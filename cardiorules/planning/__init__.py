@@ -33,7 +33,7 @@ def make_plan(
     earlier: RuleSet | None = None,
     held: Flags | None = None,
 ) -> Plan:
-    """`linked` has the tables that `links` name; `earlier` is the rule set to extend; `held` fixes the held-out rows."""
+    """`linked` has the tables that `links` name, `earlier` is the rule set to extend, and `held` is a fold."""
     if spec.options.get("extends") and earlier is None:
         raise InputError("extends", "In the library, pass the earlier rule set as the argument `extends`.")
     spec = continuing(earlier, spec, table) if earlier is not None else spec

@@ -14,6 +14,8 @@ from cardiorules.tables.column import Column
 from cardiorules.tables.notices import Notice
 
 _PATIENTS, _CONDITIONS, _QUARTILES = 20, 3, 3
+_LINKED_COST = 25
+"""A description of a linked row takes a bitset of its own, so far fewer of them can be afforded than of rules."""
 
 
 def with_defaults(plan: Plan) -> Plan:
@@ -80,7 +82,7 @@ def _affordable_length(plan: Plan) -> int:
         rules = space * (sum(comb(length + more, size) for size in range(1, more + 1)) or len(outcome.targets))
         # Subgroups keep only their best, unless there are links to describe or shuffles to run on the whole family.
         keeps_few = spec.algorithm == "subgroups" and not linked and spec.correction != "permutation"
-        if affordable(0 if keeps_few else rules * (25 if linked else 1), space * words):
+        if affordable(0 if keeps_few else float(rules) * (_LINKED_COST if linked else 1), space * words):
             return length
     return 1
 

@@ -10,12 +10,13 @@ import numpy as np
 from cardiorules.arrays import Flags, Ints
 from cardiorules.plan import Plan
 from cardiorules.review.productive import against_subrules
-from cardiorules.review.shortlist import MOST_A_CLASS, WIDENING
+from cardiorules.review.shortlist import MOST_A_CLASS, widens
 from cardiorules.rules.conditions import all_hold
 from cardiorules.rules.fisher import log_p_values
 from cardiorules.rules.given import given_rules
 from cardiorules.rules.records import Record, to_records
 from cardiorules.rules.significance import fisher_test, significance_columns
+from cardiorules.rules.subrules import SubruleCounter
 from cardiorules.rules.table import (
     PRODUCTIVE,
     SHORTLIST,
@@ -134,7 +135,8 @@ def _why_not_productive(plan: Plan, own: RuleTable, table: RuleTable) -> _Verdic
     if not plan.spec.review:
         return _Verdict("not-reviewed", "The job had `review` off, so it stopped after significance.")
     productive = _of_stage(table, own, PRODUCTIVE)
-    (log_p,), shorter, rival = against_subrules(own.rules, own.tested_counts, plan.cohort.tested, Work())
+    counter = SubruleCounter(own.rules, own.tested_counts, plan.cohort.tested, Work())
+    (log_p,), shorter, rival = against_subrules(own.rules, own.tested_counts, counter, Work())
     if log_p <= math.log(plan.spec.alpha):
         twins = productive[table.counts.covered[productive] == own.counts.covered[0]]
         twin = _overlapping(plan, own, table, twins)
@@ -152,7 +154,7 @@ def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: 
         found = all_hold(table.rules.antecedent(position), plan.table)
         remaining &= ~found
         shared, size = own.rules.covered(plan.cohort.mined, Work(), found)[0], table.counts.covered[position]
-        if shared >= WIDENING * size:
+        if widens(own.rules, found, plan.cohort.mined, Work())[0]:
             reason = (
                 f"It takes in {shared} of the {size} patients of a finding on the shortlist, so it only widens that."
             )

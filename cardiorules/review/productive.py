@@ -8,20 +8,19 @@ from cardiorules.compiled import kernel
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.fisher import log_p_value
-from cardiorules.rules.sample import Sample
-from cardiorules.rules.subrules import one_fewer
+from cardiorules.rules.subrules import SubruleCounter, one_fewer
 from cardiorules.work import Work
 
 
 def against_subrules(
-    rules: Conjunctions, counts: Counts, sample: Sample, work: Work
+    rules: Conjunctions, counts: Counts, counter: SubruleCounter, work: Work
 ) -> tuple[Floats, Conjunctions, Codes]:
     """Test each rule's patients against those whom dropping one of its conditions would add.
 
     Returns each rule's largest ln p, the sub-rules, and which of them gave it.
     """
     shorter, index = one_fewer(rules)
-    events, covered = shorter.count(sample, work)
+    events, covered = counter.count(shorter)
     log_p, rival = np.empty(len(rules)), np.empty(len(rules), np.int32)
     work.in_slices(
         lambda at: _weakest(counts.n11[at], counts.n10[at], index[at], events, covered, log_p[at], rival[at]),

@@ -4,18 +4,17 @@ import math
 
 import numpy as np
 
-from cardiorules.arrays import Floats, Ints
+from cardiorules.arrays import Flags, Floats, Ints
 from cardiorules.cohort import Cohort
 from cardiorules.compiled import kernel
 from cardiorules.rules.conditions import all_hold
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.fisher import half_g_squared, log_p_values
+from cardiorules.rules.sample import Sample
 from cardiorules.work import Work
 
 MOST_A_CLASS = 10
-WIDENING = 0.75
-"""A rule that takes in this share of an earlier finding's patients only widens that finding."""
 
 
 def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, work: Work) -> list[int]:
@@ -24,31 +23,48 @@ def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, work: 
     costs = rules.lengths * math.log(max(len(rules.conditions), 1))
     chosen = []
     order = np.argsort(rules.classes, kind="stable")
-    for waiting in np.split(order, np.flatnonzero(np.diff(rules.classes[order])) + 1):
-        remaining = np.ones(cohort.table.rows, np.bool_)
-        for place in range(MOST_A_CLASS):
-            if not len(waiting):
-                break
+    for waiting in np.split(order, np.flatnonzero(np.diff(rules.classes[order])) + 1) if len(rules) else ():
+        remaining, findings = np.ones(cohort.table.rows, np.bool_), list[Flags]()
+        while len(waiting) and len(findings) < MOST_A_CLASS:
             candidates = rules.take(waiting)
             mined = candidates.counts(cohort.mined, work, remaining)
             tested = candidates.counts(cohort.tested, work, remaining) if cohort.holdout else mined
             # Held-out rows only confirm. Ranking on them would make their confidence as optimistic as the mined one.
-            strengths = _strengths(*mined.cells) - costs[waiting]
-            best = _first_confirmed(np.argsort(-strengths, kind="stable"), tested, log_critical_p if place else 0.0)
+            ranked = np.argsort(costs[waiting] - _strengths(*mined.cells), kind="stable")
+            best = _first_new(
+                ranked, candidates, tested, log_critical_p if findings else 0.0, findings, cohort.mined, work
+            )
             if best is None:
                 break
             chosen.append(int(waiting[best]))
-            found = all_hold(candidates.antecedent(best), cohort.table)
-            shared = candidates.covered(cohort.mined, work, found)
-            remaining &= ~found
-            waiting = waiting[shared < WIDENING * shared[best]]
+            findings.append(all_hold(candidates.antecedent(best), cohort.table))
+            remaining = remaining & ~findings[-1]
+            waiting = np.delete(waiting, best)
     return chosen
 
 
-def _first_confirmed(order: Ints, counts: Counts, log_critical_p: float) -> int | None:
-    for part in (order[:16], order[16:]):
-        if (confirmed := log_p_values(*counts.take(part).cells) <= log_critical_p).any():
-            return int(part[confirmed.argmax()])
+def widens(rules: Conjunctions, finding: Flags, sample: Sample, work: Work) -> Flags:
+    """Whether each rule takes in half or more of those of a finding's patients whom it would not take in by chance."""
+    size, shares = max(int(sample.sizes_within(finding).sum()), 1), rules.covered(sample, work) / sample.size
+    return rules.covered(sample, work, finding) / size >= (1 + shares) / 2
+
+
+def _first_new(
+    ranked: Ints,
+    rules: Conjunctions,
+    counts: Counts,
+    log_critical_p: float,
+    findings: list[Flags],
+    sample: Sample,
+    work: Work,
+) -> int | None:
+    """The first that is significant and widens no earlier finding. It is usually among the first few."""
+    for part in (ranked[:32], ranked[32:]):
+        part = part[log_p_values(*counts.take(part).cells) <= log_critical_p]
+        for finding in findings:
+            part = part[~widens(rules.take(part), finding, sample, work)] if len(part) else part
+        if len(part):
+            return int(part[0])
     return None
 
 

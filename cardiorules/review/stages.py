@@ -7,6 +7,7 @@ import numpy as np
 from cardiorules.cohort import Cohort
 from cardiorules.review.productive import against_subrules, representatives
 from cardiorules.review.shortlist import shortlist
+from cardiorules.rules.subrules import SubruleCounter
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, RuleTable
 from cardiorules.work import Work
 
@@ -17,7 +18,9 @@ def promote(table: RuleTable, cohort: Cohort, alpha: float, log_critical_p: floa
     rules = table.rules.take(significant)
     rules = rules.compact() if len(rules.conditions) > len(rules) else rules
     counts = table.tested_counts.take(significant)
-    log_p = against_subrules(rules, counts, cohort.tested, work)[0]
+    log_p = against_subrules(
+        rules, counts, SubruleCounter(table.rules, table.tested_counts, cohort.tested, work), work
+    )[0]
     p_productive[significant] = np.exp(log_p)
     passed = np.flatnonzero(log_p <= math.log(alpha))
     passed = passed[representatives(rules.take(passed), counts.take(passed), cohort, work) == np.arange(len(passed))]

@@ -15,7 +15,7 @@ def _by_group(group: Array, *coefficients: tuple[float, ...]) -> Floats:
 
 
 def _proportional_hazards(baseline_survival: Floats, centred_score: Floats) -> Floats:
-    return -np.expm1(np.log(baseline_survival) * np.exp(centred_score))
+    return np.asarray(-np.expm1(np.log(baseline_survival) * np.exp(centred_score)))
 
 
 # Anderson et al. 1991, Am Heart J 121:293. theta0, theta1, then the coefficients in the order of `terms` below.
@@ -38,7 +38,7 @@ ANDERSON = {
 
 
 def _weibull(years: float, location: Floats, log_scale: Floats) -> Floats:
-    return -np.expm1(-np.exp((np.log(years) - location) / np.exp(log_scale)))
+    return np.asarray(-np.expm1(-np.exp((np.log(years) - location) / np.exp(log_scale))))
 
 
 def anderson(outcome: str, x: Inputs, years: float) -> Floats:

@@ -88,8 +88,10 @@ class Condition(NamedTuple):
         """Comparisons take the column as numbers, the other operators as categories."""
         if self.compares_numbers:
             return _COMPARISONS[self.op](column.values, self.value)
+        if self.op == "=" and (code := column.code_of(self.value)) is not None:
+            return cast(Flags, column.values == code)
         codes = [code for value in self.values if (code := column.code_of(value)) is not None]
-        equal = cast(Flags, column.values == codes[0]) if len(codes) == 1 else np.isin(column.values, codes)
+        equal = np.isin(column.values, codes)
         return ~equal & column.known if self.op == "!=" else equal
 
     def check_shape(self, field: str) -> None:

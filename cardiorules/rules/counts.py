@@ -63,4 +63,4 @@ class Counts:
 
     @cached_property
     def margins(self) -> Floats:
-        return np.multiply(self.covered * self.uncovered, self.events * self.non_events, dtype=np.float64)
+        return (self.covered * self.uncovered).astype(np.float64) * (self.events * self.non_events)

@@ -39,7 +39,7 @@ def to_frame(table: RuleTable, measures: Sequence[str], details: bool = False) -
 
 def _derived(table: RuleTable, measures: Sequence[Measure], details: bool) -> dict[str, Floats]:
     """Computed in slices that stay in the cache, into one block that the system maps at once."""
-    block = None
+    block = np.empty((0, 0))
     for start in range(0, max(len(table), 1), _RULES_A_SLICE):
         part = table.take(slice(start, start + _RULES_A_SLICE))
         counts = part.counts
@@ -47,7 +47,7 @@ def _derived(table: RuleTable, measures: Sequence[Measure], details: bool) -> di
         for name, (low, high) in intervals(counts).items() if details else ():
             values |= {f"{name}_low": low, f"{name}_high": high}
         values |= part.significance()
-        block = np.empty((len(values), len(table))) if block is None else block
+        block = np.empty((len(values), len(table))) if start == 0 else block
         np.stack(list(values.values()), out=block[:, start : start + len(part)])
     return dict(zip(values, block, strict=True))
 
@@ -57,8 +57,12 @@ def _series(values: Array) -> pl.Series:
 
 
 def _labelled(codes: Array, names: Sequence[str]) -> pl.Series:
-    labels = pl.Series([None, *names], dtype=pl.Enum(list(dict.fromkeys(names))))
-    return labels.gather(np.add(codes, 1, dtype=np.int32).view(np.uint32))
+    """Null where the code is -1."""
+    distinct = {name: at for at, name in enumerate(dict.fromkeys(names))}
+    if len(distinct) < len(names):
+        codes = np.array([*map(distinct.get, names), -1])[codes]
+    physical = np.uint8 if len(distinct) < 2**8 else np.uint16 if len(distinct) < 2**16 else np.uint32
+    return pl.Series(codes.astype(physical)).cat.to(pl.Enum(list(distinct)), strict=False)
 
 
 def _chunks(table: RuleTable, rules: Array) -> Iterator[pl.DataFrame]:

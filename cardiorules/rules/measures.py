@@ -70,7 +70,7 @@ def _mutual_information(t: Counts) -> Array:
 
 def _collective_strength(t: Counts) -> Array:
     agreeing = t.covered * t.events + t.uncovered * t.non_events
-    return (t.n11 + t.n00) / agreeing * (t.n**2 - agreeing) / (t.n10 + t.n01)
+    return np.asarray((t.n11 + t.n00) / agreeing * (t.n**2 - agreeing) / (t.n10 + t.n01))
 
 
 def _linkage(t: Counts) -> Array:

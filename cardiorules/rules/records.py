@@ -57,11 +57,11 @@ def _essentials(table: RuleTable) -> dict[str, Any]:
 
 
 def _objects(columns: Mapping[str, Any]) -> list[Record]:
-    lists = [_listed(values) if isinstance(values, np.ndarray) else values for values in columns.values()]
+    lists = [json_values(values) if isinstance(values, np.ndarray) else values for values in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def _listed(values: Array) -> Any:
+def json_values(values: Array) -> Any:
     """JSON has no infinity and no NaN."""
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         values = np.where(np.isfinite(values), values.astype(object), np.array(None))

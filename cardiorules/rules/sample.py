@@ -11,6 +11,8 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.tables.table import Table
 from cardiorules.work import Work
 
+_RECENT = 20
+
 
 class Sample:
     def __init__(self, table: Table, labels: Codes, classes: int) -> None:
@@ -24,6 +26,7 @@ class Sample:
         _deal(labels, 64 * self.offsets, self.slots)
         self.size = int(self.sizes.sum())
         self.everyone: Words = np.packbits(self.slots >= 0, bitorder="little").view(np.uint64)
+        self._recent: dict[int, tuple[Flags, Words]] = {}
         self._latest: tuple[Sequence[Condition], Words] | None = None
 
     @cached_property
@@ -31,14 +34,21 @@ class Sample:
         return np.flatnonzero(self.labels >= 0)
 
     def sizes_within(self, rows: Flags | None) -> Ints:
-        return self.sizes if rows is None else tally(self.labels[rows], len(self.sizes))
+        if rows is None:
+            return self.sizes
+        running = np.append(0, np.cumsum(np.bitwise_count(self.bitset(rows)), dtype=np.int64))
+        return np.diff(running[self.offsets])
 
     def by_slot(self, by_row: Array) -> Array:
         """Padding slots get an arbitrary value, which no bitset selects."""
         return by_row.take(self.slots, mode="clip")
 
     def bitset(self, by_row: Flags) -> Words:
-        return self._pack(self.by_slot(by_row))
+        """The review asks about the same few sets of rows again and again, so these are kept, and made read-only."""
+        if id(by_row) not in self._recent:
+            by_row.flags.writeable = False
+            self._recent = dict(list(self._recent.items())[-_RECENT:]) | {id(by_row): (by_row, self._pack(self.by_slot(by_row)))}
+        return self._recent[id(by_row)][1]
 
     def bitsets(self, conditions: Sequence[Condition], work: Work) -> Words:
         """A row of words a condition. The latest answer is kept, since every step of a job asks for the same."""
@@ -52,7 +62,7 @@ class Sample:
         def fill(positions: list[int]) -> None:
             if not all(conditions[position].tests_a_cell for position in positions):
                 for position in positions:
-                    bits[position] = self.bitset(conditions[position].rows_in(self.table))
+                    bits[position] = self._pack(self.by_slot(conditions[position].rows_in(self.table)))
                 return
             column = conditions[positions[0]].column_in(self.table)
             column = column.with_values(self.by_slot(column.values))

@@ -56,7 +56,7 @@ def score_rules(table: Table, request: Mapping[str, Any], testing: Testing) -> d
     (rules, consequents), sample = given_rules(table, request["rules"], cohort.outcome), cohort.mined
     counts, concepts, used = rules.counts(sample, work), map_concepts(table, request["concepts"]), sample.labels >= 0
     scored = RuleTable(rules, consequents, count_columns(counts))
-    scored = scored.adding(best_subrule_confidence=best_subrule_confidence(rules, sample, work))
+    scored = scored.adding(best_subrule_confidence=best_subrule_confidence(rules, counts, sample, work))
     risk = score_cohort(table, concepts, used, choose_model(table, concepts, used, request["risk_model"]), 10, None)
     extra = [
         {"left_out": {**cohort.left_out, "no_outcome": sample.size - rows}, "risk_model": risk.summary["model"]}

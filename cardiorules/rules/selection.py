@@ -126,7 +126,7 @@ def _mentioning(table: RuleTable, name: str, columns: Sequence[str]) -> Flags:
     mentions = np.array(
         [*(own in wanted or c.column in wanted for own, c in zip(names, table.rules.conditions, strict=True)), False]
     )
-    return np.logical_or.reduce([mentions[column] for column in table.rules.antecedents.T])
+    return np.asarray(np.logical_or.reduce([mentions[column] for column in table.rules.antecedents.T]))
 
 
 def _predicting(table: RuleTable, wanted: str) -> Flags:

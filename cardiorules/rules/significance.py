@@ -87,5 +87,7 @@ def chi_square_p(statistics: Floats) -> Floats:
     """The upper tail at one degree of freedom."""
     result = np.empty(len(statistics))
     for rule, statistic in enumerate(statistics):
-        result[rule] = math.erfc(math.sqrt(statistic / 2))
+        # Rules in order often share their counts.
+        repeated = rule > 0 and statistic == statistics[rule - 1]
+        result[rule] = result[rule - 1] if repeated else math.erfc(math.sqrt(statistic / 2))
     return result

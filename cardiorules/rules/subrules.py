@@ -6,6 +6,7 @@ import numpy as np
 
 from cardiorules.arrays import Codes, Floats, Ints, Words, group_keys, scramble
 from cardiorules.compiled import inlined, kernel
+from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.sample import Sample
 from cardiorules.work import Work
@@ -76,21 +77,41 @@ def keys_without_each(antecedents: Codes, classes: Codes) -> tuple[Words, Ints]:
     return keys[:count], places[:count]
 
 
-def best_subrule_confidence(rules: Conjunctions, sample: Sample, work: Work) -> Floats:
+class SubruleCounter:
+    """Counts sub-rules on a sample. Those that are among rules already counted there are only looked up."""
+
+    def __init__(self, rules: Conjunctions, counts: Counts, sample: Sample, work: Work) -> None:
+        self._conditions, self._counts, self._sample, self._work = rules.conditions, counts, sample, work
+        self._keys = fingerprints(rules.antecedents, rules.classes)
+
+    def count(self, rules: Conjunctions) -> tuple[Ints, Ints]:
+        # Looking up costs about as much as counting fifty words.
+        worth_it = len(rules) * len(self._sample.everyone) > 50 * (len(rules) + len(self._keys))
+        if not worth_it or rules.conditions is not self._conditions:
+            return rules.count(self._sample, self._work)
+        groups, firsts = group_keys(np.concatenate([self._keys, fingerprints(rules.antecedents, rules.classes)]))
+        known = firsts[groups[len(self._keys) :]]
+        new = np.flatnonzero(known >= len(self._keys))
+        events, covered = (cell.take(known, mode="clip") for cell in (self._counts.n11, self._counts.covered))
+        events[new], covered[new] = rules.take(new).count(self._sample, self._work)
+        return events, covered
+
+
+def best_subrule_confidence(rules: Conjunctions, counts: Counts, sample: Sample, work: Work) -> Floats:
     """The highest confidence among all of each rule's sub-rules, the one with no condition included."""
-    short = np.flatnonzero(rules.lengths <= LONGEST_COMPARED)
+    short, counter = np.flatnonzero(rules.lengths <= LONGEST_COMPARED), SubruleCounter(rules, counts, sample, work)
     best = np.full(len(rules), np.nan)
-    best[short] = _best_below(rules.take(short).compact() if len(short) < len(rules) else rules, sample, work)
+    best[short] = _best_below(rules.take(short).compact() if len(short) < len(rules) else rules, counter)
     return best
 
 
-def _best_below(rules: Conjunctions, sample: Sample, work: Work) -> Floats:
+def _best_below(rules: Conjunctions, counter: SubruleCounter) -> Floats:
     shorter, index = one_fewer(rules)
     best = np.full(len(rules), np.nan)
     if len(shorter):
-        events, covered = shorter.count(sample, work)
+        events, covered = counter.count(shorter)
         own = np.divide(events, covered, out=np.full(len(shorter), np.nan), where=covered > 0)
-        reached = np.append(np.fmax(own, _best_below(shorter, sample, work)), np.nan)
+        reached = np.append(np.fmax(own, _best_below(shorter, counter)), np.nan)
         for column in index.T:
             best = np.fmax(best, reached[column])
     return best

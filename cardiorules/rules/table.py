@@ -59,7 +59,12 @@ class RuleTable:
         return replace(self, columns=self.columns | columns)
 
     def take(self, rules: Array | slice) -> "RuleTable":
-        columns = {name: column[rules] for name, column in self.columns.items()}
+        if isinstance(rules, slice):
+            return replace(self, rules=self.rules.take(rules), columns={n: c[rules] for n, c in self.columns.items()})
+        # One block for all columns: the system maps it in large pages, which is much quicker than many small ones.
+        block, columns = np.empty((len(self.columns), len(rules)), np.int64), {}
+        for room, (name, column) in zip(block, self.columns.items(), strict=True):
+            columns[name] = column.take(rules, out=room.view(column.dtype)[: len(rules)], mode="wrap")
         return replace(self, rules=self.rules.take(rules), columns=columns)
 
     def significance(self) -> dict[str, Floats]:

@@ -102,7 +102,7 @@ class Include(fields.Field[Any]):
 class SideConstraintSchema(Schema):
     """Each entry is an item, a column, or a category written as `column = value`. An item covers those below it."""
 
-    only = fields.List(fields.String(), **about("Nothing else may stand on this side."))
+    only = fields.List(fields.String(), **about("Nothing else may stand on this side."))  # type: ignore[assignment]
     never = fields.List(fields.String())
     must = fields.List(fields.String(), **about("Each of these must stand on this side."))
 

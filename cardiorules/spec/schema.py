@@ -186,5 +186,8 @@ class SpecSchema(Schema):
             raise ValidationError("Shuffles cannot test rules that were not sent. Use `holm` or `bh`.", "correction")
 
 
+_SCHEMA = SpecSchema()
+
+
 def read_spec(body: Mapping[str, Any]) -> Spec:
-    return Spec.from_checked(checked(SpecSchema(), body))
+    return Spec.from_checked(checked(_SCHEMA, body))

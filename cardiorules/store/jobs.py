@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from cardiorules.store import Store, counters, litter
@@ -104,7 +104,7 @@ class Attempt:
 
     @property
     def _still_mine(self) -> ColumnElement[bool]:
-        return (jobs.c.id == self.job.id) & (jobs.c.attempt == self.job.attempt) & (jobs.c.state == "running")
+        return and_(jobs.c.id == self.job.id, jobs.c.attempt == self.job.attempt, jobs.c.state == "running")
 
     def renew(self, step: str | None, progress: float) -> bool:
         changes = {"lease_until": Now() + self.store.settings.lease_seconds, "step": step, "progress": progress}

@@ -28,17 +28,20 @@ class Column:
 
     def code_of(self, wanted: Value) -> int | None:
         """The level that a caller means: `1`, `"1"` and `1.0` are one value, and case counts only where it must."""
-        exact, loose = self._codes
-        return exact.get(wanted, loose.get(loose_key(wanted)))
+        code = self._exact_codes.get(wanted)
+        return self._loose_codes.get(loose_key(wanted)) if code is None else code
 
     @cached_property
-    def _codes(self) -> tuple[dict[Value, int], dict[Value, int | None]]:
-        exact = {level: code for code, level in enumerate(self.levels or ())}
+    def _exact_codes(self) -> dict[Value, int]:
+        return {level: code for code, level in enumerate(self.levels or ())}
+
+    @cached_property
+    def _loose_codes(self) -> dict[Value, int | None]:
         loose: dict[Value, int | None] = {}
-        for level, code in exact.items():
+        for level, code in self._exact_codes.items():
             key = loose_key(level)
             loose[key] = None if key in loose else code
-        return exact, loose
+        return loose
 
 
 def plain_number(number: float) -> int | float:
@@ -58,24 +61,28 @@ def loose_key(value: Value) -> Value:
 
 
 def as_numbers(series: pl.Series) -> Column:
-    return Column(series.name, series.cast(pl.Float64).to_numpy())
+    values = (
+        series.to_numpy() if series.dtype in (pl.Float64, pl.Int64, pl.Int32) else series.cast(pl.Float64).to_numpy()
+    )
+    return Column(series.name, values.astype(np.float64, copy=False))
 
 
 def as_categories(series: pl.Series) -> Column:
     """An Enum keeps its declared levels; other levels are those present, in ascending order."""
     if isinstance(series.dtype, pl.Enum):
         levels = tuple(series.dtype.categories.to_list())
-        return Column(
-            series.name, _narrowed(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), levels), levels
-        )
-    if series.dtype == pl.Int64 and not series.has_nulls():
-        keys = series.to_numpy().view(np.uint64)
+        physical = series.to_physical()
+        codes = (physical.cast(pl.Int32).fill_null(-1) if series.has_nulls() else physical).to_numpy()
+        return Column(series.name, _narrowed(codes, levels), levels)
+    if series.dtype.is_integer() and not series.has_nulls():
+        values = series.to_numpy()
+        groups, firsts = group_keys(values.astype(np.int64, copy=False).view(np.uint64))
+        present = values[firsts].tolist()
     else:
-        keys = series.hash().to_numpy()
-    groups, firsts = group_keys(keys)
-    present = series.gather(firsts).to_list()
-    if series.dtype.is_numeric():
-        present = [value if value is None or isinstance(value, int) else plain_number(value) for value in present]
+        groups, firsts = group_keys(series.hash().to_numpy())
+        present = series[firsts].to_list()
+    if series.dtype.is_float():
+        present = [value if value is None else plain_number(value) for value in present]
     levels = tuple(sorted({value for value in present if value is not None}))
     position = {level: code for code, level in enumerate(levels)}
     renumber(groups, np.array([position.get(value, -1) for value in present], np.int32))
@@ -83,4 +90,4 @@ def as_categories(series: pl.Series) -> Column:
 
 
 def _narrowed(codes: Array, levels: tuple[Value, ...]) -> Array:
-    return codes.astype(np.int8) if len(levels) < 2**7 else codes
+    return codes.astype(np.int8 if len(levels) < 2**7 else np.int32, copy=False)

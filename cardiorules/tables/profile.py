@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, cast
+from functools import lru_cache
+from typing import Literal
 
 import polars as pl
 
+from cardiorules.arrays import Array
 from cardiorules.tables.column import Value, plain_number
 
 Role = Literal["predictor", "identifier", "text", "date", "constant", "empty"]
@@ -42,6 +44,7 @@ class Profile:
     max: float | None = None
 
 
+@lru_cache(maxsize=2**15)
 def name_words(name: str) -> list[str]:
     """`sysBP (mmHg)` is sys, bp, mm, hg."""
     return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+", name)]
@@ -52,13 +55,13 @@ def names_a_patient(name: str) -> bool:
 
 
 def profile_of(series: pl.Series) -> Profile:
-    values = series.drop_nulls()
-    missing = len(series) - len(values)
+    missing = series.null_count()
+    values = series.drop_nulls() if missing else series
     if series.dtype.is_numeric():
-        return _numeric_profile(values, missing)
+        return _numeric_profile(series.name, values.to_numpy(), missing)
     if isinstance(series.dtype, pl.List):
         return Profile(series.name, "items", missing, "predictor", values.explode().drop_nulls().n_unique())
-    present = values.unique()
+    present = values.unique(maintain_order=True)
     if isinstance(series.dtype, pl.Enum):
         levels = series.dtype.categories
     else:
@@ -69,31 +72,31 @@ def profile_of(series: pl.Series) -> Profile:
     return Profile(series.name, "categorical", missing, role, len(present), levels.to_list() if shown else None)
 
 
-def _numeric_profile(values: pl.Series, missing: int) -> Profile:
-    if values.is_empty():
-        return Profile(values.name, "numeric", missing, "empty", distinct=0)
-    low, high = (plain_number(cast(float, end)) for end in (values.min(), values.max()))
+def _numeric_profile(name: str, values: Array, missing: int) -> Profile:
+    if not len(values):
+        return Profile(name, "numeric", missing, "empty", distinct=0)
+    low, high = plain_number(values.min().item()), plain_number(values.max().item())
     if low == high:
-        return Profile(values.name, "numeric", missing, "constant", 1, min=low, max=high)
-    sampled = values.head(_SAMPLE_ROWS).n_unique()
+        return Profile(name, "numeric", missing, "constant", 1, min=low, max=high)
+    sampled = len(set(values[:_SAMPLE_ROWS].tolist()))
     if sampled <= 2 and ((values == low) | (values == high)).all():
-        return Profile(values.name, "numeric", missing, "predictor", 2, min=low, max=high)
-    if sampled >= _FEWEST_IDENTIFIERS and _numbers_identify(values, high - low):
-        return Profile(values.name, "numeric", missing, "identifier")
-    return Profile(values.name, "numeric", missing, "predictor", min=low, max=high)
+        return Profile(name, "numeric", missing, "predictor", 2, min=low, max=high)
+    if sampled >= _FEWEST_IDENTIFIERS and (
+        names_a_patient(name) or _numbers_identify(name, values, sampled, high - low)
+    ):
+        return Profile(name, "numeric", missing, "identifier")
+    return Profile(name, "numeric", missing, "predictor", min=low, max=high)
 
 
-def _numbers_identify(values: pl.Series, span: float) -> bool:
-    if names_a_patient(values.name):
-        return True
-    head = values.head(_SAMPLE_ROWS)
-    if head.n_unique() < 0.9 * len(head) or not (head == head.floor()).all():
+def _numbers_identify(name: str, values: Array, sampled: int, span: float) -> bool:
+    head = values[:_SAMPLE_ROWS]
+    if sampled < 0.9 * len(head) or (head % 1).any():
         return False
-    if _OTHER_ID_WORDS.intersection(name_words(values.name)):
+    if _OTHER_ID_WORDS.intersection(name_words(name)):
         return True
     # Without a telling name: a running number, or codes too long to be a measurement.
-    running = span < 1.1 * len(values) or (len(values) >= 100 and values.is_sorted())
-    return (running or cast(float, head.min()) >= 1e6) and values.n_unique() == len(values)
+    running = span < 1.1 * len(values) or (len(values) >= 100 and (values[1:] > values[:-1]).all())
+    return bool(running or head.min() >= 1e6) and pl.Series(values).n_unique() == len(values)
 
 
 def _categorical_role(present: pl.Series, rows: int) -> Role:

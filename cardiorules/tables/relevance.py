@@ -1,5 +1,6 @@
 """How much each column alone says about the outcome."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -29,7 +30,7 @@ def crosstab(column: Column, rows: Ints, labels: Codes, classes: int, bins: int 
 
 def information_gain(cells: Ints, rows: int) -> float:
     """In bits a row. As in C4.5, rows with a missing value count but gain nothing."""
-    return (_nats(cells.sum(axis=0, keepdims=True)) - _nats(cells)) / np.log(2) / rows
+    return (_nats(cells.sum(axis=0, keepdims=True)) - _nats(cells)) / math.log(2) / rows
 
 
 def _nats(cells: Ints) -> float:

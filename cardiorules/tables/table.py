@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import io
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -145,6 +146,6 @@ def usable_series(series: pl.Series) -> pl.Series:
     if dtype.is_float() or dtype.is_decimal():
         # Through text, a 32-bit 0.1 stays 0.1.
         series = (series.cast(pl.String) if dtype == pl.Float32 else series).cast(pl.Float64)
-        unusable = ~series.is_finite()
-        return series.set(unusable.fill_null(False), None) if unusable.any() else series
+        # A sum is finite only if every value is, and it is the quickest pass.
+        return series if math.isfinite(series.sum()) else series.set((~series.is_finite()).fill_null(False), None)
     return series.cast(pl.String) if dtype.is_temporal() or dtype == pl.Null else series

@@ -51,7 +51,7 @@ def rules_card(chart: Chart, publication: Record, matches: Sequence[Mapping[str,
         f"Population: {escaped(facts['population']['description'])}.",
         "\n".join(map(_rule_line, rules[:_MOST_RULES])),
         f"Other rules are undecided without {escaped(', '.join(missing))}." * bool(missing),
-        "Rules describe the cohort that they were mined in. They are not this patient's risk, and do not replace the score.",
+        "Rules describe a cohort. They are not this patient's risk, and do not replace the score.",
         _risk_paragraph(risk),
         *_evidence(chart, dict.fromkeys([*chart.used_by(risk), *facts["concepts"]]), risk),
     ]
@@ -114,5 +114,6 @@ def _rule_line(rule: Mapping[str, Any]) -> str:
     if held:
         low, high = held["interval"]
         verdict = "" if rule["stage"] != "tested" else " Not significant."
-        return f"- {escaped(rule['text'])}: {seen}, 95% interval {low:.0%} to {high:.0%}), against {overall:.0%} of all.{verdict}"
+        seen += f", 95% interval {low:.0%} to {high:.0%}"
+        return f"- {escaped(rule['text'])}: {seen}), against {overall:.0%} of all.{verdict}"
     return f"- {escaped(rule['text'])}: {seen}), against {overall:.0%} of all. **Not validated** on held-out patients."

@@ -41,7 +41,8 @@ def read_cohort(data: bytes, risk_factors: str, reading: Reading) -> pl.DataFram
     lists = code_lists(store().settings.fhir_codes)
     patients: dict[str, Any] = {}
     facts: dict[str, list[Fact]] = {}
-    medications, orders = {}, []
+    medications: dict[str, Any] = {}
+    orders = []
 
     def gather(resource: Any) -> None:
         subject = re.split("Patient/|urn:uuid:", string(resource, "subject", "reference").partition("/_history/")[0])

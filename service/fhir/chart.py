@@ -225,7 +225,7 @@ def _take_recorded(chart: Chart, concept: str, facts: list[Fact], incomplete: bo
 def _reconcile(chart: Chart, smoking_findings: list[Fact]) -> None:
     value = {concept: evidence.value for concept, evidence in chart.evidence.items()}
     if smoking_findings and value.get("smoker") == 0:
-        conflict = "Conflict: an active condition says that the patient smokes, but the newest observation, which is used, says not."
+        conflict = "Conflict: an active condition says smoker. The newest observation says not, and is used."
         chart.notes.append(("smoker", conflict))
     elif smoking_findings and "smoker" not in value:
         chart.evidence["smoker"] = Evidence(1.0, source=smoking_findings[0].source, remark="from an active condition")

@@ -65,7 +65,9 @@ def scatter(
     axes: Axes, labels: tuple[str, str], layers: Sequence[tuple[str, Points]], findings: Points, diagonal: bool = False
 ) -> None:
     for (name, points), colour in zip(layers, (_OTHER, _SIGNIFICANT)[-len(layers) :], strict=True):
-        axes.plot(*points, ".", color=colour, markersize=3, label=name, markeredgewidth=0)
+        axes.plot(
+            *points, ".", color=colour, markersize=3 if len(points[0]) > 150 else 7, label=name, markeredgewidth=0
+        )
     for number, (x, y) in enumerate(zip(*findings, strict=True), 1):
         if np.isfinite(x + y):
             circle = {"boxstyle": "circle,pad=0.2", "color": _FINDING}
@@ -79,5 +81,5 @@ def scatter(
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0 if axis.get_view_interval()[1] > 0.15 else 1))
     axes.legend(
-        frameon=False, markerscale=3, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, handletextpad=0, borderaxespad=0
+        frameon=False, markerscale=2, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, handletextpad=0, borderaxespad=0
     )

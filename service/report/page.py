@@ -13,10 +13,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cardiorules.arrays import Floats, Ints
+from cardiorules.matching.vocabulary import Vocabulary
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.intervals import intervals
 from cardiorules.rules.measures import MEASURES
-from cardiorules.rules.records import to_records
+from cardiorules.rules.records import json_values, to_records
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, TESTED, RuleTable
 from cardiorules.trees.view import TreeView
 from service.report import charts, wording
@@ -40,25 +41,21 @@ _templates.filters |= {
 }
 
 
-def render_report(summary: Mapping[str, Any], table: RuleTable, tree: TreeView | None) -> str:
+def render_report(summary: Mapping[str, Any], table: RuleTable, vocabulary: Vocabulary, tree: TreeView | None) -> str:
     findings = table.take(slice(min(int(np.count_nonzero(table.columns["stage"] == SHORTLIST)), _MOST_FINDINGS)))
     # Where rows were held out, theirs are the honest figures.
     counts = findings.tested_counts
     risks, (lows, highs) = MEASURES["relative_risk"].of(counts), intervals(counts)["relative_risk"]
     return _templates.get_template("page.html").render(
         ruleset=summary,
-        findings=zip(
-            to_records(findings),
-            *(np.where(np.isfinite(x), x, None).tolist() for x in (risks, lows, highs)),
-            strict=True,
-        ),  # type: ignore[call-overload]
+        findings=zip(to_records(findings), *map(json_values, (risks, lows, highs)), strict=True),
         forest=charts.forest(risks, lows, highs) if len(findings) else None,
         against_risk=_against_risk(summary, table, findings),
         against_support=_against_support(table, findings) if len(table) else None,
         rules=to_records(table.take(slice(_MOST_ROWS))),
         tree=tree and _tree(tree),
         meanings={name: measure.meaning for name, measure in MEASURES.items()},
-        in_words=partial(wording.in_words, concepts=summary["concepts"]),
+        in_words=partial(wording.in_words, concepts=summary["concepts"], levels=vocabulary.levels),
         script=Markup(_SCRIPT),
         script_hash=_SCRIPT_HASH,
     )

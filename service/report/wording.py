@@ -16,14 +16,25 @@ _OPERATORS = {
 }
 
 
-def in_words(conditions: Sequence[Mapping[str, Any]], concepts: Mapping[str, Mapping[str, Any]]) -> str:
-    return " and ".join(_condition(condition, concepts) for condition in conditions)
+def in_words(
+    conditions: Sequence[Mapping[str, Any]], concepts: Mapping[str, Mapping[str, Any]], levels: Mapping[str, Any]
+) -> str:
+    return " and ".join(_condition(_as_level(one, levels.get(one["column"])), concepts) for one in conditions)
+
+
+def _as_level(condition: Mapping[str, Any], levels: Sequence[Any] | None) -> Mapping[str, Any]:
+    """A tree says `smoker > 0`, which of two values leaves one."""
+    if levels and len(levels) == 2 and condition["op"] in ("<=", ">") and condition["value"] == levels[0]:
+        return {**condition, "op": "=", "value": levels[condition["op"] == ">"]}
+    return condition
 
 
 def _condition(condition: Mapping[str, Any], concepts: Mapping[str, Mapping[str, Any]]) -> str:
     name, op, value = condition["column"], condition["op"], condition.get("value")
     if op == "exists":
-        return f"there is a {name}" + (f" in which {in_words(condition['where'], {})}" if condition["where"] else "")
+        return f"there is a {name}" + (
+            f" in which {in_words(condition['where'], {}, {})}" if condition["where"] else ""
+        )
     concept, mapping = next(((c, own) for c, own in concepts.items() if own["column"] == name), ("", {}))
     unit = f" {mapping['unit']}" if "unit" in mapping else ""
     if op == "in_range":

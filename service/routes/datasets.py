@@ -4,7 +4,6 @@ from dataclasses import fields
 from typing import Any
 
 from flask import Response, request
-
 from werkzeug.exceptions import ClientDisconnected
 
 from cardiorules.errors import InputError

@@ -140,7 +140,10 @@ def get_report(ruleset_id: str) -> Response:
     from service.report.page import render_report
 
     ruleset = own(schema.rulesets, ruleset_id)
-    return Response(render_report(describe(ruleset), rules_of(ruleset), part_of(ruleset, "tree")), mimetype="text/html")
+    return Response(
+        render_report(describe(ruleset), rules_of(ruleset), part_of(ruleset, "vocabulary"), part_of(ruleset, "tree")),
+        mimetype="text/html",
+    )
 
 
 def _tree(ruleset_id: str, part: str, form: str) -> Response:

@@ -55,7 +55,7 @@ def _about(description: str) -> dict[str, Any]:
 
 
 def list_of(item: type[Schema], name: str | None = None, **more: fields.Field[Any]) -> type[Schema]:
-    shape = {
+    shape: dict[str, fields.Field[Any]] = {
         "items": many(item),
         "total": count(),
         "next": text("The address of the next page.", nullable=True),

@@ -15,7 +15,8 @@ from tests.harness import CONTRACT
 from tests.support import THESIS_APRIORI
 
 OPEN = {"/healthz", "/readyz", "/openapi.json", "/docs", "/docs/assets/<name>"}
-FOR_AN_EHR = r"/v1/(risk-scores|risk-models|measures|rulesets/<\w+>(/rules|/matches)?|publications/<name>/matches)|/cds-.*|/fhir/.*"
+FOR_AN_EHR = r"/v1/(risk-scores|risk-models|measures|rulesets/<\w+>(/rules|/matches)?|publications/<name>/matches)"
+FOR_AN_EHR += r"|/cds-.*|/fhir/.*"
 POPULATION = {"description": "everyone", "conditions": []}
 
 

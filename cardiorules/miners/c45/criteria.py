@@ -15,7 +15,7 @@ GAIN_RATIO, INFORMATION_GAIN, GINI, DISTANCE, LIKELIHOOD_RATIO = range(len(CRITE
 def entropy_terms(rows: int) -> Floats:
     """x log2 x for whole numbers, which are most weights."""
     whole = np.arange(rows + 1.0)
-    return whole * np.log2(np.maximum(whole, 1))
+    return np.asarray(whole * np.log2(np.maximum(whole, 1)))
 
 
 @inlined

@@ -91,8 +91,8 @@ def _prune(
             if feature < 0 or not trial:
                 for label in range(data.classes):
                     arrived[0, label] = 0
-                for position in range(start, stop):
-                    arrived[0, data.labels[ids[position]]] += weights[position]
+                for position in range(np.uint64(start), np.uint64(stop)):
+                    arrived[0, np.uint32(data.labels[np.uint32(ids[position])])] += weights[position]
                 if not trial:
                     for label in range(data.classes):
                         tree.weights[node, label] = arrived[0, label]
@@ -165,6 +165,18 @@ def _group_by_branch(
     data: Training, feature: int, cut: int, rows: _Rows, start: int, stop: int, ends: Ints, spare: _Rows, keys: Codes
 ) -> None:
     """Reorder a stretch by branch, unknown values last. `ends` gets where each branch stops."""
+    if cut >= 0 and data.complete[feature]:
+        # The usual case: left rows close up in place, with no branch to mispredict.
+        left, right = np.uint64(start), np.uint64(0)
+        for position in range(np.uint64(start), np.uint64(stop)):
+            row, weight = rows.ids[position], rows.weights[position]
+            rows.ids[left], rows.weights[left], spare.ids[right], spare.weights[right] = row, weight, row, weight
+            goes_right = np.uint64(data.codes[np.uint32(row), np.uint32(feature)] > cut)
+            left, right = left + np.uint64(1) - goes_right, right + goes_right
+        for offset in range(right):
+            rows.ids[left + offset], rows.weights[left + offset] = spare.ids[offset], spare.weights[offset]
+        ends[0], ends[1] = left, stop
+        return
     for branch in range(len(ends)):
         ends[branch] = 0
     for offset in range(np.uint64(stop - start)):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cardiorules.arrays import Floats, Ints, Words
+from cardiorules.arrays import Codes, Floats, Ints, Words
 from cardiorules.compiled import inlined, lean
 from cardiorules.miners.c45.criteria import INFORMATION_GAIN, score_split, term
 from cardiorules.miners.c45.training import UNKNOWN_RANK, Training, label_of, rank_of, row_of
@@ -17,27 +17,27 @@ _LEAST_GAP = 1e-5
 def score_categories(
     data: Training,
     entries: Words,
-    weights: Floats,
+    shares: Floats,
     features: Ints,
+    cells: Codes,
     firsts: Ints,
     min_leaf: float,
     terms: Floats,
     splits: Floats,
     scores: Floats,
 ) -> None:
-    """Fill in `splits` and `scores` for the categorical `features`, in one pass over the rows."""
-    codes, branches = data.codes, data.branches
+    """Fill in `splits` and `scores` for the categorical `features`, in one pass over the entries and their weights.
+
+    `cells` has, by row and feature, the place in `splits` that the row counts towards.
+    """
+    branches, flat = data.branches, splits.flat
     for feature in features:
-        for branch in range(firsts[feature], firsts[feature + 1]):
-            for label in range(data.classes):
-                splits[branch, label] = 0
-    for entry in entries:
-        row = row_of(entry)
-        weight = weights[row]
-        for position in range(len(features)):
-            feature = np.uint64(features[position])
-            level = codes[row, feature]
-            splits[np.uint64(firsts[feature] + (level if level >= 0 else branches[feature])), label_of(entry)] += weight
+        for cell in range(firsts[feature] * data.classes, firsts[feature + 1] * data.classes):
+            flat[np.uint64(cell)] = 0
+    for position in range(len(entries)):
+        row, weight = row_of(entries[position]), shares[position]
+        for feature in range(cells.shape[1]):
+            flat[np.uint32(cells[row, feature])] += weight
     for feature in features:
         large = 0
         for branch in range(firsts[feature], firsts[feature] + branches[feature]):
@@ -85,11 +85,15 @@ def score_numbers(
 
     uncut = _impurity(splits, left, whole, 0.0, known_weight, by_gini, terms)
     to_beat, needs_logarithms = uncut - SLACK * total, len(weights) > 0 and not by_gini
-    best, candidates, left_weight = 0, 0, 0.0
+    best, candidates, left_weight, second_class = 0, 0, 0.0, 0.0
     for position in range(np.uint64(1), np.uint64(known)):
         entry = entries[position - np.uint64(1)]
         weight = weights[row_of(entry)] if len(weights) else 1.0
-        splits[left, label_of(entry)] += weight
+        # Two classes need no sum in memory, which is several times slower than one in a register.
+        if classes == 2:
+            second_class += weight * np.int64(label_of(entry))
+        else:
+            splits[left, label_of(entry)] += weight
         left_weight += weight
         rank, next_rank = rank_of(entry), rank_of(entries[position])
         if rank == next_rank or min(left_weight, known_weight - left_weight) <= least - SLACK:
@@ -97,6 +101,8 @@ def score_numbers(
         if len(values) and values[rank] + _LEAST_GAP >= values[next_rank]:
             continue
         candidates += 1
+        if classes == 2:
+            splits[left, 0], splits[left, 1] = left_weight - second_class, second_class
         if needs_logarithms and uncut - _most_gain(splits, left, whole, left_weight, known_weight) > to_beat:
             continue
         impurity = _impurity(splits, left, whole, left_weight, known_weight, by_gini, terms)
@@ -150,7 +156,7 @@ def crowded(data: Training) -> Ints:
 
 @lean
 def relocated_cut(values: Floats, below: int, above: int) -> int:
-    """The rank of the largest training value not above the midpoint of two ranks, so that a threshold is a real value."""
+    """The rank of the largest value not above the midpoint of two ranks: a threshold is always a real value."""
     middle = (values[below] + values[above]) / 2
     while above - below > 1:
         probe = (below + above) // 2

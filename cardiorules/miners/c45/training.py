@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.arrays import Array, Codes, Floats, Ints, Words
-from cardiorules.compiled import inlined
+from cardiorules.arrays import Array, Codes, Flags, Floats, Ints, Words, group_keys, renumber
+from cardiorules.compiled import inlined, kernel
 from cardiorules.tables.column import Column
 from cardiorules.work import Work
 
@@ -25,6 +25,8 @@ class Training(NamedTuple):
     """The weight of all rows, unlabelled ones included."""
     branches: Ints
     """By feature."""
+    complete: Flags
+    """By feature: whether it has no missing value."""
     list_of: Ints
     """By feature: its sorted list, or 0 for categories. List 0 is in row order."""
     values: Floats
@@ -43,20 +45,25 @@ def prepare(
     lists[0] = np.arange(len(rows), dtype=np.uint64) << _ROW_SHIFT | labels.astype(np.uint64)
 
     def encode(feature: int) -> Floats:
-        values = columns[feature].values[rows]
+        values = columns[feature].values
         if not numeric[feature]:
-            codes[:, feature] = values
+            codes[:, feature] = values[rows]
             return np.empty(0)
-        known, ranks = ~np.isnan(values), np.full(len(rows), -1, np.int32)
-        spare = columns[feature].values[unlabelled]
-        distinct, inverse = np.unique(np.append(values[known], spare[~np.isnan(spare)]), return_inverse=True)
-        ranks[known] = inverse[: np.count_nonzero(known)]
-        codes[:, feature] = ranks
-        lists[list_of[feature]] = np.sort(ranks.astype(np.uint64) << _RANK_SHIFT | lists[0])
-        return np.asarray(distinct)
+        # Adding zero makes minus zero the same bits as zero.
+        values = values[np.append(rows, unlabelled)] + 0.0
+        ranks, firsts = group_keys(values.view(np.uint64))
+        known = np.flatnonzero(~np.isnan(values[firsts]))
+        order = known[np.argsort(values[firsts[known]])]
+        by_group = np.full(len(firsts), -1, np.int32)
+        by_group[order] = np.arange(len(order))
+        renumber(ranks, by_group)
+        codes[:, feature] = ranks = ranks[: len(rows)]
+        _sort_by_rank(lists[0], ranks, len(order), lists[list_of[feature]])
+        return np.asarray(values[firsts[order]])
 
     distinct = work.quiet().map(encode, range(len(columns)))
     branches = np.array([2 if column.levels is None else len(column.levels) for column in columns], np.int64)
+    complete = np.array([column.known.all() for column in columns], np.bool_)
     starts = np.cumsum([0, *map(len, distinct)])
     return Training(
         codes,
@@ -65,10 +72,25 @@ def prepare(
         classes,
         weights.sum() + len(unlabelled),
         branches,
+        complete,
         list_of,
         np.concatenate([[], *distinct]),
         starts,
     ), lists
+
+
+@kernel
+def _sort_by_rank(entries: Words, ranks: Codes, distinct: int, ordered: Words) -> None:
+    """A counting sort, with unknown values last."""
+    cursors = np.zeros(distinct + 2, np.int64)
+    for rank in ranks:
+        cursors[(rank if rank >= 0 else distinct) + 1] += 1
+    for rank in range(distinct):
+        cursors[rank + 1] += cursors[rank]
+    for row, rank in enumerate(ranks):
+        slot = rank if rank >= 0 else distinct
+        ordered[cursors[slot]] = entries[row] | np.uint64(rank) << _RANK_SHIFT
+        cursors[slot] += 1
 
 
 @inlined

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Flags
+from cardiorules.arrays import Codes, Flags, Ints
+from cardiorules.compiled import lean
 from cardiorules.errors import BudgetError
 from cardiorules.miners.search.baskets import Baskets
 from cardiorules.miners.search.space import Space
@@ -74,7 +75,7 @@ class Search:
             found, effort = search_under(
                 order, bits, offsets, space.spans[members], space.costs[members], limits, *budget
             )
-            found[:, HEAD:] = np.append(members, np.int32(-1))[found[:, HEAD:]]
+            _rename(found, members)
         else:
             order, offsets = self._order[root:], space.sample.offsets
             found, effort = search_under(order, self._bits, offsets, space.spans, space.costs, limits, *budget)
@@ -86,11 +87,41 @@ class Search:
 
     def as_rules(self, parts: Sequence[Codes]) -> tuple[Conjunctions, Counts]:
         width = max((part.shape[1] for part in parts), default=HEAD + 1)
-        parts = [np.empty((0, width), np.int32), *(widened(part, width) for part in parts if len(part))]
-        classes = np.concatenate([part[:, CLASS] for part in parts])
-        events, covered = (np.concatenate([part[:, at] for part in parts], dtype=np.int64) for at in (EVENTS, COVERED))
-        rules = Conjunctions(self.space.conditions, np.concatenate([part[:, HEAD:] for part in parts]), classes)
-        return rules, Counts.of_classes(events, covered, classes, self.space.sample.sizes)
+        count, start = sum(map(len, parts)), 0
+        antecedents, classes, cells = (
+            np.empty((count, width - HEAD), np.int32),
+            np.empty(count, np.int32),
+            np.empty((4, count), np.int64),
+        )
+        for part in parts:
+            _unpack(part, self.space.sample.sizes, start, antecedents, classes, cells)
+            start += len(part)
+        return Conjunctions(self.space.conditions, antecedents, classes), Counts(*cells)
+
+
+@lean
+def _rename(found: Codes, members: Codes) -> None:
+    for rule in range(len(found)):
+        for position in range(HEAD, found.shape[1]):
+            found[rule, position] = members[found[rule, position]] if found[rule, position] >= 0 else -1
+
+
+@lean
+def _unpack(found: Codes, sizes: Ints, start: int, antecedents: Codes, classes: Codes, cells: Ints) -> None:
+    rows = 0
+    for size in sizes:
+        rows += size
+    for own in range(len(found)):
+        rule, label, events, covered = (
+            np.uint64(start + own),
+            found[own, CLASS],
+            found[own, EVENTS],
+            found[own, COVERED],
+        )
+        classes[rule], cells[0, rule], cells[1, rule] = label, events, covered - events
+        cells[2, rule], cells[3, rule] = sizes[label] - events, rows - covered - sizes[label] + events
+        for position in range(antecedents.shape[1]):
+            antecedents[rule, position] = found[own, HEAD + position] if HEAD + position < found.shape[1] else -1
 
 
 def widened(matrix: Codes, width: int) -> Codes:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class Space:
         # In sorted order a path is followed at once by all that extend it.
         distinct = sorted(set(paths))
         start = {path: at for at, path in enumerate(distinct)}
-        stop = {prefix: at + 1 for at, path in enumerate(distinct) for prefix in accumulate((part,) for part in path)}
+        stop = {path[: length + 1]: at + 1 for at, path in enumerate(distinct) for length in range(len(path))}
         return np.array([(start[path], stop[path]) for path in paths], np.int64).reshape(-1, 2)
 
 

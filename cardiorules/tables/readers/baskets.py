@@ -18,7 +18,7 @@ def read_lines(data: bytes, reading: Reading) -> pl.DataFrame:
     if not reading.options.delimiter and delimiter.encode() not in data and b" " in data.strip():
         raise InputError(
             "delimiter",
-            "No line has a comma, semicolon or tab. If spaces part the items, send `delimiter=%20`; if not, `delimiter=,`.",
+            "No line has a comma. If spaces part the items, send `delimiter=%20`; if not, `delimiter=,`.",
         )
     reading.choices["delimiter"] = delimiter
     pairs = [(line, item) for row, line in rows_of(data, delimiter) for item in row if item]

@@ -225,6 +225,6 @@ def _commonest_spellings(column: _Spellings, keys: pl.Series, reading: Reading) 
         chosen.setdefault(key, spelling)
     merged = pl.Series([chosen[key] for key in keys], dtype=pl.String)
     changed = listed(column.text.filter(merged != column.text).unique().sort(), most=3)
-    message = f"In {column.name!r}, {changed} joined a spelling that differs only in case. `case_sensitive=true` keeps them apart."
+    message = f"In {column.name!r}, {changed} joined a spelling in another case. `case_sensitive=true` prevents that."
     reading.notices.append(Notice("case-merged", message, column.name))
     return merged

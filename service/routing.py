@@ -106,9 +106,9 @@ class Routes(flask_smorest.Blueprint):  # type: ignore[misc]
             facts = {"operationId": first + "".join(map(str.title, rest)), "security": [{"key": []}] if scopes else []}
             declared = self.doc(**facts, **{"x-scopes": list(scopes)}, responses=responses, **doc)(view)
             if query:
-                declared = self.arguments(query, location="query", arg_name="query")(declared)
+                declared = self.arguments(query(), location="query", arg_name="query")(declared)
             if body:
-                declared = self.arguments(body, example=example, arg_name="body")(declared)
+                declared = self.arguments(body(), example=example, arg_name="body")(declared)
             declared._apidoc.get("arguments", {}).pop("responses", None)
             declared.scopes, declared.audited = scopes, audited
             self.add_url_rule(path, view.__name__, declared, methods=[method])

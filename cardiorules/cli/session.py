@@ -103,6 +103,7 @@ def _start_temporary_service(cleanup: ExitStack) -> tuple[str, str]:
     ours = {"HOME": str(home), "API_KEY": key, "API_PROCESSES": "1", "CONCURRENCY": "1"}
     environ |= {f"CARDIORULES_{name}": text for name, text in ours.items()} | {"TMPDIR": str(home)}
     stack = cleanup.enter_context(Stack(0, environ, cleanup.enter_context((home / "log").open("wb"))))
+    cleanup.callback(stack.kill)
     try:
         with _messages.status("Starting"):
             stack.wait_until_ready()

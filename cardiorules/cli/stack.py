@@ -69,6 +69,12 @@ class Stack:
             time.sleep(0.05)
         return False
 
+    def kill(self) -> None:
+        """For a stack whose data are thrown away, so that there is nothing to stop in good order."""
+        for child in self._children.values():
+            _kill_group(child)
+        self._children.clear()
+
     def restart_the_dead(self) -> None:
         for command, child in self._children.items():
             if child.poll() is not None:

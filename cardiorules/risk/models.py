@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Bands:
 
     def of(self, risk: Any) -> Array:
         """Positions in `names`; -1 where there is no risk."""
-        return np.where(np.isnan(risk), -1, np.digitize(risk, self.boundaries))
+        return np.where(np.isnan(risk), -1, np.searchsorted(self.boundaries, risk, side="right"))
 
     def to_json(self) -> list[dict[str, Any]]:
         return [{"name": name, "from": low} for name, low in zip(self.names, (0, *self.boundaries), strict=True)]
@@ -53,6 +53,10 @@ class Model:
             return self.ages[0], float(np.nextafter(self.ages[1] + 1, 0))
         return QUANTITIES[concept].possible if concept in QUANTITIES else (0, 1)
 
+    @cached_property
+    def _limits(self) -> Floats:
+        return np.array([self.limits(concept) for concept in self.inputs]).T[:, :, np.newaxis]
+
     def check_years(self, years: float, field: str) -> None:
         low, high = self.years
         if not low <= years <= high:
@@ -65,10 +69,8 @@ class Model:
         return self.ten_year_bands if years == 10 else None
 
     def can_score(self, patients: Inputs) -> Flags:
-        usable = np.ones(len(patients["age"]), np.bool_)
-        for concept in self.inputs:
-            low, high = self.limits(concept)
-            usable &= (patients[concept] >= low) & (patients[concept] <= high)
+        values, (low, high) = np.array([patients[concept] for concept in self.inputs]), self._limits
+        usable: Flags = np.logical_and.reduce((values >= low) & (values <= high))
         for concept in self.excludes:
             usable &= patients[concept] != 1
         return usable
@@ -76,10 +78,11 @@ class Model:
     def risks(self, patients: Inputs, years: float) -> Floats:
         """NaN for those whom the model cannot score."""
         usable = self.can_score(patients)
-        inputs = {concept: patients[concept][usable] for concept in self.inputs}
-        inputs |= {concept: np.nan_to_num(patients[concept][usable]) for concept in self.assumed_absent}
+        rows = slice(None) if usable.all() else usable
+        inputs = {concept: patients[concept][rows] for concept in self.inputs}
+        inputs |= {concept: np.nan_to_num(patients[concept][rows]) for concept in self.assumed_absent}
         risks = np.full(len(usable), np.nan)
-        risks[usable] = self.equation(inputs, years)
+        risks[rows] = self.equation(inputs, years)
         return risks
 
     def to_json(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Rules as a flat frame, and as the files made from it."""
 
+import io
 from collections.abc import Iterator, Sequence
 from typing import IO
 
@@ -13,7 +14,7 @@ from cardiorules.rules.measures import MEASURES, Measure, find_measure
 from cardiorules.rules.table import STAGES, TESTED, RuleTable, conjoin
 
 _RULES_A_SLICE = 8192
-_RULES_A_CHUNK = 50_000
+_RULES_A_CHUNK = 20_000
 _INTERNAL = {*CELLS, "log_p", "p_adjusted", "stage", "risk_band", "best_subrule_confidence"}
 
 
@@ -76,8 +77,9 @@ def csv_chunks(table: RuleTable, rules: Array) -> Iterator[bytes]:
     for position, frame in enumerate(_chunks(table, rules)):
         # For the same reason, minus infinity is spelt as a number that any reader takes for it.
         unsigned = pl.selectors.float().replace(-np.inf, np.finfo(np.float64).min)
-        text = frame.with_columns(as_text, unsigned).write_csv(include_header=position == 0, quote_style="non_numeric")
-        yield text.encode()
+        buffer = io.BytesIO()
+        frame.with_columns(as_text, unsigned).write_csv(buffer, include_header=position == 0, quote_style="non_numeric")
+        yield buffer.getvalue()
 
 
 def write_parquet(table: RuleTable, rules: Array, file: IO[bytes]) -> None:

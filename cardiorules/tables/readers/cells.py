@@ -148,8 +148,8 @@ def _tidy_numbers(series: pl.Series, reading: Reading) -> pl.Series:
         gaps = pl.Series(reading.options.missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
         series = series.set(series.cast(pl.Float64).is_in(gaps).fill_null(False), None)
     if series.dtype.is_float():
-        head = series.head(100)
-        whole = series.cast(pl.Int32, strict=False) if (head == head.floor()).all() else None
+        head = series.head(100).to_numpy()
+        whole = None if (head % 1 > 0).any() else series.cast(pl.Int32, strict=False)
         series = whole if whole is not None and series.eq_missing(whole).all() else series
     return series
 

@@ -4,18 +4,23 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import polars as pl
 
+from cardiorules.arrays import Array
+from cardiorules.compiled import lean
 from cardiorules.errors import InputError
 from cardiorules.tables.readers.cells import named, wanted_as
 from cardiorules.tables.readers.layout import HEAD_ROWS, TAIL_ROWS, Layout, Row, count_footer, find_layout
 from cardiorules.tables.readers.limits import check_shape
 from cardiorules.tables.readers.reading import Reading
 from cardiorules.tables.readers.spelling import decimal_marks_of
+
+Types = Mapping[int, type[pl.DataType]]
 
 _DELIMITERS = "\t;|,"
 _USUAL_GAPS = ["NA", "?", "N/A", "n/a", "#N/A", "NULL"]
@@ -36,24 +41,33 @@ def read(data: bytes, reading: Reading) -> pl.DataFrame:
         head.append(row)
         line_ends.append(line)
     layout = find_layout(head, reading)
-    width, lines = len(layout.names), _count(data, "\n") + (not data.endswith(b"\n"))
+    width, (lines, delimiters, padded) = len(layout.names), _census(np.frombuffer(data, np.uint8), ord(delimiter))
     check_shape(lines, width)
     top = b"".join(islice(io.BytesIO(data), line_ends[layout.body]))
     rows = lines - line_ends[layout.body]
-    regular = _count(data, delimiter) - top.count(delimiter.encode()) == rows * (width - 1)
-    frame = None
+    regular = delimiters - top.count(delimiter.encode()) == rows * (width - 1)
+    frame, numbers = None, {} if padded and _has_codes(data, delimiter) else _plain_numbers(delimiter, layout, head, reading)
     if regular and rows and not count_footer(_tail(data, len(top), delimiter), width, reading):
-        frame = _parse(data, line_ends[layout.body], delimiter, layout, head, reading)
+        frame = _parse(data, line_ends[layout.body], delimiter, width, numbers, reading)
     if frame is None or frame.height != rows:
-        frame = _parse(_made_regular(data, delimiter, layout, reading), 0, delimiter, layout, head, reading)
+        frame = _parse(_made_regular(data, delimiter, layout, reading), 0, delimiter, width, numbers, reading)
     if frame is None:
         raise InputError("delimiter", "The rows cannot be split into cells. Check `delimiter` and the quotation marks.")
     return named(frame, layout.names, reading)
 
 
-def _count(data: bytes, character: str) -> int:
-    octets, size = np.frombuffer(data, np.uint8), _SAMPLE_BYTES
-    return sum(int(np.count_nonzero(octets[at : at + size] == ord(character))) for at in range(0, len(octets), size))
+@lean
+def _census(octets: Array, delimiter: int) -> tuple[int, int, int]:
+    """Lines, delimiters, and words that start with a zero and another digit."""
+    lines, delimiters, padded = int(octets[-1] != ord("\n")), 0, 0
+    for at in range(len(octets)):
+        lines += octets[at] == ord("\n")
+        delimiters += octets[at] == delimiter
+    for at in range(len(octets) - 2):
+        before, after = octets[at], octets[at + 2]
+        starts = (before == delimiter) | (before <= ord('"'))
+        padded += starts & (octets[at + 1] == ord("0")) & (after >= ord("0")) & (after <= ord("9"))
+    return lines, delimiters, padded
 
 
 def _widest(sample: bytes, delimiter: str) -> int:
@@ -122,39 +136,47 @@ def _made_regular(data: bytes, delimiter: str, layout: Layout, reading: Reading)
     return output.getvalue().encode()
 
 
-def _parse(
-    data: bytes, skip: int, delimiter: str, layout: Layout, head: list[list[str]], reading: Reading
-) -> pl.DataFrame | None:
-    """Columns that can only be numbers are parsed as such; the others stay text, for `type_columns` to judge."""
-    width = len(layout.names)
+def _parse(data: bytes, skip: int, delimiter: str, width: int, numbers: Types, reading: Reading) -> pl.DataFrame | None:
+    """`numbers` are the columns that look plainly numeric. The others stay text, for `type_columns` to judge."""
     if not data:
         return pl.DataFrame(schema=dict.fromkeys(map(str, range(width)), pl.String))
     gaps = [gap for gap in _USUAL_GAPS if gap.casefold() not in map(str.casefold, reading.options.not_missing)]
-    plain = _plain_numbers(data, delimiter, layout, head, reading)
-    for numeric in (plain, set()) if plain else (plain,):
-        schema = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
+    attempts: list[Types] = [numbers, dict.fromkeys(numbers, pl.Float64), {}] if numbers else [{}]
+    for types in attempts:
+        schema = {str(at): types.get(at, pl.String) for at in range(width)}
         try:
-            return pl.read_csv(
-                data, has_header=False, separator=delimiter, skip_lines=skip, schema=schema, null_values=gaps
-            )
+            frame = pl.read_csv(data, has_header=False, separator=delimiter, skip_lines=skip, schema=schema, null_values=gaps)
         except pl.exceptions.PolarsError:
             continue
+        # Past 15 digits a float loses some, and such numbers are codes anyway.
+        if all(abs(cast(float, series.max() or 0)) < 1e15 for series in frame if series.dtype == pl.Float64):
+            return frame
     return None
 
 
-def _plain_numbers(data: bytes, delimiter: str, layout: Layout, head: list[list[str]], reading: Reading) -> set[int]:
-    """The columns in which `1.234` cannot mean a thousand, and `007` does not occur."""
+def _has_codes(data: bytes, delimiter: str) -> bool:
+    edge = rf"[\n\x{ord(delimiter):02x}]"
+    code = rf'{edge}[ "]*0[0-9]+(?:\.[0-9]+)?[ "]*(?:{edge}|$)'
+    pieces = (data[start : start + _SAMPLE_BYTES + 100].decode(errors="ignore") for start in range(0, len(data), _SAMPLE_BYTES))
+    return any(pl.Series([piece]).str.contains(code).item() for piece in pieces)
+
+
+def _plain_numbers(delimiter: str, layout: Layout, head: list[list[str]], reading: Reading) -> Types:
+    """The columns of numbers in which `1.234` cannot mean a thousand."""
     columns: list[set[str]] = [set() for _ in layout.names]
     for row in head[layout.body :]:
         for cells, cell in zip(columns, row, strict=False):
             cells.add(cell)
-    marks = [{decimal_marks_of(cell) for cell in cells - {"", *_USUAL_GAPS}} for cells in columns]
+    columns = [cells - {"", *_USUAL_GAPS} for cells in columns]
+    marks = [set(map(decimal_marks_of, cells)) for cells in columns]
     seen = set().union(*marks) & {".", ","}
     decimal = reading.options.decimal or ("." if "," not in seen and (seen or delimiter == ",") else None)
-    edge = rf"[\n\x{ord(delimiter):02x}]"
-    codes = rf'{edge}[ "]*(?:0[0-9]+(?:\.[0-9]+)?|[0-9]{{16}}[0-9]*)[ "]*(?:{edge}|$)'
-    if decimal != "." or reading.options.missing or pl.Series([data]).cast(pl.String).str.contains(codes).item():
-        return set()
+    if decimal != "." or reading.options.missing:
+        return {}
     reading.decimal_marks |= seen
     as_text = wanted_as(reading.options.categorical)
-    return {at for at, found in enumerate(marks) if "" not in found and not as_text(layout.names[at])}
+    return {
+        at: pl.Int32 if all(map(str.isdigit, columns[at])) else pl.Float64
+        for at, found in enumerate(marks)
+        if "" not in found and not as_text(layout.names[at])
+    }

@@ -1,5 +1,7 @@
 """Bytes of any usual encoding and line end, as UTF-8 with line feeds."""
 
+import codecs
+
 import charset_normalizer
 
 from cardiorules.errors import InputError
@@ -16,7 +18,8 @@ def decode(data: bytes, reading: Reading) -> bytes:
         preemptive_behaviour=False,
     )
     best = next((m for m in match if "utf_8" in m.could_be_from_charset), match.best())
-    text = b"\0" if best is None else str(best).lstrip("\ufeff").encode()
+    is_plain = best is not None and "utf_8" in best.could_be_from_charset and not data.startswith(codecs.BOM_UTF8)
+    text = data if is_plain or best is None else str(best).lstrip("\ufeff").encode()
     if best is None or b"\0" in text:
         known = wanted or "UTF-8, UTF-16 or Windows-1252"
         raise InputError(

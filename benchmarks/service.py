@@ -49,9 +49,10 @@ def served():
 
 @contextmanager
 def on_redis(**settings):
+    # A shared folder for storage, since the S3 mock is much slower than S3.
     with Postgres() as postgres, Redis() as redis, S3() as s3, tempfile.TemporaryDirectory() as folder:
-        # A shared folder for storage, since the S3 mock is much slower than S3.
-        with Cluster(Servers(postgres, redis, s3), Path(folder), storage_url=f"{folder}/objects", lease_seconds=30, **settings) as cluster:
+        settings |= {"storage_url": f"{folder}/objects", "lease_seconds": 30}
+        with Cluster(Servers(postgres, redis, s3), Path(folder), **settings) as cluster:
             yield cluster
 
 
@@ -90,7 +91,16 @@ def jobs():
 
 def ehr():
     port = free_port()
-    command = [sys.executable, "-m", "gunicorn", "-w2", "--threads=8", f"-b127.0.0.1:{port}", "--no-control-socket", "benchmarks.service:empty_app"]
+    command = [
+        sys.executable,
+        "-m",
+        "gunicorn",
+        "-w2",
+        "--threads=8",
+        f"-b127.0.0.1:{port}",
+        "--no-control-socket",
+        "benchmarks.service:empty_app",
+    ]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         eventually(lambda: _calls(port, "/v1/risk-scores", b"", 1), errors=OSError)
         time.sleep(5)
@@ -104,9 +114,16 @@ def ehr():
         ruleset = client.mine(dataset, CHD | {"holdout": 0.5})["id"]
         row("10,000 risk scores, s", best_of(3, lambda: client.risks([PATIENT] * 10_000))[0])
         row("10,000 matches, s", best_of(3, lambda: client.match(ruleset, records))[0])
-        client.request("PUT", "/v1/publications/chd", json={"ruleset_id": ruleset, "population": {"description": "all", "conditions": []}})
+        client.request(
+            "PUT",
+            "/v1/publications/chd",
+            json={"ruleset_id": ruleset, "population": {"description": "all", "conditions": []}},
+        )
         record = orjson.loads((MATERIAL / "data/fhir/synthea-diabetes-treated-hypertension-m.json").read_bytes())
-        calls = {service["id"]: fill_prefetch(service["prefetch"], record) for service in client.get("/cds-services")["services"]}
+        calls = {
+            service["id"]: fill_prefetch(service["prefetch"], record)
+            for service in client.get("/cds-services")["services"]
+        }
         for state in ("idle", "while mining"):
             for name, call in calls.items():
                 p99 = two_clients(client.port, f"/cds-services/{name}", call, 500)[1]
@@ -119,22 +136,34 @@ def upload():
         frame = synthetic_mixed().drop("c9")
         for rows in (100_000, 1_000_000):
             frame.head(rows).write_csv(file := Path(folder, "table.csv"))
-            code = f"import polars as pl, timeit; print(min(timeit.repeat(lambda: pl.read_csv('{file}').write_parquet('{folder}/x'), number=1)))"
+            convert = f"pl.read_csv('{file}').write_parquet('{folder}/x')"
+            code = f"import polars as pl, timeit; print(min(timeit.repeat(lambda: {convert}, number=1)))"
             plain = float(subprocess.check_output([sys.executable, "-c", code], env={}))
             ours = best_of(5, lambda file=file: client.upload(file))[0]
             row(f"upload of {rows:,} x 20, s; polars reading and writing; ratio", ours, plain, ours / plain)
-        peaks = [Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0] for child in psutil.Process().children(recursive=True)]
+        peaks = [
+            Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+            for child in psutil.Process().children(recursive=True)
+        ]
         row("largest process, peak MB", max(map(int, peaks)) // 1024)
 
 
 def pages():
     with served() as client:
-        ruleset = client.mine(client.upload(MATERIAL / "data/z-alizadeh-sani.csv")["id"], {"algorithm": "apriori", "outcome": {"column": "Cath"}})
+        ruleset = client.mine(
+            client.upload(MATERIAL / "data/z-alizadeh-sani.csv")["id"],
+            {"algorithm": "apriori", "outcome": {"column": "Cath"}},
+        )
         address = f"/v1/rulesets/{ruleset['id']}/rules"
-        row(f"first page of {ruleset['funnel']['tested']:,} rules, read from storage, ms", 1000 * best_of(1, lambda: client.download(address))[0])
+        row(
+            f"first page of {ruleset['funnel']['tested']:,} rules, read from storage, ms",
+            1000 * best_of(1, lambda: client.download(address))[0],
+        )
         queries = [{"sort": f"-{name}", "offset": offset} for name in MEASURES for offset in (0, 900_000)]
         queries += [{f"min_{name}": 0.1} for name in MEASURES]
-        times = sorted((1000 * best_of(1, lambda q=query: client.download(address, **q))[0], str(query)) for query in queries)
+        times = sorted(
+            (1000 * best_of(1, lambda q=query: client.download(address, **q))[0], str(query)) for query in queries
+        )
         row("sorted or filtered on each measure: median and slowest ms", times[len(times) // 2][0], *times[-1])
         for name, query in {"1,000 rules": {"limit": 1000}, "Pareto front": {"pareto": "confidence,recall"}}.items():
             row(f"{name}, ms", 1000 * best_of(2, lambda q=query: client.download(address, **q))[0])
@@ -153,7 +182,10 @@ def workers():
                 _one_worker(cluster, cohort, dataset)
 
             def batch(client=client, dataset=dataset):
-                return [client.wait(job["id"]) for job in [client.submit(dataset, CHD | {"negative_control": 100}) for _ in range(20)]]
+                return [
+                    client.wait(job["id"])
+                    for job in [client.submit(dataset, CHD | {"negative_control": 100}) for _ in range(20)]
+                ]
 
             batch_seconds.append(best_of(1, batch)[0])
     row("20 one-thread jobs on Redis: one worker s; two; ratio", *batch_seconds, batch_seconds[0] / batch_seconds[1])
@@ -165,7 +197,10 @@ def _one_worker(cluster, cohort, dataset):
     def median(function):
         return 1000 * float(np.median([best_of(1, function)[0] for _ in range(21)]))
 
-    engine, whole = median(lambda: cardiorules.mine(cohort, CHD, threads=1)), median(lambda: client.wait(client.submit(dataset, CHD)["id"]))
+    engine, whole = (
+        median(lambda: cardiorules.mine(cohort, CHD, threads=1)),
+        median(lambda: client.wait(client.submit(dataset, CHD)["id"])),
+    )
     row("a job on Redis, ms; the engine alone; overhead", whole, engine, whole - engine)
     sizes = []
     for _ in range(4):
@@ -176,15 +211,22 @@ def _one_worker(cluster, cohort, dataset):
     endless = client.submit(dataset, ENDLESS)["id"]
     time.sleep(3)
     following = client.submit(dataset, CHD)["id"]
-    row("from cancelling compiled code to the next job's end, s", best_of(1, lambda: (client.cancel(endless), client.wait(following)))[0])
+    row(
+        "from cancelling compiled code to the next job's end, s",
+        best_of(1, lambda: (client.cancel(endless), client.wait(following)))[0],
+    )
 
 
 def commands():
     with tempfile.TemporaryDirectory() as folder:
 
         def run(*arguments):
-            own = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")} | {"NUMBA_CACHE_DIR": folder}
-            subprocess.run([Path(sys.executable).with_name("cardiorules"), *arguments], env=own, check=True, capture_output=True)
+            own = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")} | {
+                "NUMBA_CACHE_DIR": folder
+            }
+            subprocess.run(
+                [Path(sys.executable).with_name("cardiorules"), *arguments], env=own, check=True, capture_output=True
+            )
 
         row("--help, s", best_of(3, lambda: run("--help"))[0])
         row("demo: the first ever, s; later", best_of(1, lambda: run("demo"))[0], best_of(2, lambda: run("demo"))[0])

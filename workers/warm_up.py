@@ -11,6 +11,7 @@ _USUAL: list[dict[str, Any]] = [{"algorithm": "apriori"}, {"algorithm": "c45"}]
 _OTHERS: list[dict[str, Any]] = [
     {"algorithm": "subgroups", "correction": "permutation", "permutations": 19},
     {"algorithm": "cn2", "missing": "em"},
+    {"algorithm": "apriori", "classifier": "cba"},
     {"algorithm": "apriori", "outcome": None, "include": ["basket"]},
 ]
 

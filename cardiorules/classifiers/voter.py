@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -70,9 +70,10 @@ class Voter:
         if counting != "all":
             groups = np.zeros_like(labels) if counting == "first" else labels
             deciding = _deciding(matches, groups, self._columns, {"first": 1, "best": _BEST, "cover": 0}[counting])
-        voting = deciding.T.astype(np.float64)
-        totals = voting @ self.votes
-        return totals / np.maximum(voting @ (self.votes > 0), 1) if counting == "best" else totals, deciding
+        totals = _add_votes(deciding, self.votes)
+        if counting == "best":
+            totals /= np.maximum(_add_votes(deciding, (self.votes > 0).astype(np.float64)), 1)
+        return totals.T, deciding
 
     def vote(self, matches: Flags) -> tuple[Floats, Flags]:
         """Like `totals`, but as shares that add up to one."""
@@ -94,9 +95,10 @@ class Voter:
         rules, step, parts = self.table.rules, self.rows_a_batch // 64, []
         bits = np.vstack([sample.bitsets(rules.conditions, work), sample.everyone])
         for start in range(0, bits.shape[1], step):
-            covers = np.bitwise_and.reduce([bits[column, start : start + step] for column in rules.antecedents.T])
-            matches = np.unpackbits(np.ascontiguousarray(covers).view(np.uint8), axis=1, bitorder="little").view(
-                np.bool_
+            part = np.ascontiguousarray(bits[:, start : start + step])
+            covers = reduce(np.bitwise_and, (part.take(column, axis=0) for column in rules.antecedents.T))
+            matches = (
+                np.unpackbits(covers.view(np.uint8), bitorder="little").view(np.bool_).reshape(-1, 64 * part.shape[1])
             )
             parts.append((self.vote if as_shares else self.totals)(matches)[0])
             work.advance(0)
@@ -116,6 +118,19 @@ class Voter:
         rules = self.table.rules
         numbers = np.unique([condition.column for condition in rules.conditions], return_inverse=True)[1]
         return np.append(numbers, -1).astype(np.int32)[rules.antecedents]
+
+
+@kernel
+def _add_votes(matches: Flags, votes: Floats) -> Floats:
+    """By class and row. A matrix product would first turn every flag into a float."""
+    totals = np.zeros((votes.shape[1], matches.shape[1]))
+    for rule in range(len(matches)):
+        for label in range(votes.shape[1]):
+            vote = votes[rule, label]
+            if vote != 0:
+                for row in range(matches.shape[1]):
+                    totals[label, row] += vote * matches[rule, row]
+    return totals
 
 
 @kernel

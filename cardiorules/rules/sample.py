@@ -47,7 +47,9 @@ class Sample:
         """The review asks about the same few sets of rows again and again, so these are kept, and made read-only."""
         if id(by_row) not in self._recent:
             by_row.flags.writeable = False
-            self._recent = dict(list(self._recent.items())[-_RECENT:]) | {id(by_row): (by_row, self._pack(self.by_slot(by_row)))}
+            self._recent = dict(list(self._recent.items())[-_RECENT:]) | {
+                id(by_row): (by_row, self._pack(self.by_slot(by_row)))
+            }
         return self._recent[id(by_row)][1]
 
     def bitsets(self, conditions: Sequence[Condition], work: Work) -> Words:

@@ -61,10 +61,7 @@ def loose_key(value: Value) -> Value:
 
 
 def as_numbers(series: pl.Series) -> Column:
-    values = (
-        series.to_numpy() if series.dtype in (pl.Float64, pl.Int64, pl.Int32) else series.cast(pl.Float64).to_numpy()
-    )
-    return Column(series.name, values.astype(np.float64, copy=False))
+    return Column(series.name, series.to_numpy().astype(np.float64, copy=False))
 
 
 def as_categories(series: pl.Series) -> Column:

@@ -1,9 +1,11 @@
 """A patient table whose columns are loaded, profiled and encoded only when something asks for them."""
 
+import contextlib
 import copy
 import hashlib
 import io
 import math
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from cardiorules.errors import InputError, suggestion
 from cardiorules.tables.column import Column, as_categories, as_numbers
 from cardiorules.tables.items import Hierarchy, Items, lineage
 from cardiorules.tables.profile import Profile, profile_of
+
+_CELLS_A_READ = 2_000_000
 
 
 class Link(NamedTuple):
@@ -35,6 +39,8 @@ class Table:
         self._load = load
         self._series: dict[str, pl.Series] = {}
         self._profiles = {profile.name: profile for profile in profiles}
+        self._types: dict[str, str] = {name: profile.type for name, profile in self._profiles.items()}
+        self._digests: dict[str, bytes] = {}
         self._categories: dict[str, Column] = {}
         self._items: dict[str, Items] = {}
         self.hierarchy: Hierarchy = {}
@@ -46,8 +52,17 @@ class Table:
 
     @classmethod
     def from_parquet(cls, data: bytes, rows: int, profiles: Sequence[Profile]) -> "Table":
+        # Each read parses the footer, which grows with the columns, so short columns are read many at a time.
+        width, loaded = max(_CELLS_A_READ // max(rows, 1), 1), dict[int, pl.Series]()
+        lock = threading.Lock() if width > 1 else contextlib.nullcontext()
+
         def load(name: str) -> pl.Series:
-            return pl.read_parquet(io.BytesIO(data), columns=[table.position[name]]).to_series()
+            at = table.position[name]
+            with lock:
+                if at not in loaded:
+                    block = range(at - at % width, min(at - at % width + width, len(profiles)))
+                    loaded.update(zip(block, pl.read_parquet(io.BytesIO(data), columns=list(block)), strict=True))
+            return loaded[at]
 
         table = cls([profile.name for profile in profiles], rows, load, profiles)
         return table
@@ -62,7 +77,7 @@ class Table:
     def with_columns(self, columns: Iterable[Column]) -> "Table":
         """A copy with these columns' values in place of its own."""
         table = copy.copy(self)
-        table._series, table._categories = dict(self._series), dict(self._categories)
+        table._series, table._categories, table._digests = dict(self._series), dict(self._categories), {}
         for column in columns:
             table._categories.pop(column.name, None)
             series = pl.Series(column.name, column.values, nan_to_null=True)
@@ -75,17 +90,17 @@ class Table:
 
     def digest(self, names: Sequence[str]) -> str:
         """Equal for the same values in the same order, however they are stored."""
-        summed = hashlib.blake2b(digest_size=16)
         for name in names:
-            series = self.series(name)
-            if series.dtype.is_numeric():
-                summed.update(self.numbers(name).values.tobytes())
-            else:
-                text = (
-                    series.cast(pl.List(pl.String)).list.join("\x1e") if self.is_items(name) else series.cast(pl.String)
-                )
-                summed.update("\x1f".join(cell or "" for cell in text.to_list()).encode())
-        return summed.hexdigest()
+            if name not in self._digests:
+                self._digests[name] = hashlib.blake2b(self._as_bytes(name), digest_size=16).digest()
+        return hashlib.blake2b(b"".join(self._digests[name] for name in names), digest_size=16).hexdigest()
+
+    def _as_bytes(self, name: str) -> bytes:
+        series = self.series(name)
+        if self.is_numeric(name):
+            return self.numbers(name).values.tobytes()
+        text = series.cast(pl.List(pl.String)).list.join("\x1e") if self.is_items(name) else series.cast(pl.String)
+        return "\x1f".join(cell or "" for cell in text.to_list()).encode()
 
     def find(self, wanted: str, field: str) -> str:
         """The column that a request means, whatever its case."""
@@ -102,12 +117,16 @@ class Table:
         return self._series[name]
 
     def is_numeric(self, name: str) -> bool:
-        known = self._profiles.get(name)
-        return known.type == "numeric" if known else self.series(name).dtype.is_numeric()
+        return self._type(name) == "numeric"
 
     def is_items(self, name: str) -> bool:
-        known = self._profiles.get(name)
-        return known.type == "items" if known else isinstance(self.series(name).dtype, pl.List)
+        return self._type(name) == "items"
+
+    def _type(self, name: str) -> str:
+        if name not in self._types:
+            dtype = self.series(name).dtype
+            self._types[name] = "numeric" if dtype.is_numeric() else "items" if dtype.is_nested() else "categorical"
+        return self._types[name]
 
     def has_gaps(self, name: str) -> bool:
         return name in self.position and self.series(name).has_nulls()
@@ -139,6 +158,8 @@ class Table:
 def usable_series(series: pl.Series) -> pl.Series:
     """One of the few types that the engine knows, with null as the only way to be missing."""
     dtype = series.dtype
+    if dtype.is_integer():
+        return series.cast(pl.Float64) if isinstance(dtype, pl.Int128 | pl.UInt128) else series
     if isinstance(dtype, pl.List) and not dtype.inner.is_nested():
         return series
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):

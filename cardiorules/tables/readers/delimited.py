@@ -46,7 +46,10 @@ def read(data: bytes, reading: Reading) -> pl.DataFrame:
     top = b"".join(islice(io.BytesIO(data), line_ends[layout.body]))
     rows = lines - line_ends[layout.body]
     regular = delimiters - top.count(delimiter.encode()) == rows * (width - 1)
-    frame, numbers = None, {} if padded and _has_codes(data, delimiter) else _plain_numbers(delimiter, layout, head, reading)
+    frame, numbers = (
+        None,
+        {} if padded and _has_codes(data, delimiter) else _plain_numbers(delimiter, layout, head, reading),
+    )
     if regular and rows and not count_footer(_tail(data, len(top), delimiter), width, reading):
         frame = _parse(data, line_ends[layout.body], delimiter, width, numbers, reading)
     if frame is None or frame.height != rows:
@@ -145,7 +148,9 @@ def _parse(data: bytes, skip: int, delimiter: str, width: int, numbers: Types, r
     for types in attempts:
         schema = {str(at): types.get(at, pl.String) for at in range(width)}
         try:
-            frame = pl.read_csv(data, has_header=False, separator=delimiter, skip_lines=skip, schema=schema, null_values=gaps)
+            frame = pl.read_csv(
+                data, has_header=False, separator=delimiter, skip_lines=skip, schema=schema, null_values=gaps
+            )
         except pl.exceptions.PolarsError:
             continue
         # Past 15 digits a float loses some, and such numbers are codes anyway.
@@ -157,7 +162,10 @@ def _parse(data: bytes, skip: int, delimiter: str, width: int, numbers: Types, r
 def _has_codes(data: bytes, delimiter: str) -> bool:
     edge = rf"[\n\x{ord(delimiter):02x}]"
     code = rf'{edge}[ "]*0[0-9]+(?:\.[0-9]+)?[ "]*(?:{edge}|$)'
-    pieces = (data[start : start + _SAMPLE_BYTES + 100].decode(errors="ignore") for start in range(0, len(data), _SAMPLE_BYTES))
+    pieces = (
+        data[start : start + _SAMPLE_BYTES + 100].decode(errors="ignore")
+        for start in range(0, len(data), _SAMPLE_BYTES)
+    )
     return any(pl.Series([piece]).str.contains(code).item() for piece in pieces)
 
 

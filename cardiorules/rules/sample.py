@@ -37,7 +37,7 @@ class Sample:
         if rows is None:
             return self.sizes
         running = np.append(0, np.cumsum(np.bitwise_count(self.bitset(rows)), dtype=np.int64))
-        return np.diff(running[self.offsets])
+        return np.asarray(np.diff(running[self.offsets]))
 
     def by_slot(self, by_row: Array) -> Array:
         """Padding slots get an arbitrary value, which no bitset selects."""

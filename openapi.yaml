@@ -2220,6 +2220,7 @@ paths:
             schema:
               type: object
               description: A Bundle with one Patient and their resources, or Parameters holding one.
+              title: FhirBundle
           application/json:
             schema:
               type: object
@@ -2687,6 +2688,11 @@ components:
           - number
           - boolean
           - array
+          items:
+            type:
+            - string
+            - number
+            - boolean
           description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
       required:
       - column
@@ -2716,6 +2722,11 @@ components:
           - number
           - boolean
           - array
+          items:
+            type:
+            - string
+            - number
+            - boolean
           description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
         where:
           type: array
@@ -5501,6 +5512,11 @@ components:
           - number
           - boolean
           - array
+          items:
+            type:
+            - string
+            - number
+            - boolean
           description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
         unit:
           type: string

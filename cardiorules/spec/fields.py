@@ -46,9 +46,9 @@ class Scalar(fields.Field[Any]):
 
     def __init__(self, or_list: bool = False, metadata: dict[str, Any] | None = None, **options: Any) -> None:
         self.or_list = or_list
-        super().__init__(
-            metadata={"type": ["string", "number", "boolean", *["array"] * or_list], **(metadata or {})}, **options
-        )
+        types = ["string", "number", "boolean"]
+        shape = {"type": [*types, "array"], "items": {"type": types}} if or_list else {"type": types}
+        super().__init__(metadata=shape | (metadata or {}), **options)
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
         for item in value if self.or_list and isinstance(value, list) else [value]:

@@ -20,6 +20,9 @@ _PATIENT_ID = re.compile(
     r"|patient|subject|participant|mrn|medicalrecordnumber|nhs(no|number)|ssn|pid|usubjid|id"
 )
 _OTHER_ID_WORDS = {"id", "uuid", "guid", "index", "idx", "row", "record", "unnamed", "key", "serial", "case"}
+_DATE_WORDS = {"date", "dob", "birthdate", "datum"}
+_SERIAL_DAYS = (3000, 73000)
+"""Spreadsheets count days from 1900, and a date that loses its format shows that count."""
 _DATE = r"^(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{2,4})([T ].*)?$"
 
 WHY_LEFT_OUT: dict[Role, str] = {
@@ -78,6 +81,8 @@ def _numeric_profile(name: str, values: Array, missing: int) -> Profile:
     low, high = plain_number(values.min().item()), plain_number(values.max().item())
     if low == high:
         return Profile(name, "numeric", missing, "constant", 1, min=low, max=high)
+    if _DATE_WORDS.intersection(name_words(name)) and _SERIAL_DAYS[0] < low and high < _SERIAL_DAYS[1]:
+        return Profile(name, "numeric", missing, "date")
     sampled = len(set(values[:_SAMPLE_ROWS].tolist()))
     if sampled <= 2 and ((values == low) | (values == high)).all():
         return Profile(name, "numeric", missing, "predictor", 2, min=low, max=high)

@@ -32,7 +32,7 @@ class PredictQuerySchema(Schema):
     audited=True,
     requestBody={
         "required": True,
-        "content": {FHIR_JSON: {"schema": _BUNDLE}, "application/json": {"schema": _BUNDLE}},
+        "content": {FHIR_JSON: {"schema": _BUNDLE | {"title": "FhirBundle"}}, "application/json": {"schema": _BUNDLE}},
     },
 )
 def predict_risk(query: dict[str, Any]) -> Response:

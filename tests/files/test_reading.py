@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from benchmarks.workloads import MATERIAL
 from cardiorules import InputError
 from cardiorules.errors import TooLargeError
+from cardiorules.tables.profile import profile_of
 from cardiorules.tables.readers import read_table
 from cardiorules.tables.readers.reading import Reading, ReadOptions
 from tests.support import condition, needs_material
@@ -86,6 +87,8 @@ FORMS = {
     "totals": text(below=["Total,1273.1,,,,2"]).encode(),
     "padding": text(cell=" {}  ").encode(),
     "case": text().replace("Yes", "YES ", 1).encode(),
+    "full stop": text().replace("Yes", "Yes.", 1).encode(),
+    "full width": text().replace("Yes", "\uff39\uff45\uff53", 1).encode(),
     "repeated header": text(below=[",".join(HEADER)]).encode(),
     **{f"gaps as {gap}": text(gap=gap).encode() for gap in ("?", "NA", "n/a", "#N/A", "NaN", " ")},
     "xlsx": workbook([HEADER, *ROWS]),
@@ -290,3 +293,8 @@ def test_repeated_patients_are_refused_and_giveaway_columns_named(local):
         giveaways = {notice["column"] for notice in ruleset["warnings"] if notice["code"] == "gives-outcome-away"}
         assert giveaways >= {"MI_FCHD", "ANGINA", "HOSPMI", "TIMECHD"}
         assert not giveaways & {"AGE", "SYSBP", "SEX", "TOTCHOL", "DIABETES"}
+
+
+def test_dates_saved_as_day_numbers_are_not_mined():
+    days = [45000 + day % 40 for day in range(100)]
+    assert [profile_of(pl.Series(name, days)).role for name in ("AdmissionDate", "income")] == ["date", "predictor"]

@@ -207,7 +207,10 @@ def _decimal_mark(column: _Spellings, reading: Reading) -> str:
 
 def _categories(column: _Spellings, reading: Reading) -> pl.Series:
     text = column.text
-    keys = text if reading.options.case_sensitive else text.str.to_lowercase()
+    keys = text
+    if not reading.options.case_sensitive:
+        # Full-width letters and a full stop after a word are typing habits, like case.
+        keys = text.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
     if keys.n_unique() < text.n_unique():
         text = _commonest_spellings(column, keys, reading)
     levels = text.drop_nulls().unique().sort()
@@ -225,6 +228,6 @@ def _commonest_spellings(column: _Spellings, keys: pl.Series, reading: Reading) 
         chosen.setdefault(key, spelling)
     merged = pl.Series([chosen[key] for key in keys], dtype=pl.String)
     changed = listed(column.text.filter(merged != column.text).unique().sort(), most=3)
-    message = f"In {column.name!r}, {changed} joined a spelling in another case. `case_sensitive=true` prevents that."
+    message = f"In {column.name!r}, {changed} joined a commoner spelling. `case_sensitive=true` prevents that."
     reading.notices.append(Notice("case-merged", message, column.name))
     return merged

@@ -20,7 +20,7 @@ from cardiorules.spec.job import Spec
 from cardiorules.tables.filling import check_width, count_terms
 from cardiorules.tables.links import link_tables
 from cardiorules.tables.mapping import map_concepts
-from cardiorules.tables.notices import Notice, left_out_notice
+from cardiorules.tables.notices import Notice, left_out_notice, without_impossible_values
 from cardiorules.tables.table import Table
 
 _NEED_AN_OUTCOME = ("classifier", "select_features", "negative_control")
@@ -41,8 +41,10 @@ def make_plan(
     spec = in_the_tables_spelling(table, spec)
     eligible, warnings = _eligible(table, spec, earlier)
     _check_combination(table, spec, eligible)
-    cohort = _cohort(table, spec, eligible, held)
     concepts = map_concepts(table, spec.concepts)
+    plausible, impossible = without_impossible_values(table, concepts)
+    table, warnings = table if spec.include == "all" else plausible, warnings + impossible
+    cohort = _cohort(table, spec, eligible, held)
     model = choose_model(table, concepts, cohort.outcome.labels >= 0, spec.risk_model)
     if model:
         model.check_years(spec.risk_years, "risk_years")

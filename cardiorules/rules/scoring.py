@@ -18,6 +18,7 @@ from cardiorules.rules.significance import ASSUMED_CHOSEN_BEFORE, check_family_s
 from cardiorules.rules.subrules import best_subrule_confidence
 from cardiorules.rules.table import RuleTable, count_columns
 from cardiorules.tables.mapping import map_concepts
+from cardiorules.tables.notices import without_impossible_values
 from cardiorules.tables.table import Table
 from cardiorules.work import Work
 
@@ -52,9 +53,11 @@ def score_counts(counts: Sequence[Mapping[str, int]], testing: Testing) -> dict[
 
 def score_rules(table: Table, request: Mapping[str, Any], testing: Testing) -> dict[str, Any]:
     """`request` has `rules`, and `where`, `one_row_per`, `concepts` and `risk_model` as a job does."""
+    concepts = map_concepts(table, request["concepts"])
+    table = without_impossible_values(table, concepts)[0]
     cohort, work = make_cohort(table, None, request["where"], request["one_row_per"]), Work()
     (rules, consequents), sample = given_rules(table, request["rules"], cohort.outcome), cohort.mined
-    counts, concepts, used = rules.counts(sample, work), map_concepts(table, request["concepts"]), sample.labels >= 0
+    counts, used = rules.counts(sample, work), sample.labels >= 0
     scored = RuleTable(rules, consequents, count_columns(counts))
     scored = scored.adding(best_subrule_confidence=best_subrule_confidence(rules, counts, sample, work))
     risk = score_cohort(table, concepts, used, choose_model(table, concepts, used, request["risk_model"]), 10, None)

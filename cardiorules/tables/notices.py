@@ -20,19 +20,29 @@ class Notice:
 def left_out_notice(profile: Profile) -> Notice | None:
     if profile.role == "predictor":
         return None
-    message = f"{profile.name!r} {WHY_LEFT_OUT[profile.role]}, so it is not mined unless `include` names it."
+    message = (
+        f'{profile.name!r} {WHY_LEFT_OUT[profile.role]}, so it is not mined unless `include` lists it or is "all".'
+    )
     return Notice("left-out", message, profile.name)
 
 
 def concept_notices(table: Table, concepts: Concepts) -> list[Notice]:
-    notices = [Notice("concept-not-mapped", message) for message in concepts.unresolved.values()]
+    unmapped = [Notice("concept-not-mapped", message) for message in concepts.unresolved.values()]
+    return unmapped + without_impossible_values(table, concepts)[1]
+
+
+def without_impossible_values(table: Table, concepts: Concepts) -> tuple[Table, list[Notice]]:
+    """A pressure of 999 means "not measured", so it must not meet `sbp >= 140`."""
+    notices = []
     for concept, binding in concepts.bindings.items():
         if concept in QUANTITIES:
             (low, high), values = QUANTITIES[concept].possible, binding.read(table)
-            if count := np.count_nonzero((values < low) | (values > high)):
+            impossible = (values < low) | (values > high)
+            if count := np.count_nonzero(impossible):
                 message = (
                     f"{binding.column!r} is outside {low} to {high} {QUANTITIES[concept].standard_unit} in {count} "
-                    "rows. They get no risk from it. If such a value means unknown, leave the cell empty instead."
+                    'rows. Such a value is never scored, and is mined as missing unless `include` is "all".'
                 )
                 notices.append(Notice("impossible-values", message, binding.column))
-    return notices
+                table = table.blanking(binding.column, impossible)
+    return table, notices

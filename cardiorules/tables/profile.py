@@ -57,6 +57,12 @@ def names_a_patient(name: str) -> bool:
     return _PATIENT_ID.fullmatch("".join(name_words(name))) is not None
 
 
+def names_diagnoses(name: str) -> bool:
+    """Such a column may hold codes that look like numbers: in ICD-9, 410.1 and 410.10 differ."""
+    words = [word for word in name_words(name) if not word.isdigit() and word not in ("code", "cm", "primary", "main")]
+    return words in (["icd"], ["dx"], ["diag"], ["diagnosis"])
+
+
 def profile_of(series: pl.Series) -> Profile:
     missing = series.null_count()
     values = series.drop_nulls() if missing else series
@@ -95,7 +101,7 @@ def _numeric_profile(name: str, values: Array, missing: int) -> Profile:
 
 def _numbers_identify(name: str, values: Array, sampled: int, span: float) -> bool:
     head = values[:_SAMPLE_ROWS]
-    if sampled < 0.9 * len(head) or (head % 1).any():
+    if sampled < 0.9 * len(head) or (head % 1).any() or "age" in name_words(name):
         return False
     if _OTHER_ID_WORDS.intersection(name_words(name)):
         return True

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from cardiorules.arrays import Array
+from cardiorules.arrays import Array, Flags
 from cardiorules.errors import InputError, suggestion
 from cardiorules.tables.column import Column, as_categories, as_numbers
 from cardiorules.tables.items import Hierarchy, Items, lineage
@@ -86,6 +86,16 @@ class Table:
                 levels = pl.Series(column.name, [*column.levels, None], self.series(column.name).dtype, strict=False)
                 series = levels.gather(np.where(column.known, column.values.astype(np.int32), len(column.levels)))
             table._series[column.name] = series
+        return table
+
+    def blanking(self, name: str, rows: Flags) -> "Table":
+        """A copy in which these cells are missing. Its digest stays that of the values as they came."""
+        self.digest([name])
+        table = copy.copy(self)
+        table._series = self._series | {name: self.series(name).set(pl.Series(rows), None)}
+        table._categories, table._profiles = dict(self._categories), dict(self._profiles)
+        table._categories.pop(name, None)
+        table._profiles.pop(name, None)
         return table
 
     def digest(self, names: Sequence[str]) -> str:

@@ -88,7 +88,7 @@ def _headline(risk: Mapping[str, Any]) -> str:
 def _risk_paragraph(risk: Mapping[str, Any]) -> str:
     if risk["risk"] is None:
         return escaped(" ".join(reason["message"] for reason in risk["reasons"]))
-    about = f"within {risk['years']} years of a first event of {risk['outcome']}. {MODELS[risk['model']].source}"
+    about = f"of a first event within {risk['years']} years: {risk['outcome']}. {MODELS[risk['model']].source}"
     return f"**{percent(risk['risk'])}** risk {escaped(about)} ({escaped(risk['model'])})."
 
 

@@ -25,6 +25,7 @@ from service.fhir.facts import Fact, facts_of
 
 OUTCOMES = [*EVENTS, "first_event"]
 _RESOURCE = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{[^\n]*?"resourceType"\s*:')
+_DAY = 86400
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -81,6 +82,8 @@ def _row(own_id: str, patient: Any, facts: list[Fact], risk_factors: str) -> dic
     )
     row: dict[str, Any] = {"patient_id": own_id, "first_event": first.concept.upper() if first else "none"}
     dated = [fact.time.first for fact in facts if fact.time and fact.kind == "observation"]
+    # Patients with and without an event must be read alike, or the reading itself would become a finding.
+    facts = [fact for fact in facts if fact.time or (risk_factors == "after" and fact.concept != "prior_cvd")]
     if first is None:
         died = when(patient, "deceasedDateTime")
         moment = max(dated, default=died.first if died else datetime.now(UTC).timestamp())
@@ -88,11 +91,13 @@ def _row(own_id: str, patient: Any, facts: list[Fact], risk_factors: str) -> dic
         moment, facts = None, []
     elif risk_factors == "before":
         # What is measured on admission already reflects the event.
-        moment, facts = first.time.first - 86400, [fact for fact in facts if fact.time]
+        moment = first.time.first - _DAY
     else:
+        eve = first.time.first - _DAY
+        facts = [fact for fact in facts if fact.concept != "prior_cvd" or (fact.time and fact.time.first <= eve)]
         facts, moment = _after(facts, first.time.last)
     as_of = _EPOCH + timedelta(seconds=min(max(moment or 0, -1e10), 1e10))
-    chart = build_chart(patient, "", facts, as_of, looking_back=first is not None)
+    chart = build_chart(patient, "", facts, as_of, looking_back=True)
     values = {concept: found.value for concept, found in chart.evidence.items() if moment is not None}
     row |= {name: value if name in MEASURED[:-1] else int(value) for name, value in values.items()}
     row["sex"] = member(patient, "gender") if "sex" in chart.evidence else None

@@ -10,7 +10,7 @@ from cardiorules.risk.models import MODELS
 from cardiorules.risk.patients import score_patients
 from cardiorules.tables.concepts import QUANTITIES
 from service.fhir.elements import codings, entries, member, string, when
-from service.fhir.facts import UNKNOWN_SMOKING, Fact
+from service.fhir.facts import UNCODED, UNKNOWN_SMOKING, Fact
 
 MEASURED = ("sbp", "dbp", "bmi", "total_cholesterol", "hdl", "ldl", "triglycerides", "glucose", "smoker")
 RECORDED = ("diabetes", "hypertension", "treated_bp", "prior_cvd", *EVENTS)
@@ -209,7 +209,9 @@ def _derive_bmi(chart: Chart) -> None:
 
 def _take_recorded(chart: Chart, concept: str, facts: list[Fact], incomplete: bool) -> None:
     chart.notes += [
-        (concept, f"A record of {words(concept)} {f.remark}, and is not counted.") for f in facts if f.value is None
+        (concept, UNCODED if f.remark == UNCODED else f"A record of {words(concept)} {f.remark}, and is not counted.")
+        for f in facts
+        if f.value is None
     ]
     if found := [fact for fact in facts if fact.value]:
         drugs = ", ".join(sorted({fact.remark for fact in found if fact.kind == "drug"}))

@@ -11,7 +11,7 @@ from cardiorules.errors import SettingsError
 
 LOINC, SNOMED = "http://loinc.org", "http://snomed.info/sct"
 _RXNORM, _ATC = "http://www.nlm.nih.gov/research/umls/rxnorm", "http://www.whocc.no/atc"
-_ICD10 = "http://hl7.org/fhir/sid/icd-10"
+_ICD9, _ICD10 = "http://hl7.org/fhir/sid/icd-9", "http://hl7.org/fhir/sid/icd-10"
 
 BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4")
 OBSERVATIONS = {
@@ -39,16 +39,17 @@ SMOKING = {
     **dict.fromkeys(["8517006", "266919005"], 0.0),
 }
 
-# SNOMED CT codes, then ICD-10 prefixes without their dot.
+# SNOMED CT codes, then ICD-10 prefixes without their dot, then those of ICD-9 after `9:`.
 _FINDINGS = {
     "diabetes": "44054006 46635009 73211009 127013003 422034002 368581000119106 1551000119108 1501000119109 "
-    "90781000119102 157141000119108 E08 E09 E10 E11 E12 E13 E14",
-    "hypertension": "38341003 59621000 I10 I11 I12 I13 I15",
-    "mi": "22298006 57054005 401303003 401314000 399211009 I21 I22 I252",
-    "pci": "415070008 Z955 Z9861",
-    "cabg": "232717009 399261000 Z951",
+    "90781000119102 157141000119108 E08 E09 E10 E11 E12 E13 E14 9:249 9:250",
+    "hypertension": "38341003 59621000 I10 I11 I12 I13 I15 9:401 9:402 9:403 9:404 9:405",
+    "mi": "22298006 57054005 401303003 401314000 399211009 I21 I22 I252 9:410 9:412",
+    "pci": "415070008 Z955 Z9861 9:V4582",
+    "cabg": "232717009 399261000 Z951 9:V4581",
     "prior_cvd": "53741008 414545008 413838009 194828000 230690007 422504002 432504007 266257000 84114007 88805009 "
-    "63491006 399957001 I20 I23 I24 I25 I50 I60 I61 I63 I64 I69 G45 Z8673 I702 I739",
+    "63491006 399957001 I20 I23 I24 I25 I50 I60 I61 I63 I64 I69 G45 Z8673 I702 I739 "
+    "9:411 9:413 9:414 9:428 9:430 9:431 9:433 9:434 9:435 9:436 9:438 9:4402 9:4439 9:V1254",
     "smoker": " ".join(code for code, smokes in SMOKING.items() if smokes),
 }
 _DRUGS = """
@@ -64,6 +65,18 @@ _DRUGS = """
 """
 _ATC_PREFIXES = ("C02A", "C02C", "C02D", "C03A", "C03B", "C03C", "C03D", "C03E", "C07", "C08", "C09")
 _NOT_SYSTEMIC = {"topical", "ophthalmic", "eye", "foam", "cream", "ointment", "scalp"}
+_DISEASE_WORDS = re.compile(
+    r"myocardial infarct|heart attack|\bn?stemi\b|angina|coronary (artery|heart)|heart failure|(?<!heat )\bstroke"
+)
+_NOT_THE_PATIENTS = re.compile(r"\b(no|not|without|family|risk|screening|rule[d ]*out)\b")
+
+
+def is_readable(codings: list[tuple[str, str]]) -> bool:
+    return any(system.startswith((SNOMED, _ICD9, _ICD10)) for system, _ in codings)
+
+
+def names_cardiovascular_disease(text: str) -> bool:
+    return bool(_DISEASE_WORDS.search(text.lower())) and not _NOT_THE_PATIENTS.search(text.lower())
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,9 @@ class CodeLists:
             elif system.startswith(_ICD10) and not system.endswith("pcs") and code[:1].isalpha():
                 bare = code.replace(".", "").upper()[:8]
                 keys.update(bare[:length] for length in range(3, len(bare) + 1))
+            elif system.startswith(_ICD9) and len(code.partition(".")[0]) >= 3:
+                # Procedures have two digits before the dot.
+                keys.update(f"9:{code.replace('.', '').upper()[:length]}" for length in (3, 4, 5))
         return [concept for concept, codes in self.findings.items() if not codes.isdisjoint(keys)]
 
     def blood_pressure_drug(self, codings: list[tuple[str, str]], names: str) -> str | None:

@@ -65,6 +65,8 @@ def _smoking(part: Any) -> tuple[float | None, str]:
 
 UNKNOWN_SMOKING = "does not say whether the patient smokes"
 
+UNCODED = "A condition without a SNOMED CT or ICD code could not be read, and may be a past event or diabetes."
+
 
 def _quantity(concept: str, quantity: Any) -> tuple[float | None, str]:
     value = member(quantity, "value")
@@ -85,8 +87,16 @@ def _quantity(concept: str, quantity: Any) -> tuple[float | None, str]:
 
 
 def _found(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
-    concepts = lists.findings_of(codings(member(resource, "code")))
-    if not concepts or (resource["resourceType"] == "Procedure" and member(resource, "status") != "completed"):
+    code = member(resource, "code")
+    concepts = lists.findings_of(codings(code))
+    uncoded = resource["resourceType"] == "Condition" and not codes.is_readable(codings(code))
+    names = [string(code, "text"), *(string(coding, "display") for coding in entries(code, "coding"))]
+    # Words can withhold a score, which is the safe side, but they give no other concept.
+    if uncoded and any(map(codes.names_cardiovascular_disease, names)):
+        concepts, uncoded = ["prior_cvd"], False
+    if not (concepts or uncoded) or (
+        resource["resourceType"] == "Procedure" and member(resource, "status") != "completed"
+    ):
         return
     doubts = status_codes(resource, "verificationStatus") & _NOT_DIAGNOSED
     if doubts & {"refuted", "entered-in-error"}:
@@ -94,6 +104,8 @@ def _found(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
     time = when(
         resource, "onsetDateTime", "onsetPeriod.start", "performedDateTime", "performedPeriod.start", "recordedDate"
     )
+    if uncoded:
+        yield Fact("prior_cvd", "finding", time, source, None, UNCODED)
     abated = when(resource, "abatementDateTime", "abatementPeriod.end")
     ended = abated.first if abated else -float("inf") if status_codes(resource, "clinicalStatus") & _PAST else None
     for concept in dict.fromkeys([*concepts, *["prior_cvd"] * any(event in concepts for event in EVENTS)]):

@@ -228,7 +228,7 @@ def test_a_bulk_export_becomes_a_row_a_patient(local):
         ("c", None, None, None, None, None, 0, 0, 1, "CABG"),
     ]
     assert before["warnings"][0]["code"] == "undated-events"
-    assert rows_of(local, local.upload(export(), risk_factors="after"), "sbp", "prior_cvd")[0] == (95, 1)
+    assert rows_of(local, local.upload(export(), risk_factors="after"), "sbp", "prior_cvd")[0] == (95, 0)
     assert set(local.submit(before, outcome={"column": "MI"})["spec"]["exclude"]) >= {"pci", "cabg", "first_event"}
     assert "Line 2" in local.upload(export().replace(b"\n", b"\n[", 1), 422)["detail"]
 
@@ -244,3 +244,33 @@ def test_the_sample_patients_as_a_bulk_export(local):
     frame = pl.DataFrame(rows_of(local, dataset, "mi", "pci", "cabg", "age"), orient="row")
     assert (dataset["rows"], frame.sum().row(0)[:3]) == (6, (2, 1, 1))
     assert {"sex", "age", "sbp", "hdl", "smoker"} <= dataset["concepts"].keys()
+
+
+def test_patients_with_and_without_an_event_are_read_alike(local):
+    resources = [diagnosis("22298006", patient="case", onsetDateTime="2020-06-01")]
+    for who in ("case", "control"):
+        resources += [
+            {"resourceType": "Patient", "id": who, "gender": "male", "birthDate": "1960-01-01"},
+            order("lisinopril", patient=who, status="completed", authoredOn="2020-01-01"),
+            diagnosis("44054006", patient=who),
+            *(pressure(150, day=day, patient=who) for day in ("2020-03-01", "2020-07-01")),
+        ]
+    for when in ("before", "after"):
+        dataset = local.upload("\n".join(map(json.dumps, resources)).encode(), risk_factors=when)
+        case, control = rows_of(local, dataset, "treated_bp", "diabetes", "prior_cvd")
+        assert case == control == (1, int(when == "after"), 0)
+
+
+@pytest.mark.parametrize(
+    ("code", "scored", "noted"),
+    [
+        (coded("http://hl7.org/fhir/sid/icd-9-cm", "410.11"), False, False),
+        (coded("http://hl7.org/fhir/sid/icd-9-cm", "493.90"), True, False),
+        ({"text": "Myocardial infarction"}, False, False),
+        ({"text": "Family history of stroke"}, True, True),
+        ({"text": "Herzinfarkt"}, True, True),
+    ],
+)
+def test_a_past_event_is_not_missed_for_want_of_a_snomed_code(local, code, scored, noted):
+    percent, notes, _ = predict(local, man(about("Condition", code=code)))
+    assert (percent is not None, "could not be read" in notes) == (scored, noted)

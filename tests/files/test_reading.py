@@ -10,6 +10,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import cardiorules
 from benchmarks.workloads import MATERIAL
 from cardiorules import InputError
 from cardiorules.errors import TooLargeError
@@ -298,3 +299,25 @@ def test_repeated_patients_are_refused_and_giveaway_columns_named(local):
 def test_dates_saved_as_day_numbers_are_not_mined():
     days = [45000 + day % 40 for day in range(100)]
     assert [profile_of(pl.Series(name, days)).role for name in ("AdmissionDate", "income")] == ["date", "predictor"]
+
+
+def test_icd9_codes_stay_apart():
+    frame = read_table(b"icd9,dx,cost\n410.1,0,410.1\n410.10,1,410.10\n250.00,1,250.00\n")
+    assert frame.rows() == [("410.1", 0, 410.1), ("410.10", 1, 410.1), ("250.00", 1, 250)]
+
+
+def test_an_impossible_value_meets_no_condition(local):
+    rows = [f"{999 if row % 4 == 0 else 110 + row % 40},{int(row % 4 == 0 or row % 7 == 0)}" for row in range(400)]
+    data = "\n".join(["sbp,chd", *rows]).encode()
+    frame, job = read_table(data), {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
+    mined = cardiorules.mine(frame, job)
+    (rule,) = [rule for rule in mined.to_records() if rule["text"].startswith("sbp >= 140")]
+    assert rule["counts"]["n11"] + rule["counts"]["n10"] == frame["sbp"].is_between(140, 300).sum()
+    assert "impossible-values" in [notice["code"] for notice in mined.summary["warnings"]]
+    sides = {side: rule[side] for side in ("antecedent", "consequent")}
+    recounted = local.post("/v1/rule-scores", {"dataset_id": local.upload(data)["id"], "rules": [sides]})
+    assert recounted["items"][0]["counts"] == rule["counts"]
+    assert cardiorules.mine(frame, job | {"include": "all"}).summary["funnel"]["significant"]
+    earlier = cardiorules.mine(frame, job | {"algorithm": "emerging"})
+    wider = frame.with_columns(copy="chd")
+    assert len(cardiorules.mine(wider, job | {"algorithm": "emerging"}, extends=earlier)) > len(earlier)

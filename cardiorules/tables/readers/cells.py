@@ -10,12 +10,14 @@ import polars as pl
 from cardiorules.arrays import Codes, Ints, group_keys, tally
 from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.tables.notices import Notice
+from cardiorules.tables.profile import names_diagnoses
 from cardiorules.tables.readers.limits import MAX_NAME_LENGTH, check_shape
 from cardiorules.tables.readers.reading import Reading
 from cardiorules.tables.readers.spelling import CODE, MISSING, MISSING_NUMBER, number_pattern
 from cardiorules.tables.table import usable_series
 
 _MOST_ENUM_LEVELS = 1000
+_ICD9 = r"^(\d{3}|[EV]\d{2,3})(\.\d{1,2})?$"
 _FEW_NUMBERS = 10
 
 
@@ -160,6 +162,8 @@ def _holds_numbers(column: _Spellings, reading: Reading) -> bool:
     if not number_rows:
         return column.text.is_null().all()
     if column.name in reading.declared or column.text.str.contains(CODE).any():
+        return False
+    if names_diagnoses(column.name) and column.text.str.contains(_ICD9).all():
         return False
     if not stray_rows or stray_rows > number_rows:
         return not stray_rows

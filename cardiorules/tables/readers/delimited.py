@@ -14,6 +14,7 @@ import polars as pl
 from cardiorules.arrays import Array
 from cardiorules.compiled import lean
 from cardiorules.errors import InputError
+from cardiorules.tables.profile import names_diagnoses
 from cardiorules.tables.readers.cells import named, wanted_as
 from cardiorules.tables.readers.layout import HEAD_ROWS, TAIL_ROWS, Layout, Row, count_footer, find_layout
 from cardiorules.tables.readers.limits import check_shape
@@ -186,5 +187,5 @@ def _plain_numbers(delimiter: str, layout: Layout, head: list[list[str]], readin
     return {
         at: pl.Int32 if all(map(str.isdigit, columns[at])) else pl.Float64
         for at, found in enumerate(marks)
-        if "" not in found and not as_text(layout.names[at])
+        if "" not in found and not as_text(layout.names[at]) and not names_diagnoses(layout.names[at])
     }

@@ -84,6 +84,18 @@ def _chain(keys: Words, column: Ints) -> None:
         keys[row] = scramble(keys[row] ^ np.uint64(column[row]))
 
 
+def positions_in(keys: Words, wanted: Words) -> Ints:
+    """Where each wanted key first stands in `keys`, or -1."""
+    groups, firsts = group_keys(np.concatenate([keys, wanted]))
+    firsts[firsts >= len(keys)] = -1
+    return firsts[groups[len(keys) :]]
+
+
+def with_constant(values: Floats) -> Floats:
+    """With a last column of ones, for an intercept."""
+    return np.column_stack([values, np.ones(len(values))])
+
+
 def group_rows(*columns: Array) -> tuple[Codes, Ints]:
     """`group_keys` for the rows of integer columns."""
     keys, capacity = np.zeros(len(columns[0]), np.int64), 1

@@ -56,7 +56,8 @@ def _grow(
     if len(rule) < (plan.spec.max_conditions or 3):
         added, by_class = search.narrowings(rule, search.everyone)
         added, by_class = (part[by_class.sum(axis=1) >= plan.floor] for part in (added, by_class))
-        own, held = layers & cover, np.bitwise_count(layers & cover).sum(axis=1)
+        own = layers & cover
+        held = np.bitwise_count(own).sum(axis=1)
         positive = sum(
             (weights[k] * search.within(added, own[k])[:, label] for k in np.flatnonzero(held)), np.zeros(len(added))
         )

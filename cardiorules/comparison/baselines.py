@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import CategoricalNB
 
-from cardiorules.arrays import Array, Floats
+from cardiorules.arrays import Array, Floats, with_constant
 from cardiorules.plan import Plan
 from cardiorules.risk.cohort import score_cohort
 from cardiorules.rules.candidates import choose_cuts
@@ -49,7 +49,7 @@ def network(plan: Plan) -> Floats:
 
     def forward(weights: Floats, x: Floats) -> tuple[Floats, Floats, Floats]:
         hidden, outer = (
-            _with_one(np.tanh(x @ weights[:inner].reshape(_HIDDEN, -1).T)),
+            with_constant(np.tanh(x @ weights[:inner].reshape(_HIDDEN, -1).T)),
             weights[inner:].reshape(len(outputs), -1),
         )
         return expit(hidden @ outer.T), hidden, outer
@@ -110,11 +110,7 @@ def _network_inputs(plan: Plan) -> Floats:
     inputs = inputs.clip(-10, 10)
     by_class = np.eye(len(mined.sizes))[mined.labels[mined.rows]].T @ inputs[mined.rows]
     relevance = (by_class**2 / np.maximum(mined.sizes, 1)[:, np.newaxis]).sum(axis=0)
-    return _with_one(inputs[:, np.argsort(-relevance, kind="stable")[:_MOST_INPUTS]])
-
-
-def _with_one(values: Floats) -> Floats:
-    return np.column_stack([values, np.ones(len(values))])
+    return with_constant(inputs[:, np.argsort(-relevance, kind="stable")[:_MOST_INPUTS]])
 
 
 def _for_all_classes(chances: Floats, classes: Array, plan: Plan) -> Floats:

@@ -4,7 +4,7 @@ from math import comb
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Ints, group_keys
+from cardiorules.arrays import Codes, Ints, Words, group_keys, positions_in
 from cardiorules.compiled import kernel
 from cardiorules.errors import BudgetError
 from cardiorules.miners.filters import allowed, meeting_options
@@ -31,16 +31,18 @@ def find_rules(plan: Plan, work: Work) -> Found:
         max(plan.min_events, 1),
     )
     sets, counts = Search(space, floor, work).everything(Limits.plain([0], floor, longest + widest))
-    sizes, keys, smaller = counts.n11, fingerprints(sets.antecedents, sets.classes), _one_item_fewer(sets)
+    sizes, keys = counts.n11, fingerprints(sets.antecedents, sets.classes)
+    smaller = _one_item_fewer(sets, keys)
 
     # Rows whose consequent is unknown leave the denominator, so with gaps the confidence is not known yet.
-    gaps = any(sample.table.series(name).has_nulls() for name in plan.predictors)
+    gaps = any(map(sample.table.has_gaps, plan.predictors))
     min_confidence = spec.min_confidence or 0.0
     whole, antecedent = _splits(sets, sizes, smaller, widest, 0.0 if gaps else min_confidence)
     kept = ((sets.lengths <= longest) & (sizes >= (spec.min_patients or 0)))[antecedent]
     whole, antecedent = (whole, antecedent) if kept.all() else (whole[kept], antecedent[kept])
 
-    classes, firsts = group_keys(keys[whole] - keys[antecedent])
+    consequent_keys = keys[whole] - keys[antecedent]
+    classes, firsts = group_keys(consequent_keys)
     consequents = [
         tuple(condition for condition in sets.antecedent(both) if condition not in sets.antecedent(one))
         for both, one in zip(whole[firsts].tolist(), antecedent[firsts].tolist(), strict=True)
@@ -52,8 +54,7 @@ def find_rules(plan: Plan, work: Work) -> Found:
         confident = np.flatnonzero(counts.n11 / counts.covered >= min_confidence)
         rules, counts = rules.take(confident), counts.take(confident)
     else:
-        alone = keys[whole[firsts]] - keys[antecedent[firsts]]
-        events = sizes[group_keys(np.concatenate([keys, alone]))[0][len(keys) :]]
+        events = sizes[positions_in(keys, consequent_keys[firsts])]
         counts = Counts.of_margins(sizes[whole], sizes[antecedent], events[classes], sample.size)
     rules, counts = meeting_options(plan, rules, counts, consequents)
 
@@ -82,12 +83,11 @@ def _splits(sets: Conjunctions, sizes: Ints, smaller: Codes, widest: int, min_co
     return np.concatenate([whole for whole, _ in splits]), np.concatenate([antecedent for _, antecedent in splits])
 
 
-def _one_item_fewer(sets: Conjunctions) -> Codes:
+def _one_item_fewer(sets: Conjunctions, keys: Words) -> Codes:
     """Which set each set becomes without each of its items. All subsets of a frequent set are among the sets."""
-    keys, places = keys_without_each(sets.antecedents, sets.classes)
-    groups = group_keys(np.concatenate([fingerprints(sets.antecedents, sets.classes), keys]))[0][len(sets) :]
+    shorter_keys, places = keys_without_each(sets.antecedents, sets.classes)
     smaller = np.full(sets.antecedents.size, -1, np.int32)
-    smaller[places] = np.where(groups < len(sets), groups, -1)
+    smaller[places] = positions_in(keys, shorter_keys)
     return smaller.reshape(sets.antecedents.shape)
 
 

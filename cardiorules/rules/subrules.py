@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, Ints, Words, group_keys, scramble
+from cardiorules.arrays import Codes, Floats, Ints, Words, group_keys, positions_in, scramble
 from cardiorules.compiled import inlined, kernel
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
@@ -89,9 +89,8 @@ class SubruleCounter:
         worth_it = len(rules) * len(self._sample.everyone) > 50 * (len(rules) + len(self._keys))
         if not worth_it or rules.conditions is not self._conditions:
             return rules.count(self._sample, self._work)
-        groups, firsts = group_keys(np.concatenate([self._keys, fingerprints(rules.antecedents, rules.classes)]))
-        known = firsts[groups[len(self._keys) :]]
-        new = np.flatnonzero(known >= len(self._keys))
+        known = positions_in(self._keys, fingerprints(rules.antecedents, rules.classes))
+        new = np.flatnonzero(known < 0)
         events, covered = (cell.take(known, mode="clip") for cell in (self._counts.n11, self._counts.covered))
         events[new], covered[new] = rules.take(new).count(self._sample, self._work)
         return events, covered

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardiorules.arrays import Floats, Ints, group_rows
+from cardiorules.arrays import Floats, Ints, group_rows, with_constant
 from cardiorules.errors import InputError
 from cardiorules.tables.column import Column
 
@@ -97,7 +97,11 @@ def fill(columns: Sequence[Column], rows: Ints, method: str, seed: int = 0) -> l
     incomplete = np.flatnonzero(~np.logical_and.reduce([coder.column.known for coder in modelled]))
     for batch in np.array_split(incomplete, 1 + len(incomplete) * ends[-1] // _CELLS_A_BATCH):
         values = np.hstack([coder.encode(batch) for coder in modelled])
-        guesses = model.complete(values, random)[0] if isinstance(model, Gaussian) else _with_one(values) @ model
+        guesses = (
+            model.complete(values, random)[0]
+            if isinstance(model, Gaussian)
+            else with_constant(np.nan_to_num(values)) @ model
+        )
         for coder, own in zip(modelled, np.hsplit(guesses, ends[:-1]), strict=True):
             gaps = ~coder.column.with_values(coder.column.values[batch]).known
             filled[coder.column.name][batch[gaps]] = coder.decode(own[gaps])
@@ -107,13 +111,9 @@ def fill(columns: Sequence[Column], rows: Ints, method: str, seed: int = 0) -> l
     ]
 
 
-def _with_one(values: Floats) -> Floats:
-    return np.column_stack([np.nan_to_num(values), np.ones(len(values))])
-
-
 def _regressions(values: Floats, ends: Ints) -> Floats:
     """Each column's terms on all the others, from the rows where it is known; the others' own gaps count as means."""
-    design, lines = _with_one(values), np.zeros((values.shape[1] + 1, values.shape[1]))
+    design, lines = with_constant(np.nan_to_num(values)), np.zeros((values.shape[1] + 1, values.shape[1]))
     products = design.T @ design
     for start, stop in zip([0, *ends[:-1]], ends, strict=True):
         absent = design[np.isnan(values[:, start])]

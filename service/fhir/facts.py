@@ -87,16 +87,16 @@ def _quantity(concept: str, quantity: Any) -> tuple[float | None, str]:
 
 
 def _found(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
+    if resource["resourceType"] == "Procedure" and member(resource, "status") != "completed":
+        return
     code = member(resource, "code")
-    concepts = lists.findings_of(codings(code))
-    uncoded = resource["resourceType"] == "Condition" and not codes.is_readable(codings(code))
-    names = [string(code, "text"), *(string(coding, "display") for coding in entries(code, "coding"))]
+    coded = codings(code)
+    concepts = lists.findings_of(coded)
+    uncoded = resource["resourceType"] == "Condition" and not codes.is_readable(coded)
     # Words can withhold a score, which is the safe side, but they give no other concept.
-    if uncoded and any(map(codes.names_cardiovascular_disease, names)):
+    if uncoded and any(map(codes.names_cardiovascular_disease, _names(code))):
         concepts, uncoded = ["prior_cvd"], False
-    if not (concepts or uncoded) or (
-        resource["resourceType"] == "Procedure" and member(resource, "status") != "completed"
-    ):
+    if not concepts and not uncoded:
         return
     doubts = status_codes(resource, "verificationStatus") & _NOT_DIAGNOSED
     if doubts & {"refuted", "entered-in-error"}:
@@ -122,6 +122,11 @@ def _found(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
         )
 
 
+def _names(concept: Any) -> list[str]:
+    """All that a CodeableConcept says in words."""
+    return [string(concept, "text"), *(string(coding, "display") for coding in entries(concept, "coding"))]
+
+
 def _prescribed(resource: Any, source: str, lists: CodeLists, medications: Mapping[str, Any]) -> Iterator[Fact]:
     status, is_request = string(resource, "status"), resource["resourceType"] == "MedicationRequest"
     if status not in ("active", "stopped", "completed") or member(resource, "doNotPerform") is True:
@@ -134,8 +139,7 @@ def _prescribed(resource: Any, source: str, lists: CodeLists, medications: Mappi
     )
     contained = {f"#{string(inner, 'id')}": inner for inner in entries(resource, "contained")}
     drug = drug or member(contained.get(reference) or medications.get(reference), "code")
-    names = [string(drug, "text"), string(resource, "medicationReference", "display")]
-    names += [string(coding, "display") for coding in entries(drug, "coding")]
+    names = [*_names(drug), string(resource, "medicationReference", "display")]
     time = when(resource, "authoredOn", "effectiveDateTime", "effectivePeriod.start", "dateAsserted")
     end = when(resource, "effectivePeriod.end")
     ended = end.last if end else None if status == "active" else -float("inf")

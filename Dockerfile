@@ -8,8 +8,8 @@ COPY cardiorules cardiorules
 COPY service service
 COPY workers workers
 RUN uv sync --frozen --no-dev --no-editable
-RUN NUMBA_CACHE_DIR=/opt/cardiorules/kernels /opt/cardiorules/bin/python -P -m workers.warm_up \
- && NUMBA_CACHE_DIR=/opt/cardiorules/kernels /opt/cardiorules/bin/python -P -m service.warm_up
+RUN NUMBA_CACHE_DIR=/opt/cardiorules/kernels /opt/cardiorules/bin/python -P -m cardiorules_workers.warm_up \
+ && NUMBA_CACHE_DIR=/opt/cardiorules/kernels /opt/cardiorules/bin/python -P -m cardiorules_service.warm_up
 COPY docker-entrypoint.sh /opt/cardiorules/bin/
 
 FROM python:3.11-slim

@@ -3,8 +3,8 @@
 import cardiorules
 from benchmarks.timing import row
 from benchmarks.workloads import MATERIAL
-from cardiorules.comparison.design import JOBS
-from cardiorules.tables.readers import read_table
+from cardiorules.predict.comparison.design import JOBS
+from cardiorules.readers import read_table
 
 OUTCOMES = {
     "framingham": {"column": "TenYearCHD", "value": 1},

@@ -16,7 +16,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 import cardiorules
 from benchmarks.apriori import peer_measures
 from benchmarks.workloads import MATERIAL, binned_adult, groceries
-from cardiorules.tables.readers import read_table
+from cardiorules.readers import read_table
 
 
 def run_peer(task, frame, argument, repeats):

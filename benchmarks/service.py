@@ -19,7 +19,7 @@ import cardiorules
 from benchmarks.timing import best_of, row
 from benchmarks.workloads import MATERIAL, synthetic_mixed
 from cardiorules.cli.stack import Stack
-from cardiorules.rules.measures import MEASURES
+from cardiorules.stats.measures import MEASURES
 from cardiorules.synthetic import synthetic_cohort
 from tests.deploy.cluster import Cluster
 from tests.ehr.patients import fill_prefetch

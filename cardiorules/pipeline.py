@@ -6,22 +6,22 @@ from typing import Any
 
 import polars as pl
 
-from cardiorules.classifiers.build import build_classifier
-from cardiorules.judging import find_and_judge, negative_control
-from cardiorules.plan import Plan
-from cardiorules.planning import make_plan
+from cardiorules.predict.classifiers.build import build_classifier
+from cardiorules.results.ruleset import RuleSet
+from cardiorules.results.summary import giveaways, summarise, vocabulary
+from cardiorules.review.annotate import best_first, with_risk
 from cardiorules.review.beyond_score import compare_with_score
+from cardiorules.review.judging import find_and_judge, negative_control
 from cardiorules.review.measure_tree import MeasureTree, apply_measure_tree
-from cardiorules.risk.cohort import score_cohort
-from cardiorules.rules.annotate import best_first, with_risk
-from cardiorules.rules.pooling import filled_columns
 from cardiorules.rules.subrules import best_subrule_confidence
-from cardiorules.ruleset import RuleSet
-from cardiorules.spec.schema import read_spec
-from cardiorules.summary import giveaways, summarise, vocabulary
+from cardiorules.runtime.runner import Progress, Runner, running
+from cardiorules.stats.pooling import filled_columns
+from cardiorules.study.plan import Plan
+from cardiorules.study.planning import make_plan
+from cardiorules.study.schema import read_spec
 from cardiorules.tables.frames import as_polars
+from cardiorules.tables.risk import score_cohort
 from cardiorules.tables.table import Table
-from cardiorules.work import Progress, Work, working
 
 
 def mine(
@@ -38,23 +38,23 @@ def mine(
     `linked` has a frame for each name in `links`, and `extends` is the rule set to extend. `threads` defaults to all
     cores. Raises `InputError`, which names the field and the remedy.
     """
-    with working(threads, progress) as work:
-        work.step("preparing", until=0.05)
+    with running(threads, progress) as runner:
+        runner.step("preparing", until=0.05)
         tables = {name: Table.from_frame(as_polars(own)) for name, own in (linked or {}).items()}
         job = read_spec({"extends": "(in memory)", **spec} if extends is not None else spec)
-        return _run(make_plan(Table.from_frame(as_polars(frame)), job, tables, extends), work)
+        return _run(make_plan(Table.from_frame(as_polars(frame)), job, tables, extends), runner)
 
 
-def _run(plan: Plan, work: Work) -> RuleSet:
+def _run(plan: Plan, runner: Runner) -> RuleSet:
     job, cohort, outcome = plan.spec, plan.cohort, plan.cohort.outcome
-    found, covers, table, ranked, family_size, log_critical_p = find_and_judge(plan, work)
+    found, covers, table, ranked, family_size, log_critical_p = find_and_judge(plan, runner)
 
-    work.step("scoring risk", until=0.8)
+    runner.step("scoring risk", until=0.8)
     risk = score_cohort(plan.table, plan.concepts, outcome.labels >= 0, plan.risk_model, job.risk_years, job.risk_bands)
-    table = with_risk(table, covers, cohort.mined, risk, work)
+    table = with_risk(table, covers, cohort.mined, risk, runner)
 
-    work.step("comparing", until=0.9)
-    quiet, recalibration = work.quiet(), None
+    runner.step("comparing", until=0.9)
+    quiet, recalibration = runner.quiet(), None
     if job.missing == "multiple":
         completions = [table.rules.counts(plan.completed(number).mined, quiet) for number in range(job.imputations)]
         table = table.adding(**filled_columns(completions))
@@ -78,7 +78,7 @@ def _run(plan: Plan, work: Work) -> RuleSet:
         framingham=risk.summary | {"recalibration": recalibration},
         important_measures=list(measured.important),
         classifier=classifier and classifier.describe(plan.searched, quiet),
-        negative_control=negative_control(plan, work),
+        negative_control=negative_control(plan, runner),
         **found.facts,
     )
     words = vocabulary(plan, table.rules, found.tree, classifier)

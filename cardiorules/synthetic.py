@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from cardiorules.risk.models import MODELS
+from cardiorules.clinical.models import MODELS
 
 
 def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:

@@ -9,10 +9,11 @@ import orjson
 import polars as pl
 import yaml
 
-from cardiorules.settings import Settings
-from cardiorules.store import Store, database, jobs, keys
-from service.app import create_app
-from workers.attempt import run_attempt
+from cardiorules.backend import database, jobs, keys
+from cardiorules.backend.settings import Settings
+from cardiorules.backend.store import Store
+from cardiorules_service.app import create_app
+from cardiorules_workers.attempt import run_attempt
 
 CONTRACT = yaml.load((Path(__file__).parents[1] / "openapi.yaml").read_text(), yaml.CSafeLoader)
 _CHECKED_BYTES = 100_000

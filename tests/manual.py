@@ -4,10 +4,10 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-from cardiorules.risk.models import MODELS
-from cardiorules.rules.measures import MEASURES
-from cardiorules.settings import PREFIX, Settings
-from cardiorules.tables.concepts import QUANTITIES
+from cardiorules.backend.settings import PREFIX, Settings
+from cardiorules.clinical.concepts import QUANTITIES
+from cardiorules.clinical.models import MODELS
+from cardiorules.stats.measures import MEASURES
 
 PAGES = sorted(Path(__file__).parents[1].glob("docs/*.md"))
 

@@ -9,7 +9,7 @@ import click
 from cardiorules.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
-    from cardiorules.store import Store
+    from cardiorules.backend.store import Store
 
 
 @contextmanager
@@ -28,9 +28,9 @@ def printable(text: object) -> str:
 
 def open_store() -> "Store":
     """The store that the settings describe, checked."""
-    from cardiorules.settings import Settings
-    from cardiorules.store import Store
-    from cardiorules.store.database import check_schema
+    from cardiorules.backend.database import check_schema
+    from cardiorules.backend.settings import Settings
+    from cardiorules.backend.store import Store
 
     with plainly():
         store = Store.open(Settings.from_env())

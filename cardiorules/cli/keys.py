@@ -21,7 +21,7 @@ def keys() -> None:
 @click.option("--expires-in-days", type=click.FloatRange(0, 36500))
 def create(tenant: str, scope: str, name: str, expires_in_days: float | None) -> None:
     """Print a new key. It cannot be shown again."""
-    from cardiorules.store import keys
+    from cardiorules.backend import keys
 
     if not re.fullmatch(r"[\w.-]{1,64}", tenant):
         raise click.BadParameter("Use up to 64 letters, digits, dots, - and _.", param_hint="--tenant")
@@ -31,7 +31,7 @@ def create(tenant: str, scope: str, name: str, expires_in_days: float | None) ->
 @keys.command("list")
 def list_keys() -> None:
     """List all keys, without their secrets."""
-    from cardiorules.store import keys
+    from cardiorules.backend import keys
 
     rows = [keys.describe(key) for key in keys.every(open_store())]
     for row in (*rows[:1], *(row.values() for row in rows)):
@@ -42,7 +42,7 @@ def list_keys() -> None:
 @click.argument("key_id")
 def revoke(key_id: str) -> None:
     """Revoke the key with this id."""
-    from cardiorules.store import keys
+    from cardiorules.backend import keys
 
     with plainly():
         keys.revoke(open_store(), key_id)

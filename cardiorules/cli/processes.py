@@ -54,11 +54,10 @@ def serve(port: int) -> None:
 @_with_parent
 def api(host: str, port: int, descriptor: int | None) -> None:
     """Run the API alone."""
-    from cardiorules import logs
-    from cardiorules.store import keys
-    from service.cds.clients import trusted_clients
-    from service.fhir.codes import code_lists
-    from service.server import serve
+    from cardiorules.backend import keys, logs
+    from cardiorules.clinical.fhir.codes import code_lists
+    from cardiorules_service.cds.clients import trusted_clients
+    from cardiorules_service.server import serve
 
     store = open_store()
     with plainly():
@@ -78,7 +77,7 @@ def api(host: str, port: int, descriptor: int | None) -> None:
 def worker() -> None:
     """Run a Celery worker, which also sweeps."""
     open_store().database.dispose()
-    from workers.app import run
+    from cardiorules_workers.app import run
 
     run()
 
@@ -86,9 +85,9 @@ def worker() -> None:
 @click.command()
 def sweeper() -> None:
     """Run the sweeper alone, for when workers may scale to none."""
-    from cardiorules import logs
-    from cardiorules.store.broker import celery_app
-    from workers.sweeper import sweep_for_ever
+    from cardiorules.backend import logs
+    from cardiorules.backend.broker import celery_app
+    from cardiorules_workers.sweeper import sweep_for_ever
 
     store = open_store()
     logs.configure(store.settings.log_level)
@@ -99,8 +98,8 @@ def sweeper() -> None:
 @click.command()
 def migrate() -> None:
     """Create the database's tables, or bring them up to date."""
-    from cardiorules.settings import Settings
-    from cardiorules.store import database
+    from cardiorules.backend import database
+    from cardiorules.backend.settings import Settings
 
     with plainly():
         database.migrate(database.connect(Settings.from_env().database_url))

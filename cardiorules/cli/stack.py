@@ -14,9 +14,10 @@ from typing import IO, Self
 
 import httpx
 
+from cardiorules.backend import broker, database, keys
+from cardiorules.backend.settings import Settings
+from cardiorules.backend.store import Store
 from cardiorules.errors import SettingsError
-from cardiorules.settings import Settings
-from cardiorules.store import Store, broker, database, keys
 
 _STOP_SECONDS = 8
 

@@ -4,33 +4,33 @@ from math import comb
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Ints, Words, group_keys, positions_in
-from cardiorules.compiled import kernel
 from cardiorules.errors import BudgetError
 from cardiorules.miners.filters import allowed, meeting_options
-from cardiorules.miners.found import Found
 from cardiorules.miners.search.run import REMEDY, Search
 from cardiorules.miners.search.space import Space
 from cardiorules.miners.search.walk import Limits
-from cardiorules.plan import Plan
 from cardiorules.rules.candidates import LONGEST, MAX_RULES, antecedents_by_length
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.itemsets import ItemSets
 from cardiorules.rules.subrules import fingerprints, keys_without_each
 from cardiorules.rules.table import RuleTable
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Codes, Ints, Words, group_keys, positions_in
+from cardiorules.runtime.compiled import kernel
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 
 
-def find_rules(plan: Plan, work: Work) -> Found:
+def find_rules(plan: Plan, runner: Runner) -> MinedRules:
     spec, sample = plan.spec, plan.searched.mined
     longest, widest = spec.max_conditions or 1, spec.options["max_consequents"]
     left, right = allowed(plan, "antecedent"), allowed(plan, "consequent")
     space, floor = (
-        Space.of(plan, work).keeping(lambda condition: left(condition) or right(condition)),
+        Space.of(plan, runner).keeping(lambda condition: left(condition) or right(condition)),
         max(plan.min_events, 1),
     )
-    sets, counts = Search(space, floor, work).everything(Limits.plain([0], floor, longest + widest))
+    sets, counts = Search(space, floor, runner).everything(Limits.plain([0], floor, longest + widest))
     sizes, keys = counts.n11, fingerprints(sets.antecedents, sets.classes)
     smaller = _one_item_fewer(sets, keys)
 
@@ -50,7 +50,7 @@ def find_rules(plan: Plan, work: Work) -> Found:
     rows = sets.antecedents[:, : sets.lengths[antecedent].max(initial=1)].take(antecedent, axis=0)
     rules = Conjunctions(sets.conditions, rows, classes).predicting(consequents, plan.table)
     if gaps:
-        counts = rules.counts(sample, work)
+        counts = rules.counts(sample, runner)
         confident = np.flatnonzero(counts.n11 / counts.covered >= min_confidence)
         rules, counts = rules.take(confident), counts.take(confident)
     else:
@@ -64,7 +64,7 @@ def find_rules(plan: Plan, work: Work) -> Found:
         for length, count in enumerate(by_length)
         for size in range(max(length - longest, 1), min(widest, length - 1) + 1)
     )
-    return Found(
+    return MinedRules(
         rules, counts, family_size, consequents=consequents, itemsets=_itemsets(sets, sizes, smaller, sample.size)
     )
 

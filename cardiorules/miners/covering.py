@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, xlogy
 
-from cardiorules.arrays import Flags, Floats, Ints, Words
 from cardiorules.miners.filters import passing
-from cardiorules.miners.found import Found
 from cardiorules.miners.search.extensions import Extensions
 from cardiorules.miners.search.space import Space
-from cardiorules.plan import Plan
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Flags, Floats, Ints, Words
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 
 MAX_RULES = 2000
 _FRUITLESS_SEEDS = 100
@@ -30,15 +30,19 @@ class _Rule(NamedTuple):
     label: int = 0
 
 
-def cn2(plan: Plan, work: Work) -> Found:
+def cn2(plan: Plan, runner: Runner) -> MinedRules:
     """Clark and Niblett 1989, with the Laplace accuracy and the unordered form of Clark and Boswell 1991."""
-    search, options, targets = Extensions(Space.of(plan, work), work), plan.spec.options, plan.cohort.outcome.targets
+    search, options, targets = (
+        Extensions(Space.of(plan, runner), runner),
+        plan.spec.options,
+        plan.cohort.outcome.targets,
+    )
     groups = [list(targets)] if options["ordered"] else [[label] for label in targets]
-    rules = [rule for labels in groups for rule in _cn2_rules(plan, search, labels, work)]
-    return _found(plan, search, rules, work)
+    rules = [rule for labels in groups for rule in _cn2_rules(plan, search, labels, runner)]
+    return _found(plan, search, rules, runner)
 
 
-def _cn2_rules(plan: Plan, search: Extensions, labels: list[int], work: Work) -> Iterator[_Rule]:
+def _cn2_rules(plan: Plan, search: Extensions, labels: list[int], runner: Runner) -> Iterator[_Rule]:
     remaining, options = search.everyone, plan.spec.options
     for _ in range(MAX_RULES):
         left = search.by_class(remaining)
@@ -62,17 +66,17 @@ def _cn2_rules(plan: Plan, search: Extensions, labels: list[int], work: Work) ->
         yield rule._replace(label=label)
         covered = search.cover(rule.conditions)
         remaining = remaining & ~(covered if options["ordered"] else covered & search.rows_of(label))
-        work.advance(0)
+        runner.advance(0)
 
 
-def aq(plan: Plan, work: Work) -> Found:
+def aq(plan: Plan, runner: Runner) -> MinedRules:
     """Michalski's: generalise a seed row as far as its class allows. `min_confidence` below 1 tolerates noise."""
-    search = Extensions(Space.of(plan, work), work)
-    rules = [rule for label in plan.cohort.outcome.targets for rule in _aq_rules(plan, search, label, work)]
-    return _found(plan, search, rules, work)
+    search = Extensions(Space.of(plan, runner), runner)
+    rules = [rule for label in plan.cohort.outcome.targets for rule in _aq_rules(plan, search, label, runner)]
+    return _found(plan, search, rules, runner)
 
 
-def _aq_rules(plan: Plan, search: Extensions, label: int, work: Work) -> Iterator[_Rule]:
+def _aq_rules(plan: Plan, search: Extensions, label: int, runner: Runner) -> Iterator[_Rule]:
     own, purity = search.rows_of(label), plan.spec.min_confidence or 1.0
     remaining, seeds, found, fruitless = search.everyone, own.copy(), 0, 0
 
@@ -94,7 +98,7 @@ def _aq_rules(plan: Plan, search: Extensions, label: int, work: Work) -> Iterato
             yield rule._replace(label=label)
             covered, found = search.cover(rule.conditions) & own, found + 1
             remaining, seeds = remaining & ~covered, seeds & ~covered
-        work.advance(0)
+        runner.advance(0)
 
 
 def _beam_search(
@@ -126,12 +130,12 @@ def _beam_search(
     return best
 
 
-def _found(plan: Plan, search: Extensions, found: list[_Rule], work: Work) -> Found:
+def _found(plan: Plan, search: Extensions, found: list[_Rule], runner: Runner) -> MinedRules:
     rules = Conjunctions.numbered(
         search.space.conditions, [rule.conditions for rule in found], [rule.label for rule in found]
     )
-    counts = rules.counts(search.space.sample, work)
+    counts = rules.counts(search.space.sample, runner)
     kept = passing(plan, counts, rules.lengths)
-    return Found(
+    return MinedRules(
         rules.take(kept), counts.take(kept), family_size=None, columns={"list_position": np.arange(1, len(kept) + 1)}
     )

@@ -6,31 +6,31 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
-from cardiorules.arrays import Flags
 from cardiorules.miners.apriori import blind_family
-from cardiorules.miners.found import Found
 from cardiorules.miners.search.run import Search, limits_of, widened
 from cardiorules.miners.search.space import Space
 from cardiorules.miners.search.walk import FIRST_TO_QUALIFY, IMPROVING
-from cardiorules.plan import Plan
 from cardiorules.rules.candidates import search_space
 from cardiorules.rules.counts import CELLS, Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.measures import MEASURES
 from cardiorules.rules.subrules import best_subrule_confidence
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Flags
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.measures import MEASURES
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 
 
-def find_rules(plan: Plan, work: Work) -> Found:
+def find_rules(plan: Plan, runner: Runner) -> MinedRules:
     """A job that extends a rule set searches only for patterns with a new column."""
     earlier, sample = plan.earlier, plan.searched.mined
-    space = _related_to_the_class(Space.of(plan, work, plan.new_columns(plan.predictors)), plan, work)
+    space = _related_to_the_class(Space.of(plan, runner, plan.new_columns(plan.predictors)), plan, runner)
     old = list(earlier.table.rules.conditions) if earlier is not None else []
     # A stable sort by column gives the order that a run from scratch has.
     joined = old + space.conditions
     order = np.argsort([plan.table.position[condition.column] for condition in joined], kind="stable")
     space = replace(space, conditions=[joined[at] for at in order.tolist()])
-    rules, counts = _patterns(plan, Search(space, plan.floor, work, first=order >= len(old)), work)
+    rules, counts = _patterns(plan, Search(space, plan.floor, runner, first=order >= len(old)), runner)
     if earlier is not None:
         renumbered = np.append(np.argsort(order)[: len(old)], -1).astype(np.int32)
         kept, width = earlier.table.rules, max(rules.antecedents.shape[1], earlier.table.rules.antecedents.shape[1])
@@ -44,11 +44,11 @@ def find_rules(plan: Plan, work: Work) -> Found:
     sizes = Counter(plan.conditions_a_column(plan.new_columns(plan.eligible)))
     sizes.update(dict(earlier.summary["streaming"]["conditions_a_column"]) if earlier is not None else {})
     assert counts.best_subrule_confidence is not None
-    return Found(
+    return MinedRules(
         rules.take(order),
         counts.take(order),
         search_space(sizes.elements(), plan.spec.max_conditions or 1) * len(plan.cohort.outcome.targets),
-        lambda: blind_family(plan, work),
+        lambda: blind_family(plan, runner),
         columns={"best_subrule_confidence": counts.best_subrule_confidence[order]},
         facts={
             "streaming": {
@@ -59,10 +59,10 @@ def find_rules(plan: Plan, work: Work) -> Found:
     )
 
 
-def _related_to_the_class(space: Space, plan: Plan, work: Work) -> Space:
+def _related_to_the_class(space: Space, plan: Plan, runner: Runner) -> Space:
     """Without the items whose chi-square against the classes is not significant at `item_alpha`."""
     sample, present = space.sample, space.sample.sizes > 0
-    ones = np.bitwise_count(sample.bitsets(space.conditions, work))
+    ones = np.bitwise_count(sample.bitsets(space.conditions, runner))
     held = np.add.reduceat(ones, sample.offsets[:-1][present], axis=1, dtype=np.int64)
     share, sizes = held.sum(axis=1, keepdims=True) / sample.size, sample.sizes[present]
     chi_square = ((held - share * sizes) ** 2 / np.maximum(share * (1 - share) * sizes, 1e-300)).sum(axis=1)
@@ -70,7 +70,7 @@ def _related_to_the_class(space: Space, plan: Plan, work: Work) -> Space:
     return Space(sample, [space.conditions[at] for at in np.flatnonzero(kept).tolist()])
 
 
-def _patterns(plan: Plan, search: Search, work: Work) -> tuple[Conjunctions, Counts]:
+def _patterns(plan: Plan, search: Search, runner: Runner) -> tuple[Conjunctions, Counts]:
     options, limits, sample = plan.spec.options, limits_of(plan), search.space.sample
     strong, growth = (
         options["patterns"] == "strong",
@@ -88,7 +88,7 @@ def _patterns(plan: Plan, search: Search, work: Work) -> tuple[Conjunctions, Cou
     if strong:
         kept &= counts.n11 * options["support_base"] ** rules.lengths.astype(np.float64) >= counts.events
     rules, counts = rules.take(np.flatnonzero(kept)), counts.take(kept)
-    best = best_subrule_confidence(rules, counts, sample, work.quiet())
+    best = best_subrule_confidence(rules, counts, sample, runner.quiet())
     kept = counts.n11 / counts.covered > best
     if strong:
         kept &= best < needed[np.searchsorted(limits.targets, rules.classes)]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cardiorules.arrays import Flags, Ints
-from cardiorules.plan import Plan
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.measures import BY_ANY_NAME
+from cardiorules.runtime.arrays import Flags, Ints
+from cardiorules.stats.measures import BY_ANY_NAME
+from cardiorules.study.plan import Plan
 from cardiorules.tables.items import lineage
 
 

@@ -1,18 +1,18 @@
 """No search: the job's own rules, counted on this table."""
 
 from cardiorules.miners.filters import passing
-from cardiorules.miners.found import Found
-from cardiorules.plan import Plan
-from cardiorules.rules.significance import ASSUMED_CHOSEN_BEFORE
-from cardiorules.work import Work
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.significance import ASSUMED_CHOSEN_BEFORE
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 
 
-def find_rules(plan: Plan, work: Work) -> Found:
+def find_rules(plan: Plan, runner: Runner) -> MinedRules:
     assert plan.given is not None
     (given, consequents), family_size = plan.given, plan.spec.options["family_size"]
-    counts = given.counts(plan.searched.mined, work)
+    counts = given.counts(plan.searched.mined, runner)
     kept = passing(plan, counts, given.lengths)
-    return Found(
+    return MinedRules(
         given.take(kept),
         counts.take(kept),
         family_size or len(given),

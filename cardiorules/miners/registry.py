@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from cardiorules.miners import apriori, c45, covering, emerging, given, subgroups
-from cardiorules.miners.found import Found
-from cardiorules.plan import Plan
-from cardiorules.work import Work
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 
-MINERS: dict[str, Callable[[Plan, Work], Found]] = {
+MINERS: dict[str, Callable[[Plan, Runner], MinedRules]] = {
     "apriori": apriori.find_rules,
     "c45": c45.find_rules,
     "subgroups": subgroups.find_rules,

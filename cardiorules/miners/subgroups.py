@@ -10,26 +10,26 @@ from functools import partial
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats
 from cardiorules.errors import BudgetError
 from cardiorules.miners.apriori import blind_family
-from cardiorules.miners.found import Found
 from cardiorules.miners.search.run import REMEDY, Search, limits_of, widened
 from cardiorules.miners.search.space import Space
 from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD, Limits
-from cardiorules.plan import Plan
 from cardiorules.rules.candidates import LONGEST, MAX_RULES, antecedents_by_length, combined
 from cardiorules.rules.conditions import Condition
-from cardiorules.rules.sample import Sample
-from cardiorules.work import Work
+from cardiorules.rules.patient_set import PatientSet
+from cardiorules.runtime.arrays import Codes, Floats
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 
 MAX_LINKED_CONDITIONS = 200_000
 _ROUNDING = 1 - 1e-9
 
 
-def find_rules(plan: Plan, work: Work) -> Found:
-    space, family_size = _with_links(plan, Space.of(plan, work), work)
-    search, limits, sample = Search(space, plan.floor, work), limits_of(plan), space.sample
+def find_rules(plan: Plan, runner: Runner) -> MinedRules:
+    space, family_size = _with_links(plan, Space.of(plan, runner), runner)
+    search, limits, sample = Search(space, plan.floor, runner), limits_of(plan), space.sample
     top = _Top(plan.spec.options["top_k"], sample, limits, plan.spec.options["quality"] == "binomial")
 
     def under(root: int, depth: int) -> Codes:
@@ -45,14 +45,14 @@ def find_rules(plan: Plan, work: Work) -> Found:
         left = search.each_root(partial(under, depth=depth))
         top.offer(np.concatenate([np.empty((0, HEAD + 1), np.int32), *filter(len, left)]))
     rules, counts = search.as_rules([top.rules])
-    family = None if plan.table.links else lambda: blind_family(plan, work)
-    return Found(rules.compact(), counts, family_size, family, columns={"quality": top.quality(top.rules)})
+    family = None if plan.table.links else lambda: blind_family(plan, runner)
+    return MinedRules(rules.compact(), counts, family_size, family, columns={"quality": top.quality(top.rules)})
 
 
 class _Top:
     """The best rules so far, and the limits that they imply. Ties go to the shorter rule, then the earlier columns."""
 
-    def __init__(self, count: int, sample: Sample, limits: Limits, by_root: bool) -> None:
+    def __init__(self, count: int, sample: PatientSet, limits: Limits, by_root: bool) -> None:
         self._count, self._sample, self._lock = count, sample, threading.Lock()
         self._least_events = limits.min_events
         self.limits = limits._replace(
@@ -82,15 +82,15 @@ class _Top:
         return found[:0]
 
 
-def _with_links(plan: Plan, space: Space, work: Work) -> tuple[Space, int]:
+def _with_links(plan: Plan, space: Space, runner: Runner) -> tuple[Space, int]:
     """Each way to describe one row of a linked table becomes a condition on the patient. Also the size of it all."""
     longest, conditions = min(plan.spec.max_conditions or 1, LONGEST), list(space.conditions)
     by_length = antecedents_by_length(plan.conditions_a_column(), longest)
     for name in plan.table.links:
         linked = plan.of_link(name)
-        inner, own = Space.of(linked, work), antecedents_by_length(linked.conditions_a_column(), longest)
+        inner, own = Space.of(linked, runner), antecedents_by_length(linked.conditions_a_column(), longest)
         # A description needs at least as many rows as patients.
-        rules = Search(inner, plan.floor, work.quiet()).everything(Limits.plain([0], plan.floor, longest))[0]
+        rules = Search(inner, plan.floor, runner.quiet()).everything(Limits.plain([0], plan.floor, longest))[0]
         if len(conditions) + len(rules) > MAX_LINKED_CONDITIONS:
             raise BudgetError("links", f"The rows of {name!r} can be described in too many ways. {REMEDY}")
         descriptions = [(), *(tuple(rules.antecedent(rule)) for rule in range(len(rules)))]

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_ndtr, logit
 
-from cardiorules.arrays import Array, Codes, Floats, Words
-from cardiorules.compiled import kernel, lowest_bit
-from cardiorules.risk.cohort import CohortRisk
 from cardiorules.rules.covers import Conjunctions, find_cover
-from cardiorules.rules.intervals import Z95
-from cardiorules.rules.sample import Sample
-from cardiorules.rules.significance import Ranked
+from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.table import PRODUCTIVE, RuleTable
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Array, Codes, Floats, Words
+from cardiorules.runtime.compiled import kernel, lowest_bit
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.intervals import Z95
+from cardiorules.stats.significance import Ranked
+from cardiorules.tables.risk import CohortRisk
 
 # Patients are grouped by score, so that a fit costs the same for any cohort. Odds ratios move by about 0.01%.
 _STRATA = 128
@@ -24,7 +24,13 @@ _ENDLESS = 12.0
 
 
 def compare_with_score(
-    table: RuleTable, sample: Sample, event: int, risk: CohortRisk, correction: str, family_size: float, work: Work
+    table: RuleTable,
+    sample: PatientSet,
+    event: int,
+    risk: CohortRisk,
+    correction: str,
+    family_size: float,
+    runner: Runner,
 ) -> tuple[RuleTable, dict[str, Any] | None]:
     """Adds columns for the productive rules. Also returns the score's recalibration to this cohort."""
     assert risk.risks is not None
@@ -45,7 +51,7 @@ def compare_with_score(
     # Each stratum twice: its covered patients, then its others.
     with_rule = np.column_stack([np.tile(design, (2, 1)), np.repeat([1.0, 0.0], _STRATA)])
     for start in range(0, len(rules), _RULES_A_BATCH):
-        covered = _cells(rules.take(slice(start, start + _RULES_A_BATCH)), sample, cell, work)
+        covered = _cells(rules.take(slice(start, start + _RULES_A_BATCH)), sample, cell, runner)
         hits, size = covered[:, 1:-1:2], covered[:, 0:-1:2] + covered[:, 1:-1:2]
         fit = _fit(with_rule, np.hstack([size, sizes - size]), np.hstack([hits, events - hits]), np.append(line, 0))
         splits = (size.sum(axis=1) > 0) & (size.sum(axis=1) < len(rows))
@@ -62,7 +68,7 @@ def compare_with_score(
     with np.errstate(over="ignore"):
         found = {
             "observed_events": observed,
-            "expected_events": rules.total(sample, work, expected),
+            "expected_events": rules.total(sample, runner, expected),
             "odds_ratio_given_score": np.exp(np.where(endless, np.copysign(np.inf, log_odds), log_odds)),
             "odds_ratio_given_score_low": np.exp(log_odds - margin),
             "odds_ratio_given_score_high": np.exp(log_odds + margin),
@@ -98,14 +104,14 @@ def _fit(design: Floats, sizes: Array, events: Array, start: Floats) -> tuple[Fl
     return coefficients, likelihoods, np.abs(np.linalg.inv(information)[:, -1, -1])
 
 
-def _cells(rules: Conjunctions, sample: Sample, cell: Codes, work: Work) -> Codes:
+def _cells(rules: Conjunctions, sample: PatientSet, cell: Codes, runner: Runner) -> Codes:
     counts = np.zeros((len(rules), 2 * _STRATA + 1), np.int32)
 
-    def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
+    def prepare(part: PatientSet, bits: Words) -> Callable[[slice], None]:
         by_slot = part.by_slot(cell)
         return lambda at: _count_cells(rules.antecedents[at], bits, part.everyone, by_slot, counts[at])
 
-    rules.scan(sample, work, prepare)
+    rules.scan(sample, runner, prepare)
     return counts
 
 

@@ -7,15 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cardiorules.arrays import Flags, Ints
-from cardiorules.plan import Plan
+from cardiorules.results.records import to_records
 from cardiorules.review.productive import against_subrules
 from cardiorules.review.shortlist import MOST_A_CLASS, widens
 from cardiorules.rules.conditions import all_hold
-from cardiorules.rules.fisher import log_p_values
-from cardiorules.rules.given import given_rules
-from cardiorules.rules.records import Record, to_records
-from cardiorules.rules.significance import fisher_test, significance_columns
 from cardiorules.rules.subrules import SubruleCounter
 from cardiorules.rules.table import (
     PRODUCTIVE,
@@ -27,7 +22,13 @@ from cardiorules.rules.table import (
     conjoin,
     count_columns,
 )
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Flags, Ints
+from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.values import Json
+from cardiorules.stats.fisher import log_p_values
+from cardiorules.stats.significance import fisher_test, significance_columns
+from cardiorules.study.given import given_rules
+from cardiorules.study.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class _Verdict:
     stands_for_it: int | None = None
 
 
-def explain(plan: Plan, table: RuleTable, summary: Mapping[str, Any], asked: Mapping[str, Any]) -> Record:
+def explain(plan: Plan, table: RuleTable, summary: Mapping[str, Any], asked: Mapping[str, Any]) -> Json:
     """`plan` is that of the job that made `table` and `summary`."""
     rule, consequents = given_rules(plan.table, [asked], plan.cohort.outcome, lambda _position: "")
     own = RuleTable(rule, consequents, {}, table.risk_bands)
@@ -81,16 +82,16 @@ def _same_class(table: RuleTable, own: RuleTable) -> Flags:
 
 
 def _counted(plan: Plan, own: RuleTable) -> RuleTable:
-    cohort, rule, work = plan.cohort, own.rules, Work()
-    own = own.adding(**count_columns(rule.counts(cohort.mined, work)))
+    cohort, rule, runner = plan.cohort, own.rules, Runner()
+    own = own.adding(**count_columns(rule.counts(cohort.mined, runner)))
     if cohort.holdout:
-        own = own.adding(**count_columns(rule.counts(cohort.tested, work), "holdout_"))
-    return own.adding(**significance_columns(fisher_test(own.tested_counts, work), "none", plan.spec.alpha, None))
+        own = own.adding(**count_columns(rule.counts(cohort.tested, runner), "holdout_"))
+    return own.adding(**significance_columns(fisher_test(own.tested_counts, runner), "none", plan.spec.alpha, None))
 
 
 def _why_not_tested(plan: Plan, own: RuleTable) -> _Verdict:
     spec, antecedent = plan.spec, own.rules.antecedent(0)
-    searched = own.rules.counts(plan.searched.mined, Work())
+    searched = own.rules.counts(plan.searched.mined, Runner())
     events, covered = int(searched.n11[0]), int(searched.covered[0])
     columns = [condition.column for condition in antecedent if condition.op != "exists"]
     if plan.given is None and (unmined := [name for name in columns if name not in plan.predictors]):
@@ -135,8 +136,8 @@ def _why_not_productive(plan: Plan, own: RuleTable, table: RuleTable) -> _Verdic
     if not plan.spec.review:
         return _Verdict("not-reviewed", "The job had `review` off, so it stopped after significance.")
     productive = _of_stage(table, own, PRODUCTIVE)
-    counter = SubruleCounter(own.rules, own.tested_counts, plan.cohort.tested, Work())
-    (log_p,), shorter, rival = against_subrules(own.rules, own.tested_counts, counter, Work())
+    counter = SubruleCounter(own.rules, own.tested_counts, plan.cohort.tested, Runner())
+    (log_p,), shorter, rival = against_subrules(own.rules, own.tested_counts, counter, Runner())
     if log_p <= math.log(plan.spec.alpha):
         twins = productive[table.counts.covered[productive] == own.counts.covered[0]]
         twin = _overlapping(plan, own, table, twins)
@@ -153,13 +154,13 @@ def _why_not_shortlisted(plan: Plan, own: RuleTable, table: RuleTable, summary: 
     for position in listed:
         found = all_hold(table.rules.antecedent(position), plan.table)
         remaining &= ~found
-        shared, size = own.rules.covered(plan.cohort.mined, Work(), found)[0], table.counts.covered[position]
-        if widens(own.rules, found, plan.cohort.mined, Work())[0]:
+        shared, size = own.rules.covered(plan.cohort.mined, Runner(), found)[0], table.counts.covered[position]
+        if widens(own.rules, found, plan.cohort.mined, Runner())[0]:
             reason = (
                 f"It takes in {shared} of the {size} patients of a finding on the shortlist, so it only widens that."
             )
             return _Verdict("widens", reason, int(position))
-    left = own.rules.counts(plan.cohort.tested, Work(), remaining)
+    left = own.rules.counts(plan.cohort.tested, Runner(), remaining)
     if len(listed) == MOST_A_CLASS and log_p_values(*left.cells)[0] / math.log(10) <= summary["log10_shortlist_p"]:
         return _Verdict("shortlist-full", f"The shortlist already has {MOST_A_CLASS} stronger findings for this class.")
     return _Verdict(
@@ -177,6 +178,6 @@ def _of_stage(table: RuleTable, own: RuleTable, stage: int) -> Ints:
 def _overlapping(plan: Plan, own: RuleTable, table: RuleTable, candidates: Ints) -> int | None:
     """The candidate whose patients are most nearly the rule's own."""
     within = all_hold(own.rules.antecedent(0), plan.table)
-    shared = table.rules.take(candidates).compact().covered(plan.cohort.mined, Work(), within)
+    shared = table.rules.take(candidates).compact().covered(plan.cohort.mined, Runner(), within)
     either = table.counts.covered[candidates] + own.counts.covered[0] - shared
     return int(candidates[np.argmax(shared / np.maximum(either, 1))]) if shared.any() else None

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, group_rows, tally
 from cardiorules.miners.c45.learn import learn
-from cardiorules.rules.measures import BY_ANY_NAME
 from cardiorules.rules.table import TESTED, RuleTable
-from cardiorules.tables.column import Column, Value
+from cardiorules.rules.tree import Tree
+from cardiorules.rules.tree_view import TreeView
+from cardiorules.runtime.arrays import Codes, Floats, group_rows, tally
+from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.values import Value
+from cardiorules.stats.measures import BY_ANY_NAME
+from cardiorules.tables.column import Column
 from cardiorules.tables.notices import Notice
-from cardiorules.trees.tree import Tree
-from cardiorules.trees.view import TreeView
-from cardiorules.work import Work
 
 _LEVEL_NAMES = {2: ("low", "high"), 3: ("low", "medium", "high")}
 
@@ -28,7 +29,7 @@ class MeasureTree:
 
 
 def apply_measure_tree(
-    table: RuleTable, options: Mapping[str, Any], classes: Sequence[Value], work: Work
+    table: RuleTable, options: Mapping[str, Any], classes: Sequence[Value], runner: Runner
 ) -> MeasureTree:
     labels, names = _labels(table, options["label"], classes)
     if np.count_nonzero(tally(labels, len(names))) < 2:
@@ -36,14 +37,14 @@ def apply_measure_tree(
         return MeasureTree(table, warnings=[Notice("nothing-to-learn", message)])
     counts = table.counts
     measures = list({BY_ANY_NAME[name].name: BY_ANY_NAME[name] for name in options["measures"]}.values())
-    coded = work.map(lambda measure: code_measure(measure.name, measure.of(counts), options["levels"]), measures)
+    coded = runner.map(lambda measure: code_measure(measure.name, measure.of(counts), options["levels"]), measures)
 
     # Rules with the same codes and label become one row with a weight.
     groups, firsts = group_rows(labels, *(column.values for column, _ in coded))
     columns = [column.with_values(column.values[firsts]) for column, _ in coded]
     labels, sizes = labels[firsts], np.bincount(groups).astype(np.float64)
     rows = np.flatnonzero(labels >= 0)
-    view = learn(columns, rows, labels[rows], names, work, weights=sizes[rows])
+    view = learn(columns, rows, labels[rows], names, runner, weights=sizes[rows])
     predicted = view.tree.predict(columns, np.arange(len(firsts))).label
     kept = predicted == (labels if options["keep"] is None else names.index(options["keep"]))
     important = _important(view.tree, [bins for _, bins in coded])

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, Ints, group_rows
-from cardiorules.cohort import Cohort
-from cardiorules.compiled import kernel
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.fisher import log_p_value
 from cardiorules.rules.subrules import SubruleCounter, one_fewer
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Codes, Floats, Ints, group_rows
+from cardiorules.runtime.compiled import kernel
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.fisher import log_p_value
+from cardiorules.study.cohort import Cohort
 
 
 def against_subrules(
-    rules: Conjunctions, counts: Counts, counter: SubruleCounter, work: Work
+    rules: Conjunctions, counts: Counts, counter: SubruleCounter, runner: Runner
 ) -> tuple[Floats, Conjunctions, Codes]:
     """Test each rule's patients against those whom dropping one of its conditions would add.
 
@@ -22,7 +22,7 @@ def against_subrules(
     shorter, index = one_fewer(rules)
     events, covered = counter.count(shorter)
     log_p, rival = np.empty(len(rules)), np.empty(len(rules), np.int32)
-    work.in_slices(
+    runner.in_slices(
         lambda at: _weakest(counts.n11[at], counts.n10[at], index[at], events, covered, log_p[at], rival[at]),
         len(rules),
     )
@@ -54,7 +54,7 @@ def _weakest(n11: Ints, n10: Ints, index: Codes, events: Ints, covered: Ints, lo
                 log_p[rule], rival[rule] = exact, shorter
 
 
-def representatives(rules: Conjunctions, counts: Counts, cohort: Cohort, work: Work) -> Ints:
+def representatives(rules: Conjunctions, counts: Counts, cohort: Cohort, runner: Runner) -> Ints:
     """For each rule, the one that stands for all of its class with the same patients: the shortest, then the first."""
     standing = np.arange(len(rules))
     groups = group_rows(rules.classes, counts.n11, counts.n10)[0]
@@ -63,7 +63,7 @@ def representatives(rules: Conjunctions, counts: Counts, cohort: Cohort, work: W
     # Two sums of random whole numbers, small enough to add up exactly, tell covers apart.
     rows, keys = cohort.table.rows, [groups[alike].astype(np.int64)]
     for marks in np.random.default_rng(0).integers(0, 2**53 // rows, (2 * bool(len(alike)), rows)).astype(np.float64):
-        sums = (rules.take(alike).total(sample, work, marks) for sample in {cohort.mined, cohort.tested})
+        sums = (rules.take(alike).total(sample, runner, marks) for sample in {cohort.mined, cohort.tested})
         keys.append(np.sum(list(sums), axis=0).astype(np.int64))
     groups, firsts = group_rows(*keys)
     standing[alike] = alike[firsts[groups]]

@@ -1,1 +1,1 @@
-"""Conditions, bitsets, the rule table, measures and significance."""
+"""Conditions, bitsets, counts, trees and the rule table."""

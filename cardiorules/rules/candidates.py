@@ -7,9 +7,9 @@ from math import comb
 
 import numpy as np
 
-from cardiorules.arrays import Floats
 from cardiorules.rules.conditions import Condition
-from cardiorules.tables.column import plain_number
+from cardiorules.runtime.arrays import Floats
+from cardiorules.runtime.values import plain_number
 
 MAX_RULES = 5_000_000
 MAX_WORK = 2 * 10**11

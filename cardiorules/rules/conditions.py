@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cardiorules.arrays import Flags
 from cardiorules.errors import InputError, listed, suggestion
-from cardiorules.tables.column import Column, Value, loose_key, plain_number
+from cardiorules.runtime.arrays import Flags
+from cardiorules.runtime.values import Value, loose_key, plain_number
+from cardiorules.tables.column import Column
 from cardiorules.tables.table import Table
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cardiorules.arrays import Array, Codes, Floats, Ints
+from cardiorules.runtime.arrays import Array, Codes, Floats, Ints
 
 CELLS = ("n11", "n10", "n01", "n00")
 

@@ -7,13 +7,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cardiorules.arrays import Array, Codes, Flags, Floats, Ints, Words
-from cardiorules.compiled import inlined, kernel, lean, lowest_bit, popcount
 from cardiorules.rules.conditions import Condition, reading_order
 from cardiorules.rules.counts import Counts
-from cardiorules.rules.sample import Sample
+from cardiorules.rules.patient_set import PatientSet
+from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words
+from cardiorules.runtime.compiled import inlined, kernel, lean, lowest_bit, popcount
+from cardiorules.runtime.runner import Runner
 from cardiorules.tables.table import Table
-from cardiorules.work import Work
 
 _BITSET_BYTES = 256 * 2**20
 
@@ -21,10 +21,10 @@ _BITSET_BYTES = 256 * 2**20
 class Covers(Protocol):
     """What annotation needs to know of a miner's rules."""
 
-    def counts(self, sample: Sample, work: Work, within: Flags | None = None) -> Counts:
+    def counts(self, sample: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
         """Among the table rows `within`."""
 
-    def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
+    def total(self, sample: PatientSet, runner: Runner, weights: Floats) -> Floats:
         """For each rule, the sum of the covered rows' weights."""
 
 
@@ -101,43 +101,45 @@ class Conjunctions:
         )
         return Conjunctions(conditions, np.ascontiguousarray(antecedents), self.classes)
 
-    def scan(self, sample: Sample, work: Work, prepare: Callable[[Sample, Words], Callable[[slice], object]]) -> None:
+    def scan(
+        self, sample: PatientSet, runner: Runner, prepare: Callable[[PatientSet, Words], Callable[[slice], object]]
+    ) -> None:
         """Run `prepare(sample, bitsets)(slice of rules)` over all rules, adding up over parts of the sample where a
         large tree's thresholds would not fit in memory at once."""
         size = len(self.conditions) * sample.everyone.nbytes
         for part in sample.parts(1 + size // _BITSET_BYTES):
-            work.in_slices(prepare(part, part.bitsets(self.conditions, work)), len(self))
+            runner.in_slices(prepare(part, part.bitsets(self.conditions, runner)), len(self))
 
-    def count(self, sample: Sample, work: Work, within: Flags | None = None) -> tuple[Ints, Ints]:
+    def count(self, sample: PatientSet, runner: Runner, within: Flags | None = None) -> tuple[Ints, Ints]:
         """For each rule, its events and all the rows that it covers."""
         if self.sides:
-            return self._joined(self.sides.holds).covered(sample, work, within), self._joined(
+            return self._joined(self.sides.holds).covered(sample, runner, within), self._joined(
                 self.sides.is_known
-            ).covered(sample, work, within)
+            ).covered(sample, runner, within)
         events, covered = np.zeros(len(self), np.int64), np.zeros(len(self), np.int64)
 
-        def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
+        def prepare(part: PatientSet, bits: Words) -> Callable[[slice], None]:
             start = part.everyone if within is None else part.bitset(within)
             return lambda at: _count(
                 self.antecedents[at], bits, start, self.classes[at], part.offsets, events[at], covered[at]
             )
 
-        self.scan(sample, work, prepare)
+        self.scan(sample, runner, prepare)
         return events, covered
 
-    def covered(self, sample: Sample, work: Work, within: Flags | None = None) -> Ints:
+    def covered(self, sample: PatientSet, runner: Runner, within: Flags | None = None) -> Ints:
         """The rows that meet each antecedent, whatever it predicts."""
-        return Conjunctions(self.conditions, self.antecedents, np.zeros_like(self.classes)).count(sample, work, within)[
-            1
-        ]
+        return Conjunctions(self.conditions, self.antecedents, np.zeros_like(self.classes)).count(
+            sample, runner, within
+        )[1]
 
-    def counts(self, sample: Sample, work: Work, within: Flags | None = None) -> Counts:
-        events, covered = self.count(sample, work, within)
+    def counts(self, sample: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
+        events, covered = self.count(sample, runner, within)
         if not self.sides:
             return Counts.of_classes(events, covered, self.classes, sample.sizes_within(within))
         present, index = np.unique(self.classes, return_inverse=True)
         everyone = replace(self, antecedents=np.full((len(present), 1), -1, np.int32), classes=present)
-        all_events, rows = everyone.count(sample, work, within)
+        all_events, rows = everyone.count(sample, runner, within)
         return Counts.of_margins(events, covered, all_events[index], rows[index])
 
     def _joined(self, by_class: Codes) -> "Conjunctions":
@@ -145,16 +147,16 @@ class Conjunctions:
         both = np.sort(np.hstack([self.antecedents, by_class[self.classes]]).view(np.uint32), axis=1)
         return Conjunctions(self.conditions, both.view(np.int32), np.zeros_like(self.classes))
 
-    def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
+    def total(self, sample: PatientSet, runner: Runner, weights: Floats) -> Floats:
         if self.sides:
-            return self._joined(self.sides.is_known).total(sample, work, weights)
+            return self._joined(self.sides.is_known).total(sample, runner, weights)
         totals = np.zeros(len(self))
 
-        def prepare(part: Sample, bits: Words) -> Callable[[slice], None]:
+        def prepare(part: PatientSet, bits: Words) -> Callable[[slice], None]:
             by_slot = part.by_slot(weights)
             return lambda at: _total(self.antecedents[at], bits, part.everyone, by_slot, totals[at])
 
-        self.scan(sample, work, prepare)
+        self.scan(sample, runner, prepare)
         return totals
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cardiorules.arrays import Ints
 from cardiorules.rules.table import RuleTable, conjoin
+from cardiorules.runtime.arrays import Ints
 
 KINDS = ("frequent", "closed", "maximal")
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, Ints, Words, group_keys, positions_in, scramble
-from cardiorules.compiled import inlined, kernel
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.sample import Sample
-from cardiorules.work import Work
+from cardiorules.rules.patient_set import PatientSet
+from cardiorules.runtime.arrays import Codes, Floats, Ints, Words, group_keys, positions_in, scramble
+from cardiorules.runtime.compiled import inlined, kernel
+from cardiorules.runtime.runner import Runner
 
 LONGEST_COMPARED = 6
 """A rule of k conditions has 2^k sub-rules, so longer ones get no `improvement` or `boost`."""
@@ -80,25 +80,25 @@ def keys_without_each(antecedents: Codes, classes: Codes) -> tuple[Words, Ints]:
 class SubruleCounter:
     """Counts sub-rules on a sample. Those that are among rules already counted there are only looked up."""
 
-    def __init__(self, rules: Conjunctions, counts: Counts, sample: Sample, work: Work) -> None:
-        self._conditions, self._counts, self._sample, self._work = rules.conditions, counts, sample, work
+    def __init__(self, rules: Conjunctions, counts: Counts, sample: PatientSet, runner: Runner) -> None:
+        self._conditions, self._counts, self._sample, self._runner = rules.conditions, counts, sample, runner
         self._keys = fingerprints(rules.antecedents, rules.classes)
 
     def count(self, rules: Conjunctions) -> tuple[Ints, Ints]:
         # Looking up costs about as much as counting fifty words.
         worth_it = len(rules) * len(self._sample.everyone) > 50 * (len(rules) + len(self._keys))
         if not worth_it or rules.conditions is not self._conditions:
-            return rules.count(self._sample, self._work)
+            return rules.count(self._sample, self._runner)
         known = positions_in(self._keys, fingerprints(rules.antecedents, rules.classes))
         new = np.flatnonzero(known < 0)
         events, covered = (cell.take(known, mode="clip") for cell in (self._counts.n11, self._counts.covered))
-        events[new], covered[new] = rules.take(new).count(self._sample, self._work)
+        events[new], covered[new] = rules.take(new).count(self._sample, self._runner)
         return events, covered
 
 
-def best_subrule_confidence(rules: Conjunctions, counts: Counts, sample: Sample, work: Work) -> Floats:
+def best_subrule_confidence(rules: Conjunctions, counts: Counts, sample: PatientSet, runner: Runner) -> Floats:
     """The highest confidence among all of each rule's sub-rules, the one with no condition included."""
-    short, counter = np.flatnonzero(rules.lengths <= LONGEST_COMPARED), SubruleCounter(rules, counts, sample, work)
+    short, counter = np.flatnonzero(rules.lengths <= LONGEST_COMPARED), SubruleCounter(rules, counts, sample, runner)
     best = np.full(len(rules), np.nan)
     best[short] = _best_below(rules.take(short).compact() if len(short) < len(rules) else rules, counter)
     return best

@@ -9,12 +9,12 @@ import numpy as np
 import orjson
 import polars as pl
 
-from cardiorules.arrays import Array, Floats
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import CELLS, Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.measures import MEASURES
-from cardiorules.rules.significance import chi_square_p
+from cardiorules.runtime.arrays import Array, Floats
+from cardiorules.stats.measures import MEASURES
+from cardiorules.stats.significance import chi_square_p
 
 FORMAT_VERSION = 1
 STAGES = ("tested", "significant", "productive", "shortlist")

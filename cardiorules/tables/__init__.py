@@ -1,1 +1,1 @@
-"""Reading files, profiling columns and recognising clinical concepts."""
+"""The table of patients: its columns, their profiles and concepts, and filling its gaps."""

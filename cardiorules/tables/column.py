@@ -1,15 +1,13 @@
 """One column as the engine sees it: numbers, or codes into a list of levels."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from cardiorules.arrays import Array, Flags, group_keys, renumber
-
-Value = str | int | float | bool
+from cardiorules.runtime.arrays import Array, Flags, group_keys, renumber
+from cardiorules.runtime.values import Value, loose_key, plain_number
 
 
 @dataclass(frozen=True)
@@ -42,22 +40,6 @@ class Column:
             key = loose_key(level)
             loose[key] = None if key in loose else code
         return loose
-
-
-def plain_number(number: float) -> int | float:
-    """A Python number that prints exactly, and without `.0` when it is whole."""
-    return int(number) if abs(number) < 2**53 and number == int(number) else float(number)
-
-
-def loose_key(value: Value) -> Value:
-    if not isinstance(value, str):
-        return value
-    text = value.strip().casefold()
-    try:
-        number = float({"true": "1", "false": "0"}.get(text, text))
-    except ValueError:
-        return text
-    return number if math.isfinite(number) else text
 
 
 def as_numbers(series: pl.Series) -> Column:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardiorules.arrays import Floats, Ints, group_rows, with_constant
 from cardiorules.errors import InputError
+from cardiorules.runtime.arrays import Floats, Ints, group_rows, with_constant
 from cardiorules.tables.column import Column
 
 MAX_TERMS = 400

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from cardiorules.arrays import Ints
 from cardiorules.errors import InputError
+from cardiorules.runtime.arrays import Ints
 from cardiorules.tables.column import Column, as_categories
 
 Hierarchy = Mapping[str, str]

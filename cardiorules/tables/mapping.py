@@ -8,10 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from cardiorules.arrays import Floats
+from cardiorules.clinical.concepts import CONCEPTS, FLAGS, QUANTITIES, Flag
 from cardiorules.errors import InputError, listed, suggestion
-from cardiorules.tables.column import Value, loose_key
-from cardiorules.tables.concepts import CONCEPTS, FLAGS, QUANTITIES, Flag
+from cardiorules.runtime.arrays import Floats
+from cardiorules.runtime.values import Value, loose_key
 from cardiorules.tables.profile import name_words
 from cardiorules.tables.table import Table
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardiorules.arrays import Flags
-from cardiorules.tables.concepts import QUANTITIES
+from cardiorules.clinical.concepts import QUANTITIES
+from cardiorules.runtime.arrays import Flags
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.profile import WHY_LEFT_OUT, Profile
 from cardiorules.tables.table import Table

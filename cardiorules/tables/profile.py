@@ -7,8 +7,8 @@ from typing import Literal
 
 import polars as pl
 
-from cardiorules.arrays import Array
-from cardiorules.tables.column import Value, plain_number
+from cardiorules.runtime.arrays import Array
+from cardiorules.runtime.values import Value, plain_number
 
 Role = Literal["predictor", "identifier", "text", "date", "constant", "empty"]
 

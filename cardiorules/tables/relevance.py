@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.special import entr
 
-from cardiorules.arrays import Codes, Ints
+from cardiorules.runtime.arrays import Codes, Ints
 from cardiorules.tables.column import Column
 from cardiorules.tables.notices import Notice
 

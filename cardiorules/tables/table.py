@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from cardiorules.arrays import Array, Flags
 from cardiorules.errors import InputError, suggestion
+from cardiorules.runtime.arrays import Array, Flags
 from cardiorules.tables.column import Column, as_categories, as_numbers
 from cardiorules.tables.items import Hierarchy, Items, lineage
 from cardiorules.tables.profile import Profile, profile_of

@@ -7,10 +7,10 @@ import pytest
 from openapi_spec_validator import validate
 from sqlalchemy import select
 
+from cardiorules.backend import keys, schema
+from cardiorules.backend.settings import Settings
 from cardiorules.errors import SettingsError
-from cardiorules.settings import Settings
-from cardiorules.store import keys, schema
-from service.contract import contract_text
+from cardiorules_service.contract import contract_text
 from tests.harness import CONTRACT
 from tests.support import THESIS_APRIORI
 
@@ -84,7 +84,7 @@ def test_a_new_key_in_the_settings_replaces_the_old_one(api):
 
 def test_the_request_rate_is_shared_by_replicas(make_api, stack, monkeypatch):
     now = time.time()
-    monkeypatch.setattr("service.auth.time.time", lambda: now)
+    monkeypatch.setattr("cardiorules_service.auth.time.time", lambda: now)
     one, other = (make_api(stack, requests_per_minute=5) for _ in range(2))
     responses = [api.send("GET", "/v1/jobs") for api in (one, other) * 4]
     assert [response.status_code for response in responses] == [200] * 5 + [429] * 3

@@ -9,12 +9,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import update
 
-from cardiorules.logs import JsonFormatter
-from cardiorules.store import jobs, litter, schema
-from cardiorules.store.objects import Objects, StorageError
+from cardiorules.backend import jobs, removals, schema
+from cardiorules.backend.logs import JsonFormatter
+from cardiorules.backend.objects import Objects, StorageError
+from cardiorules_workers import sweeper, tasks
+from cardiorules_workers.attempt import run_attempt
 from tests.support import THESIS_APRIORI
-from workers import sweeper, tasks
-from workers.attempt import run_attempt
 
 MI = {"outcome": {"column": "MI"}, "min_support": 0.4}
 
@@ -222,7 +222,7 @@ def test_only_noted_folders_are_swept(api):
     for folder in ("datasets/abandoned", "datasets/unknown-to-this-database"):
         api.store.objects.put(f"{folder}/table.parquet", b"rows")
     with api.store.database.begin() as connection:
-        litter.note(connection, "datasets/abandoned")
+        removals.note(connection, "datasets/abandoned")
     sweep(api)
     assert api.stored_objects() == ["datasets/unknown-to-this-database/table.parquet"]
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from cardiorules import mine
-from cardiorules.rules.measures import MEASURES
+from cardiorules.stats.measures import MEASURES
 from tests.support import THESIS_APRIORI, condition, recount
 
 CHD = {"outcome": {"column": "chd", "value": 1}, "max_conditions": 2}

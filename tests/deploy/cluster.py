@@ -16,7 +16,7 @@ import psutil
 from sqlalchemy import select
 
 from cardiorules import Client
-from cardiorules.store import database, schema
+from cardiorules.backend import database, schema
 from tests.servers import eventually, free_port
 
 KEY = "key-for-the-tests"

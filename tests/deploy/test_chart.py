@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from cardiorules.backend.settings import Settings
 from cardiorules.cli import main
-from cardiorules.settings import Settings
 from tests.support import needs_servers
 
 pytestmark = needs_servers

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from markdown_it import MarkdownIt
 
 from benchmarks.workloads import MATERIAL
-from cardiorules.logs import JsonFormatter
+from cardiorules.backend.logs import JsonFormatter
 from tests.ehr.patients import bundle, diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish
@@ -182,7 +182,7 @@ def test_calls_are_audited_and_no_patient_value_is_kept_logged_or_echoed(api, co
     publish(api, ruleset)
     caplog.handler.setFormatter(JsonFormatter())
     record = json.loads(json.dumps(man(pressure(173.25, day=TODAY))).replace("p1", "Doe-4711"))
-    with caplog.at_level(logging.DEBUG, "service"):
+    with caplog.at_level(logging.DEBUG, "cardiorules_service"):
         (card,) = cards(api, record, "chd")
         api.post("/fhir/RiskAssessment/$predict", record)
         errors = [

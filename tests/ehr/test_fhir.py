@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.workloads import MATERIAL
-from cardiorules.store import datasets, records, schema
+from cardiorules.backend import datasets, records, schema
 from tests.ehr.patients import SNOMED, about, coded, diagnosis, man, observed, order, pressure, smoking
 from tests.files.test_reading import zipped
 from tests.support import needs_material

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.workloads import MATERIAL, TREES
 from cardiorules import mine
-from cardiorules.spec.job import CRITERIA
+from cardiorules.study.spec import CRITERIA
 from cardiorules.synthetic import synthetic_cohort
 from tests.support import THESIS_C45, needs_material, random_table, recount
 

@@ -10,11 +10,11 @@ from sqlalchemy import update
 
 from benchmarks.workloads import MATERIAL, public_table
 from cardiorules import InputError, compare, mine
-from cardiorules.comparison.design import JOBS
-from cardiorules.comparison.statistics import corrected_t
-from cardiorules.matching.predictions import predict_by_votes
-from cardiorules.store import jobs, schema
-from cardiorules.tables.readers import read_table
+from cardiorules.backend import jobs, schema
+from cardiorules.predict.comparison.design import JOBS
+from cardiorules.predict.comparison.statistics import corrected_t
+from cardiorules.predict.matching.predictions import predict_by_votes
+from cardiorules.readers import read_table
 from tests.support import needs_material, random_table
 
 # Five of class p and five of n. a = x: 4 p, 1 n. b = u: 3 p, 2 n. Both: 2 p. Neither: 2 n.

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from cardiorules import mine
-from cardiorules.ruleset import RuleSet
+from cardiorules.results.ruleset import RuleSet
 from tests.support import random_table, recount
 
 Y = {"outcome": {"column": "y"}}

@@ -10,10 +10,10 @@ from statsmodels.stats.multitest import multipletests
 
 from benchmarks.workloads import MATERIAL, public_table
 from cardiorules.rules.counts import CELLS, Counts
-from cardiorules.rules.fisher import log_p_values
-from cardiorules.rules.intervals import intervals
-from cardiorules.rules.measures import BY_ANY_NAME, MEASURES
-from cardiorules.rules.significance import Ranked, chi_square_p
+from cardiorules.stats.fisher import log_p_values
+from cardiorules.stats.intervals import intervals
+from cardiorules.stats.measures import BY_ANY_NAME, MEASURES
+from cardiorules.stats.significance import Ranked, chi_square_p
 from tests.support import condition, needs_material
 
 # arules departs from the published form of the first four; the others need sub-rules.

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from cardiorules import mine
-from cardiorules.rules.pooling import rubin
+from cardiorules.stats.pooling import rubin
 from cardiorules.tables.column import Column
 from cardiorules.tables.filling import Gaussian, fill
 

@@ -8,10 +8,10 @@ from scipy import stats
 
 from benchmarks.soundness import NULL_JOBS, PLANTED_JOB, false_alarms, planted_table, recovery
 from cardiorules import mine
-from cardiorules.arrays import shuffled_order
+from cardiorules.clinical.models import MODELS
+from cardiorules.results.pareto import pareto_front
 from cardiorules.review.measure_tree import code_measure
-from cardiorules.risk.models import MODELS
-from cardiorules.rules.pareto import pareto_front
+from cardiorules.runtime.arrays import shuffled_order
 from tests.support import expression, random_table, recount
 
 Y = {"algorithm": "apriori", "outcome": {"column": "y", "value": 1}}

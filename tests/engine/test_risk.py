@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.workloads import MATERIAL, public_table
 from cardiorules import InputError, mine
-from cardiorules.risk.models import MODELS
-from cardiorules.risk.patients import read_patient, score_patients
+from cardiorules.clinical.models import MODELS
+from cardiorules.clinical.patients import read_patient, score_patients
 from tests.support import expression, needs_material
 
 

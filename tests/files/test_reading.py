@@ -14,9 +14,9 @@ import cardiorules
 from benchmarks.workloads import MATERIAL
 from cardiorules import InputError
 from cardiorules.errors import TooLargeError
+from cardiorules.readers import read_table
+from cardiorules.readers.reading import Reading, ReadOptions
 from cardiorules.tables.profile import profile_of
-from cardiorules.tables.readers import read_table
-from cardiorules.tables.readers.reading import Reading, ReadOptions
 from tests.support import condition, needs_material
 
 HEADER = ["age", "chol", "ward", "code", "smoker", "chd"]

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Flags, Floats, Ints, group_rows
-from cardiorules.compiled import kernel
 from cardiorules.miners.c45.learn import learn
 from cardiorules.miners.filters import passing
-from cardiorules.miners.found import Found
-from cardiorules.plan import Plan
 from cardiorules.rules.conditions import reading_order
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.sample import Sample
+from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.tree import Predictions, Tree
+from cardiorules.rules.tree_view import TreeView
+from cardiorules.runtime.arrays import Codes, Flags, Floats, Ints, group_rows
+from cardiorules.runtime.compiled import kernel
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
 from cardiorules.tables.notices import Notice
-from cardiorules.trees.tree import Predictions, Tree
-from cardiorules.trees.view import TreeView
-from cardiorules.work import Work
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class _NodeCovers:
     """A node's rule covers the rows that reach it, and one walk down the tree finds them all."""
 
     tree: Tree
-    predictions: Mapping[Sample, Predictions]
+    predictions: Mapping[PatientSet, Predictions]
     nodes: Ints
     classes: Codes
 
-    def counts(self, sample: Sample, work: Work, within: Flags | None = None) -> Counts:
+    def counts(self, sample: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
         classes = len(self.tree.classes)
         cells = self.predictions[sample].node.astype(np.int64) * classes + sample.labels[sample.rows]
         stopped = np.bincount(
@@ -42,20 +42,20 @@ class _NodeCovers:
             reached[self.nodes, self.classes], reached.sum(axis=1)[self.nodes], self.classes, reached[0]
         )
 
-    def total(self, sample: Sample, work: Work, weights: Floats) -> Floats:
+    def total(self, sample: PatientSet, runner: Runner, weights: Floats) -> Floats:
         stopped = np.bincount(self.predictions[sample].node, weights[sample.rows], len(self.tree))
         return self.tree.subtree_sums(stopped)[self.nodes]
 
 
-def find_rules(plan: Plan, work: Work) -> Found:
+def find_rules(plan: Plan, runner: Runner) -> MinedRules:
     cohort, outcome, mined = plan.searched, plan.cohort.outcome, plan.searched.mined
-    columns = work.quiet().map(plan.column, plan.predictors)
+    columns = runner.quiet().map(plan.column, plan.predictors)
     view = learn(
         columns,
         mined.rows,
         mined.labels[mined.rows],
         outcome.names,
-        work,
+        runner,
         unlabelled=cohort.unlabelled,
         **plan.spec.options,
     )
@@ -63,13 +63,13 @@ def find_rules(plan: Plan, work: Work) -> Found:
     predictions = {sample: tree.predict(columns, sample.rows) for sample in {mined, cohort.tested}}
     classes = tree.labels if outcome.event is None else np.full(len(tree), outcome.event, np.int32)
     every_node = _NodeCovers(tree, predictions, np.arange(len(tree)), classes)
-    counts = every_node.counts(mined, work)
+    counts = every_node.counts(mined, runner)
     paths = _paths(tree, classes, plan)
     nodes = passing(plan, counts, paths.lengths)
     wanted = tree.feature < 0 if outcome.event is None else counts.determinant > 0
     nodes = nodes[wanted[nodes] & (nodes > 0)]
     samples = {"train": mined, "holdout": cohort.tested if cohort.holdout else None}
-    return Found(
+    return MinedRules(
         paths.take(nodes).compact(),
         counts.take(nodes),
         family_size=None,
@@ -80,7 +80,9 @@ def find_rules(plan: Plan, work: Work) -> Found:
     )
 
 
-def _accuracy(samples: Mapping[str, Sample | None], predictions: Mapping[Sample, Predictions]) -> dict[str, Any]:
+def _accuracy(
+    samples: Mapping[str, PatientSet | None], predictions: Mapping[PatientSet, Predictions]
+) -> dict[str, Any]:
     shares, matrices = dict.fromkeys(samples), dict.fromkeys(samples)
     for name, sample in samples.items():
         if sample is not None:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from cardiorules.arrays import Floats
-from cardiorules.compiled import inlined, lean
-from cardiorules.spec.job import CRITERIA
-from cardiorules.trees.tree import SLACK
+from cardiorules.rules.tree import SLACK
+from cardiorules.runtime.arrays import Floats
+from cardiorules.runtime.compiled import inlined, lean
+from cardiorules.study.spec import CRITERIA
 
 GAIN_RATIO, INFORMATION_GAIN, GINI, DISTANCE, LIKELIHOOD_RATIO = range(len(CRITERIA))
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.arrays import Array, Codes, Floats, Ints, Words
-from cardiorules.compiled import kernel
 from cardiorules.errors import BudgetError
 from cardiorules.miners.c45.criteria import GINI, choose_feature, entropy_terms
 from cardiorules.miners.c45.splitter import crowded, relocated_cut, score_categories, score_numbers
 from cardiorules.miners.c45.training import Training, branch_of, rank_of, row_of
-from cardiorules.spec.job import CRITERIA
-from cardiorules.trees.tree import SLACK, majority
-from cardiorules.work import Work
+from cardiorules.rules.tree import SLACK, majority
+from cardiorules.runtime.arrays import Array, Codes, Floats, Ints, Words
+from cardiorules.runtime.compiled import kernel
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.spec import CRITERIA
 
 FEATURE, CUT, FIRST_CHILD = range(3)
 _NODE, _START, _SIZE, _DEPTH, _WEIGHTED = range(5)
@@ -44,7 +44,7 @@ class _Options(NamedTuple):
 
 
 def grow(
-    data: Training, lists: Words, criterion: str, min_leaf: int, max_depth: int | None, work: Work
+    data: Training, lists: Words, criterion: str, min_leaf: int, max_depth: int | None, runner: Runner
 ) -> tuple[Nodes, Floats]:
     """The tree, and each feature's scores at the root."""
     categorical = data.list_of == 0
@@ -84,7 +84,7 @@ def grow(
         waiting, nodes, size = _grow(
             data, options, even, odd, shares, Nodes(tests, weights), stack, waiting, nodes, root_scores
         )
-        work.advance(1 - stack[:waiting, _SIZE].sum() / len(data.labels))
+        runner.advance(1 - stack[:waiting, _SIZE].sum() / len(data.labels))
     return Nodes(tests[:nodes], weights[:nodes]), root_scores
 
 

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from cardiorules.arrays import Array, Codes, Floats
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes, grow
 from cardiorules.miners.c45.prune import collapse, prune
 from cardiorules.miners.c45.training import Training, prepare
-from cardiorules.spec.job import C45_DEFAULTS, CRITERIA
-from cardiorules.tables.column import Column, Value
-from cardiorules.trees.tree import Feature, Tree
-from cardiorules.trees.view import TreeView
-from cardiorules.work import Work
+from cardiorules.rules.tree import Feature, Tree
+from cardiorules.rules.tree_view import TreeView
+from cardiorules.runtime.arrays import Array, Codes, Floats
+from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.values import Value
+from cardiorules.study.spec import C45_DEFAULTS, CRITERIA
+from cardiorules.tables.column import Column
 
 
 def learn(
@@ -21,7 +22,7 @@ def learn(
     rows: Array,
     labels: Codes,
     classes: Sequence[Value],
-    work: Work,
+    runner: Runner,
     weights: Floats | None = None,
     unlabelled: Array | None = None,
     **chosen: Any,
@@ -32,8 +33,8 @@ def learn(
         np.ones(len(rows)) if weights is None else weights,
         rows[:0] if unlabelled is None else unlabelled,
     )
-    data, lists = prepare(columns, rows, labels, weights, len(classes), unlabelled, work)
-    nodes, scores = grow(data, lists, options["criterion"], options["min_leaf"], options["max_depth"], work)
+    data, lists = prepare(columns, rows, labels, weights, len(classes), unlabelled, runner)
+    nodes, scores = grow(data, lists, options["criterion"], options["min_leaf"], options["max_depth"], runner)
     del lists
     collapse(nodes, data.branches)
     if options["prune"]:

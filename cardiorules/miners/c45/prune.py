@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, Ints
-from cardiorules.compiled import inlined, kernel, lean
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes
 from cardiorules.miners.c45.training import Training, branch_of
-from cardiorules.trees.tree import SLACK, majority
+from cardiorules.rules.tree import SLACK, majority
+from cardiorules.runtime.arrays import Codes, Floats, Ints
+from cardiorules.runtime.compiled import inlined, kernel, lean
 
 _TOLERANCE = 0.1 + SLACK
 # A frame is a node, its stretch of the rows, the next branch to visit, the end of the rows in use,

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, Ints, Words
-from cardiorules.compiled import inlined, lean
 from cardiorules.miners.c45.criteria import INFORMATION_GAIN, score_split, term
 from cardiorules.miners.c45.training import UNKNOWN_RANK, Training, label_of, rank_of, row_of
-from cardiorules.trees.tree import SLACK
+from cardiorules.rules.tree import SLACK
+from cardiorules.runtime.arrays import Codes, Floats, Ints, Words
+from cardiorules.runtime.compiled import inlined, lean
 
 _LEAST_GAP = 1e-5
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.arrays import Array, Codes, Flags, Floats, Ints, Words, group_keys, renumber
-from cardiorules.compiled import inlined, kernel
+from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words, group_keys, renumber
+from cardiorules.runtime.compiled import inlined, kernel
+from cardiorules.runtime.runner import Runner
 from cardiorules.tables.column import Column
-from cardiorules.work import Work
 
 # An entry of a sorted list is one word, so that a scan reads nothing else: 28 bits of rank, 28 of row, 8 of class.
 _RANK_SHIFT, _ROW_SHIFT = np.uint64(36), np.uint64(8)
@@ -35,7 +35,13 @@ class Training(NamedTuple):
 
 
 def prepare(
-    columns: Sequence[Column], rows: Array, labels: Codes, weights: Floats, classes: int, unlabelled: Array, work: Work
+    columns: Sequence[Column],
+    rows: Array,
+    labels: Codes,
+    weights: Floats,
+    classes: int,
+    unlabelled: Array,
+    runner: Runner,
 ) -> tuple[Training, Words]:
     """The training set and its lists. As in J48, a threshold may be a value of an `unlabelled` row."""
     numeric = np.array([column.levels is None for column in columns], np.bool_)
@@ -61,7 +67,7 @@ def prepare(
         _sort_by_rank(lists[0], ranks, len(order), lists[list_of[feature]])
         return np.asarray(values[firsts[order]])
 
-    distinct = work.quiet().map(encode, range(len(columns)))
+    distinct = runner.quiet().map(encode, range(len(columns)))
     branches = np.array([2 if column.levels is None else len(column.levels) for column in columns], np.int64)
     complete = np.array([column.known.all() for column in columns], np.bool_)
     starts = np.cumsum([0, *map(len, distinct)])

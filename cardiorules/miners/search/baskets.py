@@ -5,9 +5,9 @@ Pairs then cost what the baskets hold, not the square of the number of items.
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Ints, Words
-from cardiorules.compiled import kernel
 from cardiorules.miners.search.space import Space
+from cardiorules.runtime.arrays import Codes, Ints, Words
+from cardiorules.runtime.compiled import kernel
 
 
 class Baskets:

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cardiorules.arrays import Flags, Ints, Words
-from cardiorules.compiled import kernel, popcount
 from cardiorules.miners.search.space import Space
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Flags, Ints, Words
+from cardiorules.runtime.compiled import kernel, popcount
+from cardiorules.runtime.runner import Runner
 
 
 class Extensions:
-    def __init__(self, space: Space, work: Work) -> None:
+    def __init__(self, space: Space, runner: Runner) -> None:
         self.space, self.everyone, self._offsets = space, space.sample.everyone, space.sample.offsets
-        self.bits = space.sample.bitsets(space.conditions, work)
+        self.bits = space.sample.bitsets(space.conditions, runner)
 
     def rows_of(self, label: int) -> Words:
         rows, own = np.zeros_like(self.everyone), slice(self._offsets[label], self._offsets[label + 1])

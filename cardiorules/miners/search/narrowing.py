@@ -6,9 +6,9 @@ Both read the bitsets at `starts` in `table` and the chosen rows at `chosen`. Th
 
 import numpy as np
 
-from cardiorules.arrays import Ints, Words
-from cardiorules.compiled import extract_bits, lean, popcount
 from cardiorules.rules.covers import count_bits
+from cardiorules.runtime.arrays import Ints, Words
+from cardiorules.runtime.compiled import extract_bits, lean, popcount
 
 _ONE, _LAST_BIT = np.uint64(1), np.uint64(63)
 

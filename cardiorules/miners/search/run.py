@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Flags, Ints
-from cardiorules.compiled import lean
 from cardiorules.errors import BudgetError
 from cardiorules.miners.search.baskets import Baskets
 from cardiorules.miners.search.space import Space
 from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD, Limits, search_under
-from cardiorules.plan import Plan
 from cardiorules.rules.candidates import MAX_RULES, MAX_WORK
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.work import Work
+from cardiorules.runtime.arrays import Codes, Flags, Ints
+from cardiorules.runtime.compiled import lean
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.plan import Plan
 
 REMEDY = "Raise `min_patients` or `min_support`, lower `max_conditions`, or `include` fewer columns."
 _MAX_BITSET_BYTES = 2 * 2**30
@@ -27,9 +27,9 @@ def limits_of(plan: Plan) -> Limits:
 
 
 class Search:
-    def __init__(self, space: Space, floor: int, work: Work, first: Flags | None = None) -> None:
+    def __init__(self, space: Space, floor: int, runner: Runner, first: Flags | None = None) -> None:
         """With `first`, only antecedents that hold one of those conditions are found."""
-        self.space, self._floor, self._work, self._lock = space, floor, work, threading.Lock()
+        self.space, self._floor, self._runner, self._lock = space, floor, runner, threading.Lock()
         conditions, sample = space.conditions, space.sample
         self._baskets = Baskets(space) if conditions and all(c.op == "contains" for c in conditions) else None
         if self._baskets:
@@ -39,7 +39,7 @@ class Search:
                 "min_patients", f"{len(conditions):,} conditions are too many for this many rows. {REMEDY}"
             )
         else:
-            self._bits = sample.bitsets(conditions, work)
+            self._bits = sample.bitsets(conditions, runner)
             sizes = np.bitwise_count(self._bits).sum(axis=1, dtype=np.int64)
         # Rarest first: the most work then happens on the fewest rows.
         later = np.zeros(len(sizes), np.bool_) if first is None else ~first
@@ -64,7 +64,7 @@ class Search:
         return self.as_rules(self.each_root(under))
 
     def each_root(self, function: Callable[[int], Codes]) -> list[Codes]:
-        return self._work.map(function, self.roots)
+        return self._runner.map(function, self.roots)
 
     def under(self, root: int, limits: Limits, most: int) -> Codes:
         """A row a rule: its class and counts, then its antecedent. It stops soon after `most` rules."""

@@ -6,24 +6,24 @@ from functools import cached_property
 
 import numpy as np
 
-from cardiorules.arrays import Ints, tally
-from cardiorules.plan import Plan
 from cardiorules.rules.conditions import Condition
-from cardiorules.rules.sample import Sample
+from cardiorules.rules.patient_set import PatientSet
+from cardiorules.runtime.arrays import Ints, tally
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.plan import Plan
 from cardiorules.tables.items import lineage
-from cardiorules.work import Work
 
 
 @dataclass(frozen=True)
 class Space:
-    sample: Sample
+    sample: PatientSet
     conditions: list[Condition]
 
     @classmethod
-    def of(cls, plan: Plan, work: Work, names: Sequence[str] | None = None) -> "Space":
+    def of(cls, plan: Plan, runner: Runner, names: Sequence[str] | None = None) -> "Space":
         """The conditions on the plan's columns, or on `names`."""
         names = plan.predictors if names is None else names
-        by_column = work.quiet().map(lambda name: _worth_a_bitset(plan, name), names)
+        by_column = runner.quiet().map(lambda name: _worth_a_bitset(plan, name), names)
         return cls(plan.searched.mined, [condition for conditions in by_column for condition in conditions])
 
     def keeping(self, wanted: Callable[[Condition], bool]) -> "Space":

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.arrays import Codes, Floats, Ints, Words
-from cardiorules.compiled import CAN_EXTRACT_BITS, inlined, kernel, popcount
 from cardiorules.miners.search.narrowing import intersect, project
 from cardiorules.rules.candidates import LONGEST, WORK_A_CANDIDATE
+from cardiorules.runtime.arrays import Codes, Floats, Ints, Words
+from cardiorules.runtime.compiled import CAN_EXTRACT_BITS, inlined, kernel, popcount
 
 CLASS, EVENTS, COVERED, HEAD = range(4)
 """The columns of a found rule. Its antecedent starts at HEAD."""

@@ -1,0 +1,140 @@
+"""The tables. Times are seconds since 1970. Every change here needs a migration, which a test checks."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    UniqueConstraint,
+)
+
+from cardiorules.backend.database import Now
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+def _owned(name: str, *columns: Any) -> Table:
+    """A table of records that belong to a tenant."""
+    return Table(
+        name,
+        metadata,
+        Column("id", String, primary_key=True),
+        Column("tenant", String, nullable=False),
+        Column("created_at", Double, nullable=False, default=Now()),
+        Index(None, "tenant", "created_at"),
+        *columns,
+    )
+
+
+def _idempotent() -> list[Any]:
+    return [
+        Column("idempotency_key", String),
+        Column("request_digest", String),
+        UniqueConstraint("tenant", "idempotency_key"),
+    ]
+
+
+keys = _owned(
+    "keys",
+    Column("name", String, nullable=False),
+    Column("scope", String, nullable=False),
+    Column("digest", String, nullable=False, unique=True),
+    Column("expires_at", Double),
+    Column("revoked_at", Double),
+)
+
+datasets = _owned(
+    "datasets",
+    Column("name", String),
+    Column("folder", String, nullable=False),
+    Column("description", JSON, nullable=False),
+    *_idempotent(),
+)
+
+jobs = _owned(
+    "jobs",
+    Column("kind", String, nullable=False),
+    Column("parent_id", ForeignKey("jobs.id", ondelete="CASCADE"), index=True),
+    Column("spec", JSON, nullable=False),
+    Column("state", String, nullable=False, default="queued"),
+    Column("step", String),
+    Column("progress", Double, nullable=False, default=0),
+    Column("error", JSON(none_as_null=True)),
+    Column("result", JSON(none_as_null=True)),
+    Column("ruleset_id", String),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("losses", Integer, nullable=False, default=0),
+    Column("worker", String),
+    Column("lease_until", Double),
+    Column("announced_at", Double, nullable=False, default=Now()),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Index(None, "state", "tenant"),
+    Index(None, "tenant", "started_at"),
+    *_idempotent(),
+)
+
+job_inputs = Table(
+    "job_inputs",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("input_id", String, primary_key=True, index=True),
+)
+
+rulesets = _owned(
+    "rulesets",
+    Column("job_id", String, nullable=False, unique=True),
+    Column("dataset_id", String, nullable=False),
+    Column("folder", String, nullable=False),
+    Column("description", JSON, nullable=False),
+)
+
+publications = _owned(
+    "publications",
+    Column("name", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("ruleset_id", ForeignKey("rulesets.id"), nullable=False, index=True),
+    Column("published_by", String, nullable=False),
+    Column("description", JSON, nullable=False),
+    UniqueConstraint("tenant", "name", "version"),
+)
+
+audit = _owned(
+    "audit",
+    Column("caller", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("status", Integer, nullable=False),
+    Column("details", JSON, nullable=False),
+)
+
+litter = Table(
+    "litter",
+    metadata,
+    Column("folder", String, primary_key=True),
+    Column("due_at", Double, nullable=False, index=True),
+    comment="Folders of objects that no record points to, and when to remove them.",
+)
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+    Column("expires_at", Double, index=True),
+    comment="Counts that all replicas share: job outcomes, request rates, and tokens already seen.",
+)

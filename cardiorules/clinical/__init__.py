@@ -1,0 +1,1 @@
+"""Concepts and their codes, the risk equations, and a patient's chart."""

@@ -1,0 +1,1 @@
+"""Classifiers, matching single patients, and comparisons."""

@@ -1,0 +1,1 @@
+"""The rule set: its summary, its pages, its exports and its report."""

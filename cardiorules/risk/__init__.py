@@ -1,1 +1,0 @@
-"""The Framingham equations, and the Pooled Cohort Equations beside them."""

@@ -1,0 +1,1 @@
+"""Compilation, arrays, values, and a job's threads and progress."""

@@ -1,0 +1,26 @@
+"""A cell's value, and how two spellings of one value are recognised."""
+
+import math
+from typing import Any
+
+Value = str | int | float | bool
+Json = dict[str, Any]
+"""A JSON object on its way in or out. Inside the engine, options and results have types of their own."""
+
+
+def plain_number(number: float) -> int | float:
+    """A Python number that prints exactly, and without `.0` when it is whole."""
+    is_whole = abs(number) < 2**53 and number == int(number)
+    return int(number) if is_whole else float(number)
+
+
+def loose_key(value: Value) -> Value:
+    """A key that is equal for `1`, `1.0`, `"1"` and `"true"`, and for words that differ only in case or padding."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip().casefold()
+    try:
+        number = float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return text
+    return number if math.isfinite(number) else text

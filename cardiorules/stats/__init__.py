@@ -1,0 +1,1 @@
+"""Measures, tests, corrections and regression."""

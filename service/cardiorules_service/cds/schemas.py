@@ -1,0 +1,69 @@
+"""Clients add fields of their own, so here unknown ones are ignored."""
+
+from marshmallow import EXCLUDE, Schema, fields, validate
+
+from cardiorules.study.fields import about
+from cardiorules_service.schemas.common import LABEL, many, mapping, one, text
+
+
+class _Lenient(Schema):
+    class Meta:
+        unknown = EXCLUDE
+
+
+class HookContextSchema(_Lenient):
+    userId = fields.String(validate=LABEL)
+    patientId = fields.String(required=True)
+
+
+class HookCallSchema(_Lenient):
+    hook = fields.String(required=True, validate=validate.OneOf(["patient-view"]))
+    hookInstance = fields.String(required=True, validate=LABEL)
+    context = fields.Nested(HookContextSchema, required=True)
+    prefetch = fields.Dict(
+        load_default=dict,
+        allow_none=True,
+        metadata={
+            "description": "Every key that discovery lists; null where there is no data.",
+            "additionalProperties": True,
+        },
+    )
+
+
+class FeedbackItemSchema(_Lenient):
+    card = fields.String(required=True, validate=LABEL, **about("The card's `uuid`."))
+    outcome = fields.String(required=True, validate=validate.OneOf(["accepted", "overridden"]))
+    outcomeTimestamp = fields.DateTime(required=True)
+
+
+class FeedbackSchema(_Lenient):
+    feedback = fields.List(fields.Nested(FeedbackItemSchema), required=True, validate=validate.Length(1, 1000))
+
+
+class CdsServiceSchema(Schema):
+    hook = text()
+    id = text()
+    title = text()
+    description = text()
+    prefetch = mapping("Key to FHIR query.")
+    usageRequirements = text()
+
+
+class DiscoverySchema(Schema):
+    services = many(CdsServiceSchema)
+
+
+class CardSourceSchema(Schema):
+    label = text()
+
+
+class CardSchema(Schema):
+    uuid = text()
+    summary = text("Plain text, under 140 characters.")
+    detail = text("Markdown, in which all text from data is escaped.")
+    indicator = text(choices=["info", "warning"])
+    source = one(CardSourceSchema)
+
+
+class CardsSchema(Schema):
+    cards = many(CardSchema)

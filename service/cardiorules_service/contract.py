@@ -1,0 +1,67 @@
+"""The OpenAPI contract and its page. `python -m cardiorules_service.contract` prints `openapi.yaml`."""
+
+import sys
+from importlib.resources import files
+from typing import Any
+
+import flask_smorest
+import orjson
+import yaml
+from apispec.ext.marshmallow import MarshmallowPlugin
+from flask import Flask, Response, send_from_directory
+from marshmallow import RAISE, Schema
+
+from cardiorules import __version__
+from cardiorules_service.routes import BLUEPRINTS
+
+_DESCRIPTION = """\
+Upload a table of cardiac patients, mine rules from it, and ask about single patients.
+
+Send `Authorization: Bearer KEY`. Errors are RFC 9457 problems. Lists are `items`, `total` and `next`.
+This is a research and decision-support tool, not a certified medical device."""
+
+
+class _Converter(MarshmallowPlugin.Converter):  # type: ignore[misc,valid-type]
+    def schema2jsonschema(self, schema: Any) -> Any:
+        described = super().schema2jsonschema(schema)
+        if summary := (type(schema) if isinstance(schema, Schema) else schema).__dict__.get("__doc__"):
+            described["description"] = " ".join(summary.split())
+        return described | {"additionalProperties": schema.opts.unknown != RAISE}
+
+
+class _Plugin(MarshmallowPlugin):
+    Converter = _Converter
+
+
+def build_api(app: Flask) -> flask_smorest.Api:
+    app.config.update(
+        API_TITLE="cardiorules",
+        API_VERSION=__version__,
+        OPENAPI_VERSION="3.1.0",
+        OPENAPI_URL_PREFIX="/",
+        OPENAPI_SWAGGER_UI_PATH="/docs",
+        OPENAPI_SWAGGER_UI_URL="/docs/assets/",
+        OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+    )
+    info = {"description": _DESCRIPTION, "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"}}
+    api = flask_smorest.Api(app, spec_kwargs={"info": info, "marshmallow_plugin": _Plugin()})
+    api.DEFAULT_ERROR_RESPONSE_NAME = None
+    api.spec.components.schemas.clear()  # flask-smorest's own error and paging shapes, which are not used.
+    api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+    for blueprint in BLUEPRINTS:
+        api.register_blueprint(blueprint)
+
+    @app.get("/docs/assets/<name>")
+    def docs_asset(name: str) -> Response:
+        return send_from_directory(str(files("flask_swagger_ui") / "dist"), name)
+
+    return api
+
+
+def contract_text() -> str:
+    plain = orjson.loads(orjson.dumps(build_api(Flask(__name__)).spec.to_dict(), option=orjson.OPT_NON_STR_KEYS))
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=120)
+
+
+if __name__ == "__main__":
+    sys.stdout.write(contract_text())

@@ -1,0 +1,99 @@
+import time
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+from flask import Response, current_app, request
+
+from cardiorules.backend import broker, datasets, deletion, jobs, logs, records, schema
+from cardiorules.backend.records import ConflictError, Idempotency, Row, moment
+from cardiorules.study.spec import Spec
+from cardiorules_service.answers import answer, nothing, page_of_records
+from cardiorules_service.context import caller, own, store
+from cardiorules_service.plans import plan_for
+from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency, json_body
+from cardiorules_service.schemas.common import list_of
+from cardiorules_service.schemas.jobs import JobQuerySchema, JobRequestSchema, JobSchema, WaitQuerySchema
+
+routes = Routes("jobs", "Mining runs on workers. A job that was accepted always ends, exactly once.")
+
+_EXAMPLE = {"dataset_id": "3f9a1c5be2d04a7c8b6e1d20", "algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
+
+
+@routes.operation(
+    "POST /v1/jobs", ANALYST, JobSchema, 202, body=JobRequestSchema, example=_EXAMPLE, parameters=[IDEMPOTENCY_KEY]
+)
+def submit_job(body: dict[str, Any]) -> Response:
+    """Submit a mining job.
+
+    The job is checked against its dataset here, so a wrong column or threshold is refused at once.
+    """
+
+    def submit(request_key: Idempotency) -> Row:
+        dataset = own(schema.datasets, body.pop("dataset_id"), "dataset_id")
+        plan, inputs = plan_for(dataset, Spec.from_checked(datasets.without_other_outcomes(dataset, body)))
+        spec = {"dataset_id": dataset.id, **plan.spec.to_json()}
+        return jobs.submit(store(), caller().tenant, "mining", spec, inputs, request_key)
+
+    return accept(submit)
+
+
+def accept(submit: Callable[[Idempotency], Row], wake: int = 1) -> Response:
+    request_key = idempotency(orjson.dumps(json_body(request), option=orjson.OPT_SORT_KEYS))
+    job = records.earlier(store(), schema.jobs, caller().tenant, request_key) or submit(request_key)
+    logs.context.set({**(logs.context.get() or {}), "job_id": job.id})
+    broker.announce(current_app.extensions["celery"], wake)
+    return answer(describe(job), 202, {"Location": f"/v1/jobs/{job.id}"})
+
+
+@routes.operation("GET /v1/jobs", ANALYST, list_of(JobSchema), query=JobQuerySchema)
+def list_jobs(query: dict[str, Any]) -> Response:
+    """List jobs, newest first."""
+    in_state = [schema.jobs.c.state == query["state"]] if "state" in query else []
+    return page_of_records(schema.jobs, query, describe, schema.jobs.c.parent_id.is_(None), *in_state)
+
+
+@routes.operation("GET /v1/jobs/<job_id>", ANALYST, JobSchema, query=WaitQuerySchema)
+def get_job(job_id: str, query: dict[str, Any]) -> Response:
+    """Get a job's state and progress."""
+    started = time.monotonic()
+    while (job := own(schema.jobs, job_id)).state in jobs.ACTIVE and (waited := time.monotonic() - started) < query[
+        "wait"
+    ]:
+        time.sleep(0.01 + waited / 20)
+    return answer(describe(job))
+
+
+@routes.operation("POST /v1/jobs/<job_id>/cancel", ANALYST, JobSchema)
+def cancel_job(job_id: str) -> Response:
+    """Cancel a job that has not ended."""
+    job = own(schema.jobs, job_id)
+    with store().database.begin() as connection:
+        jobs.cancel(connection, schema.jobs.c.id == job.id)
+    job = own(schema.jobs, job_id)
+    if job.state != "cancelled":
+        raise ConflictError("id", f"The job has already {job.state}.")
+    return answer(describe(job))
+
+
+@routes.operation("DELETE /v1/jobs/<job_id>", ANALYST, status=204)
+def delete_job(job_id: str) -> Response:
+    """Delete a job, cancelling it if it has not ended. Its rule set stays."""
+    deletion.delete_job(store(), own(schema.jobs, job_id).id)
+    return nothing()
+
+
+def describe(job: Row) -> dict[str, Any]:
+    state, progress = jobs.state_of_whole(store(), job)
+    return {
+        "id": job.id,
+        "kind": job.kind,
+        "state": state,
+        "progress": round(progress, 3),
+        "step": job.step,
+        "attempts": job.attempt,
+        "error": job.error,
+        "ruleset_id": job.ruleset_id,
+        "spec": job.spec,
+        **{name: moment(getattr(job, name)) for name in ("created_at", "started_at", "finished_at")},
+    }

@@ -1,0 +1,40 @@
+from flask import Response
+from marshmallow import Schema
+from prometheus_client import CONTENT_TYPE_LATEST
+from sqlalchemy import select
+
+from cardiorules_service import metrics
+from cardiorules_service.answers import answer
+from cardiorules_service.context import store
+from cardiorules_service.routing import PUBLIC, Routes
+from cardiorules_service.schemas.common import text
+
+routes = Routes("operations", "For probes and monitoring.")
+
+
+class HealthSchema(Schema):
+    status = text()
+
+
+@routes.operation("GET /healthz", PUBLIC, HealthSchema)
+def check_health() -> Response:
+    """Say that the process is alive."""
+    return answer({"status": "ok"})
+
+
+@routes.operation("GET /readyz", PUBLIC, HealthSchema)
+def check_readiness() -> Response:
+    """Say that the database and the storage answer; 503 otherwise.
+
+    The broker is not needed: a job accepted while it is down runs when it is back.
+    """
+    with store().database.connect() as connection:
+        connection.execute(select(1))
+    store().objects.check()
+    return answer({"status": "ready"})
+
+
+@routes.operation("GET /metrics", ("admin", "metrics"), also=["text/plain"])
+def get_metrics() -> Response:
+    """Get Prometheus metrics. They name no tenant."""
+    return Response(metrics.exposition(store()), content_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,136 @@
+import re
+from dataclasses import asdict
+from typing import Any
+
+from flask import Response
+
+from cardiorules.backend import publications, schema
+from cardiorules.backend.records import NotFoundError, Row, moment
+from cardiorules.clinical.fhir.chart import CHARTED
+from cardiorules.errors import InputError, listed
+from cardiorules.predict.matching.population import resolve_population
+from cardiorules.tables.notices import Notice
+from cardiorules_service import audit
+from cardiorules_service.answers import answer, nothing, page_of_records
+from cardiorules_service.cds.services import RISK_SERVICE
+from cardiorules_service.context import caller, own, store
+from cardiorules_service.published import matcher_of
+from cardiorules_service.routing import ADMIN, ANALYST, Routes
+from cardiorules_service.schemas.common import PageQuerySchema, list_of
+from cardiorules_service.schemas.patients import (
+    PublicationRequestSchema,
+    PublicationSchema,
+    PublicationVersionSchema,
+    RollbackSchema,
+)
+
+routes = Routes("publications", "The rule sets that EHRs see, and for whom.")
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+_EXAMPLE = {
+    "ruleset_id": "7c1d9e40a3b2f6584d0e9a17",
+    "outcome": "coronary heart disease within ten years",
+    "population": {
+        "description": "Adults of 30 to 74 without cardiovascular disease",
+        "conditions": [
+            {"column": "age", "op": "in_range", "value": [30, 75]},
+            {"column": "prior_cvd", "op": "=", "value": False},
+        ],
+    },
+}
+
+
+@routes.operation(
+    "PUT /v1/publications/<name>",
+    ADMIN,
+    PublicationSchema,
+    body=PublicationRequestSchema,
+    example=_EXAMPLE,
+    audited=True,
+)
+def publish(name: str, body: dict[str, Any]) -> Response:
+    """Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name."""
+    if not _NAME.fullmatch(name) or name == RISK_SERVICE:
+        raise InputError("name", f"Use up to 63 lower-case letters, digits, - and _, other than {RISK_SERVICE}.")
+    ruleset = own(schema.rulesets, body["ruleset_id"], "ruleset_id")
+    summary, matcher = ruleset.description["summary"], matcher_of(ruleset, None)
+    outcome, population = summary["spec"]["outcome"], body["population"]
+    if outcome is None:
+        raise InputError("ruleset_id", "Only rules that predict an outcome can be published.")
+    conditions = resolve_population(population["conditions"], matcher.vocabulary)
+    needed = {*matcher.columns, *(condition.column for condition in conditions)}
+    uncharted = sorted(name for name in needed if matcher.vocabulary.concept_of(name) not in CHARTED)
+    message = f"FHIR data do not give {listed(uncharted)}, so CDS Hooks cannot decide conditions on them."
+    description = {
+        "title": body.get("title", name),
+        "outcome": body.get("outcome") or " = ".join(str(part) for part in outcome.values() if part is not None),
+        "population": population,
+        "validated": summary["spec"]["holdout"] > 0,
+        "concepts": [concept for concept in CHARTED if concept in map(matcher.vocabulary.concept_of, needed)],
+        "restores": None,
+        "warnings": [asdict(Notice("not-in-fhir", message))] if uncharted else [],
+    }
+    return _add_version(name, ruleset.id, description)
+
+
+@routes.operation(
+    "POST /v1/publications/<name>/rollback", ADMIN, PublicationSchema, body=RollbackSchema, example={}, audited=True
+)
+def roll_back(name: str, body: dict[str, Any]) -> Response:
+    """Publish an earlier version again, as the next version."""
+    history = _history(name)
+    # Rolling back twice goes further back, not to and fro.
+    wanted = body.get("version", (history[0].description["restores"] or history[0].version) - 1)
+    for version in history:
+        if version.version == wanted:
+            return _add_version(name, version.ruleset_id, version.description | {"restores": wanted})
+    raise InputError("version", f"There is no such earlier version. The newest is {history[0].version}.")
+
+
+@routes.operation("GET /v1/publications", ANALYST, list_of(PublicationVersionSchema), query=PageQuerySchema)
+def list_publications(query: dict[str, Any]) -> Response:
+    """List the current version of each publication."""
+    return page_of_records(schema.publications, query, _describe, publications.IS_CURRENT)
+
+
+@routes.operation("GET /v1/publications/<name>", ANALYST, PublicationSchema)
+def get_publication(name: str) -> Response:
+    """Get a publication and its history."""
+    return _with_history(name)
+
+
+@routes.operation("DELETE /v1/publications/<name>", ADMIN, status=204, audited=True)
+def withdraw_publication(name: str) -> Response:
+    """Withdraw a publication with all its versions. The audit records keep who published what."""
+    audit.note(publication=name, version=_history(name)[0].version)
+    publications.withdraw(store(), caller().tenant, name)
+    return nothing()
+
+
+def _add_version(name: str, ruleset_id: str, description: dict[str, Any]) -> Response:
+    publisher = f"{caller().name} ({caller().identity})"
+    version = publications.add_version(store(), caller().tenant, name, ruleset_id, publisher, description)
+    audit.note(publication=name, version=version, ruleset_id=ruleset_id)
+    return _with_history(name)
+
+
+def _history(name: str) -> list[Row]:
+    if not (history := publications.history(store(), caller().tenant, name) if _NAME.fullmatch(name) else []):
+        raise NotFoundError("name", "There is no such publication.")
+    return history
+
+
+def _with_history(name: str) -> Response:
+    history = [_describe(version) for version in _history(name)]
+    return answer(history[0] | {"history": history})
+
+
+def _describe(version: Row) -> dict[str, Any]:
+    origin = {"published_by": version.published_by, "published_at": moment(version.created_at)}
+    return {
+        "name": version.name,
+        "version": version.version,
+        "ruleset_id": version.ruleset_id,
+        **version.description,
+        **origin,
+    }

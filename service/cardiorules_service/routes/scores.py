@@ -1,0 +1,72 @@
+from typing import Any
+
+from flask import Response
+
+from cardiorules.backend import datasets, schema
+from cardiorules.clinical.models import MODELS
+from cardiorules.clinical.patients import read_patient, score_patients
+from cardiorules.results.scoring import Testing, score_counts, score_rules
+from cardiorules.stats.measures import MEASURES
+from cardiorules.tables.links import link_tables
+from cardiorules_service import audit
+from cardiorules_service.answers import answer, whole_list
+from cardiorules_service.context import own, store
+from cardiorules_service.plans import linked_tables
+from cardiorules_service.routing import ANALYST, EHR, Routes
+from cardiorules_service.schemas.common import list_of
+from cardiorules_service.schemas.patients import RiskModelSchema, RiskRequestSchema, RiskSchema
+from cardiorules_service.schemas.rules import MeasureSchema, RuleScoreRequestSchema, RuleScoresSchema
+
+routes = Routes("scores", "Answers that need no job.")
+
+_PATIENT = {"sex": "male", "age": 55, "sbp": 140, "treated_bp": False, "smoker": False, "diabetes": False}
+_LIPIDS = {"total_cholesterol": {"value": 213, "unit": "mg/dL"}, "hdl": {"value": 50, "unit": "mg/dL"}}
+
+
+@routes.operation(
+    "POST /v1/risk-scores",
+    EHR,
+    list_of(RiskSchema),
+    body=RiskRequestSchema,
+    example={"patients": [_PATIENT | _LIPIDS]},
+    audited=True,
+)
+def score_risks(body: dict[str, Any]) -> Response:
+    """Score patients' cardiovascular risk.
+
+    A patient with a missing or impossible input, outside the model's ages, or with established cardiovascular
+    disease gets `risk: null` and the reasons.
+    """
+    patients = [read_patient(record, f"patients.{at}") for at, record in enumerate(body["patients"])]
+    risks = score_patients(patients, body["model"], body["years"], body["bands"])
+    audit.note(patients=len(patients), models=sorted({risk["model"] for risk in risks}))
+    return whole_list(risks)
+
+
+@routes.operation(
+    "POST /v1/rule-scores",
+    ANALYST,
+    RuleScoresSchema,
+    body=RuleScoreRequestSchema,
+    example={"counts": [{"n11": 20, "n10": 20, "n01": 10, "n00": 50}], "family_size": 1000},
+)
+def score_given_rules(body: dict[str, Any]) -> Response:
+    """Measure and test your own rules, from their counts or on a dataset."""
+    testing = Testing(body["correction"], body["alpha"], body.get("family_size"))
+    if "counts" in body:
+        return answer(score_counts(body["counts"], testing))
+    table = datasets.load_table(store(), own(schema.datasets, body["dataset_id"], "dataset_id"))
+    table = table.extended(body["hierarchy"], link_tables(table, body.get("links", ()), linked_tables(body)))
+    return answer(score_rules(table, body, testing))
+
+
+@routes.operation("GET /v1/measures", EHR, list_of(MeasureSchema))
+def list_measures() -> Response:
+    """List the measures that every rule carries."""
+    return whole_list([measure.to_json() for measure in MEASURES.values()])
+
+
+@routes.operation("GET /v1/risk-models", EHR, list_of(RiskModelSchema))
+def list_risk_models() -> Response:
+    """List the risk models, with their outcomes and inputs."""
+    return whole_list([model.to_json() for model in MODELS.values()])

@@ -1,0 +1,187 @@
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate
+
+from cardiorules.clinical.concepts import FLAGS, QUANTITIES
+from cardiorules.clinical.models import MODELS
+from cardiorules.rules.table import STAGES
+from cardiorules.study.fields import Count, Number, Scalar, about
+from cardiorules.study.parts import CellConditionSchema, ConditionSchema, bands_field
+from cardiorules.study.spec import MAX_CONDITIONS
+from cardiorules_service.schemas.common import (
+    ID,
+    LABEL,
+    NoticeSchema,
+    count,
+    flag,
+    many,
+    mapping,
+    moment,
+    number,
+    one,
+    text,
+)
+from cardiorules_service.schemas.rules import CountsSchema, HoldoutSchema
+
+MAX_PATIENTS = 100_000
+MAX_RECORDS = 20_000
+
+
+class _Many(fields.List[Any]):
+    """A long list whose items the engine checks: marshmallow would take longer than the answer."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if not isinstance(value, list):
+            raise ValidationError("Not a list.")
+        return value
+
+
+def _quantity(units: list[str]) -> fields.Raw:
+    parts = {"value": {"type": ["number", "null"]}, "unit": {"enum": units}}
+    with_unit = {"type": "object", "properties": parts, "required": list(parts), "additionalProperties": False}
+    bare = [{"type": "number"}] if len(units) == 1 else []
+    return fields.Raw(
+        metadata={"anyOf": [*bare, with_unit, {"type": "null"}], "description": f"In {' or '.join(units)}."}
+    )
+
+
+PatientSchema = Schema.from_dict(
+    {
+        **{concept: _quantity(list(quantity.units)) for concept, quantity in QUANTITIES.items()},
+        **{concept: fields.Boolean(allow_none=True) for concept in FLAGS},
+        "sex": fields.String(allow_none=True, validate=validate.OneOf(["male", "female", "other", "unknown"])),
+        "race": fields.String(allow_none=True, validate=validate.OneOf(["black", "white", "other", "unknown"])),
+    },
+    name="PatientSchema",
+)
+
+
+class RiskRequestSchema(Schema):
+    model = fields.String(
+        load_default=None,
+        validate=validate.OneOf(MODELS),
+        **about("By default, the first model whose inputs a patient has."),
+    )
+    years = Number(load_default=10, **about("Only the Anderson models take other than 10."))
+    bands = bands_field()
+    patients = _Many(fields.Nested(PatientSchema), required=True, validate=validate.Length(1, MAX_PATIENTS))
+
+
+class ReasonSchema(Schema):
+    field = text()
+    code = text(choices=["missing", "out-of-range", "outside-population", "established-disease"])
+    message = text()
+
+
+class RiskSchema(Schema):
+    risk = number("A fraction; null with `reasons` where there is none.")
+    band = text(nullable=True)
+    model = text()
+    outcome = text()
+    years = number(nullable=False)
+    reasons = many(ReasonSchema)
+    assumptions = many(fields.String())
+
+
+class RiskModelSchema(Schema):
+    id = text()
+    source = text()
+    outcome = text()
+    years = many(fields.Integer(), "The shortest and longest horizon.")
+    ages = many(fields.Integer())
+    inputs = many(fields.String())
+    assumed_absent = many(fields.String(), "Flags taken as absent when unknown.")
+    excludes = many(fields.String(), "Flags with which a single patient gets no number.")
+    bands = many(fields.Dict(), "At ten years. A boundary belongs to the higher band.", nullable=True)
+
+
+class MatchRequestSchema(Schema):
+    records = _Many(
+        fields.Dict(metadata={"additionalProperties": True}),
+        required=True,
+        validate=validate.Length(1, MAX_RECORDS),
+        **about("Each maps the dataset's columns, or concepts as in a patient, to values."),
+    )
+    stage = fields.String(load_default=None, validate=validate.OneOf(STAGES), **about("By default, the last that ran."))
+    limit = Count(load_default=50, validate=validate.Range(1, 1000), **about("The most rules listed for one record."))
+
+
+class MatchedRuleSchema(Schema):
+    id = text()
+    text = text()
+    consequent = many(ConditionSchema)
+    stage = fields.String(required=True)
+    counts = one(CountsSchema)
+    confidence = number()
+    holdout = one(HoldoutSchema, "null means that the rule is not validated.", nullable=True)
+
+
+class UndecidedRuleSchema(Schema):
+    id = text()
+    text = text()
+    missing = many(fields.String(), "The columns that would decide it.")
+
+
+class PredictionSchema(Schema):
+    label = Scalar(required=True, data_key="class")
+    score = number(nullable=False)
+    missing = many(fields.String(), "Unknown columns that bear on the prediction.")
+    rules = fields.List(
+        fields.Dict(), **about("The `id` and `text` of up to ten rules that decided it, strongest first.")
+    )
+
+
+class MatchSchema(Schema):
+    matched = many(MatchedRuleSchema)
+    undecided = many(UndecidedRuleSchema)
+    totals = mapping("How many rules are `matched` and `undecided`, whatever `limit` is.")
+    unusable = mapping("Column to why its value was set aside: unseen category, impossible value, and so on.")
+    eligible = fields.Boolean(allow_none=True, **about("Under a publication. null, for unknown, also gives no rules."))
+    prediction = one(PredictionSchema, nullable=True)
+    framingham = one(RiskSchema)
+
+
+class PopulationConditionSchema(CellConditionSchema):
+    """`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset."""
+
+    unit = fields.String(**about("Needed for a concept that has two."))
+
+
+class PopulationSchema(Schema):
+    description = fields.String(required=True, validate=LABEL, **about("In words, for the card."))
+    conditions = fields.List(
+        fields.Nested(PopulationConditionSchema),
+        required=True,
+        validate=validate.Length(max=MAX_CONDITIONS),
+        **about("All must be known to hold. An empty list means everyone."),
+    )
+
+
+class PublicationRequestSchema(Schema):
+    ruleset_id = fields.String(required=True, validate=ID)
+    population = fields.Nested(PopulationSchema, required=True)
+    outcome = fields.String(validate=LABEL, **about("In words. By default, the job's outcome as it is written."))
+    title = fields.String(validate=LABEL)
+
+
+class RollbackSchema(Schema):
+    version = Count(validate=validate.Range(1, 10**9), **about("By default, the one before the current."))
+
+
+class PublicationVersionSchema(Schema):
+    name = text()
+    version = count()
+    ruleset_id = text()
+    title = text()
+    outcome = text()
+    population = one(PopulationSchema)
+    validated = flag("Whether the rules were tested on held-out rows.")
+    concepts = many(fields.String(), "What its rules and population read from a chart.")
+    restores = count("The version that a rollback copied.", nullable=True)
+    published_by = text()
+    published_at = moment()
+    warnings = many(NoticeSchema)
+
+
+class PublicationSchema(PublicationVersionSchema):
+    history = many(PublicationVersionSchema, "Newest first.")

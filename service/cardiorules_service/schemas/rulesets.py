@@ -1,0 +1,115 @@
+from marshmallow import INCLUDE, Schema, fields, validate
+
+from cardiorules.rules.itemsets import KINDS
+from cardiorules.study.fields import Scalar
+from cardiorules.study.parts import ConditionSchema
+from cardiorules_service.schemas.common import (
+    NoticeSchema,
+    PageQuerySchema,
+    count,
+    flag,
+    many,
+    mapping,
+    moment,
+    number,
+    one,
+    text,
+)
+
+
+class FunnelSchema(Schema):
+    """The rules that reached each stage; null for a stage that the job did not run."""
+
+    tested = count()
+    significant = count(nullable=True)
+    productive = count(nullable=True)
+    shortlist = count(nullable=True)
+
+
+class BinSchema(Schema):
+    level = text()
+    min = number("null is infinite.")
+    max = number("null is infinite.")
+    rules = count()
+
+
+class ImportantMeasureSchema(Schema):
+    name = text()
+    share_of_rules = number("The rules that meet a test of this measure on their way down the tree.")
+    bins = many(BinSchema)
+
+
+class NegativeControlSchema(Schema):
+    shuffles = count()
+    shuffles_with_findings = count("Those on which any rule was significant.")
+    funnels = many(FunnelSchema)
+
+
+class RuleSetSchema(Schema):
+    id = text()
+    job_id = text()
+    dataset_id = text()
+    created_at = moment()
+    engine_version = text()
+    spec = mapping("The job, with every default filled in.")
+    cohort = mapping("`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.")
+    columns = many(fields.String(), "The columns that were mined.")
+    concepts = mapping("Each concept's column, with its unit or coding.")
+    family_size = number("How many rules the correction counts.")
+    funnel = one(FunnelSchema)
+    log10_shortlist_p = number("What a further finding must reach among the patients not yet covered.")
+    framingham = mapping("The `model`, its `outcome`, `years` and `bands`; or `model: null` and the `reason`.")
+    important_measures = many(ImportantMeasureSchema, "Those that the measure tree tests, the most used first.")
+    classifier = mapping("Its number of `rules`, and `correctly_classified` on `train` and `holdout`.", nullable=True)
+    streaming = fields.Dict(metadata={"description": "`emerging`: what a job that extends this one checks."})
+    negative_control = one(NegativeControlSchema, nullable=True)
+    warnings = many(NoticeSchema)
+
+
+class ItemSetQuerySchema(PageQuerySchema):
+    kind = fields.String(load_default="frequent", validate=validate.OneOf(KINDS))
+
+
+class ItemSetSchema(Schema):
+    """Closed and maximal are judged among sets of up to `max_conditions` plus `max_consequents` items."""
+
+    text = text()
+    items = many(ConditionSchema)
+    count = count()
+    support = number()
+    closed = flag("No larger set is as common.")
+    maximal = flag("No larger set is frequent.")
+
+
+class TreeQuerySchema(Schema):
+    format = fields.String(load_default="json", validate=validate.OneOf(["json", "text", "dot"]))
+
+
+class NodeSchema(Schema):
+    id = count()
+    condition = one(ConditionSchema, "What leads here from the parent.", nullable=True)
+    label = Scalar(required=True, data_key="class")
+    weight = number("Training rows, fractional where values were missing.")
+    errors = number()
+    class_weights = many(fields.Float())
+    children = many(lambda: NodeSchema())
+
+
+class AccuracySchema(Schema):
+    train = number()
+    holdout = number()
+
+
+class TreeSchema(Schema):
+    """A C4.5 tree also has `confusion_matrix`, a row a true class. A measure tree has `important_measures`."""
+
+    class Meta:
+        unknown = INCLUDE
+
+    leaves = count()
+    nodes = count()
+    classes = many(Scalar())
+    correctly_classified = one(AccuracySchema, "Fractions.")
+    criterion = text()
+    root_scores = many(fields.Dict(), "Each column's split at the root, by all five criteria.")
+    root = one(NodeSchema)

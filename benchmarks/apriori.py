@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import erfc
 
 import cardiorules
-from benchmarks.workloads import CLASS_RULES
+from tests.workloads import CLASS_RULES
 
 # On W3, pyfim's eclat and fpgrowth do not finish within a minute.
 ALGORITHMS = {"W1": (fim.fpgrowth, fim.eclat), "W2": (fim.fpgrowth, fim.eclat), "W3": (fim.apriori,)}
@@ -79,7 +79,7 @@ def compare(name):
         row("W3 as text", rules, as_text, "", peer_time / as_text)
         two = best_of(7, lambda: ours(frame, spec, threads=2))[0]
         row("W3, two threads against one", rules, two, "", time / two)
-        code = "import cardiorules, benchmarks.workloads as w; cardiorules.mine(*w.CLASS_RULES['W3']()).to_frame()"
+        code = "import cardiorules, tests.workloads as w; cardiorules.mine(*w.CLASS_RULES['W3']()).to_frame()"
         row("W3, peak MB", peak_megabytes(code))
     else:
         encoded = encode(frame)

@@ -2,9 +2,9 @@
 
 import cardiorules
 from benchmarks.timing import row
-from benchmarks.workloads import MATERIAL
 from cardiorules.predict.comparison.design import JOBS
 from cardiorules.readers import read_table
+from tests.workloads import MATERIAL
 
 OUTCOMES = {
     "framingham": {"column": "TenYearCHD", "value": 1},

@@ -15,8 +15,8 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 import cardiorules
 from benchmarks.apriori import peer_measures
-from benchmarks.workloads import MATERIAL, binned_adult, groceries
 from cardiorules.readers import read_table
+from tests.workloads import MATERIAL, binned_adult, groceries
 
 
 def run_peer(task, frame, argument, repeats):

@@ -17,13 +17,13 @@ from flask import Flask
 
 import cardiorules
 from benchmarks.timing import best_of, row
-from benchmarks.workloads import MATERIAL, synthetic_mixed
 from cardiorules.cli.stack import Stack
 from cardiorules.stats.measures import MEASURES
 from cardiorules.synthetic import synthetic_cohort
 from tests.deploy.cluster import Cluster
 from tests.ehr.patients import fill_prefetch
 from tests.servers import S3, Postgres, Redis, Servers, eventually, free_port
+from tests.workloads import MATERIAL, synthetic_mixed
 
 KEY = "benchmark"
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}

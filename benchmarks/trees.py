@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import cardiorules
 from benchmarks.j48 import run_j48
-from benchmarks.workloads import TREES
+from tests.workloads import TREES
 
 
 def compare(name):
@@ -34,5 +34,5 @@ if __name__ == "__main__":
         compare(workload)
     row(
         "1M, peak MB",
-        peak_megabytes("import cardiorules, benchmarks.workloads as w; cardiorules.mine(*w.TREES['1M']())"),
+        peak_megabytes("import cardiorules, tests.workloads as w; cardiorules.mine(*w.TREES['1M']())"),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.workloads import MATERIAL
+from tests.workloads import MATERIAL
 
 needs_material = pytest.mark.skipif(
     not (MATERIAL / "data").is_dir(), reason="needs the public tables; set CARDIORULES_REFERENCE_DIR"

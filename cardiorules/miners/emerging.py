@@ -25,7 +25,7 @@ def find_rules(plan: Plan, runner: Runner) -> MinedRules:
     """A job that extends a rule set searches only for patterns with a new column."""
     earlier, sample = plan.earlier, plan.searched.mined
     space = _related_to_the_class(Space.of(plan, runner, plan.new_columns(plan.predictors)), plan, runner)
-    old = list(earlier.table.rules.conditions) if earlier is not None else []
+    old = list(earlier.rule_table.rules.conditions) if earlier is not None else []
     # A stable sort by column gives the order that a run from scratch has.
     joined = old + space.conditions
     order = np.argsort([plan.table.position[condition.column] for condition in joined], kind="stable")
@@ -33,12 +33,15 @@ def find_rules(plan: Plan, runner: Runner) -> MinedRules:
     rules, counts = _patterns(plan, Search(space, plan.floor, runner, first=order >= len(old)), runner)
     if earlier is not None:
         renumbered = np.append(np.argsort(order)[: len(old)], -1).astype(np.int32)
-        kept, width = earlier.table.rules, max(rules.antecedents.shape[1], earlier.table.rules.antecedents.shape[1])
+        kept, width = (
+            earlier.rule_table.rules,
+            max(rules.antecedents.shape[1], earlier.rule_table.rules.antecedents.shape[1]),
+        )
         antecedents = np.concatenate([widened(renumbered[kept.antecedents], width), widened(rules.antecedents, width)])
         antecedents = np.sort(antecedents.view(np.uint32), axis=1).view(np.int32)
         rules = Conjunctions(rules.conditions, antecedents, np.concatenate([kept.classes, rules.classes]))
         names = (*CELLS, "best_subrule_confidence")
-        counts = Counts(*(np.concatenate([earlier.table.columns[name], getattr(counts, name)]) for name in names))
+        counts = Counts(*(np.concatenate([earlier.rule_table.columns[name], getattr(counts, name)]) for name in names))
     # One order whichever way the rules were come by.
     order = np.lexsort([rules.classes, *rules.antecedents.T[::-1]])
     sizes = Counter(plan.conditions_a_column(plan.new_columns(plan.eligible)))

@@ -17,7 +17,7 @@ from cardiorules.runtime.values import Json
 from cardiorules.stats.measures import BASIC_MEASURES
 
 PARTS: dict[str, tuple[str, Any]] = {
-    "table": ("rules.parquet", RuleTable),
+    "rule_table": ("rules.parquet", RuleTable),
     "vocabulary": ("vocabulary.json", Vocabulary),
     "tree": ("tree.json", TreeView),
     "measure_tree": ("measure-tree.json", TreeView),
@@ -31,7 +31,7 @@ PARTS: dict[str, tuple[str, Any]] = {
 class RuleSet:
     summary: dict[str, Any]
     """What `GET /v1/rulesets/{id}` shows: the filled-in spec, family size, funnel, risk model and warnings."""
-    table: RuleTable
+    rule_table: RuleTable
     vocabulary: Vocabulary
     tree: TreeView | None = None
     measure_tree: TreeView | None = None
@@ -39,18 +39,18 @@ class RuleSet:
     classifier: Voter | None = None
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.rule_table)
 
     def __repr__(self) -> str:
         return f"<RuleSet {self.summary['funnel']}>"
 
     def to_frame(self, measures: Sequence[str] = BASIC_MEASURES, details: bool = False) -> pl.DataFrame:
         """A row a rule, best first. `details` gives `id` and `text` for `antecedent`, and adds intervals."""
-        return to_frame(self.table, measures, details)
+        return to_frame(self.rule_table, measures, details)
 
     def to_records(self, limit: int | None = None) -> list[Json]:
         """The best rules, in the API's shape."""
-        return to_records(self.table.take(slice(limit)))
+        return to_records(self.rule_table.take(slice(limit)))
 
     def to_files(self) -> dict[str, bytes]:
         parts = {file: getattr(self, name) for name, (file, _) in PARTS.items()}

@@ -56,7 +56,7 @@ def giveaways(plan: Plan, table: RuleTable) -> list[Notice]:
 
 
 def vocabulary(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Voter | None) -> Vocabulary:
-    used = {c.column for c in (*rules.conditions, *(classifier.table.rules.conditions if classifier else ()))}
+    used = {c.column for c in (*rules.conditions, *(classifier.rule_table.rules.conditions if classifier else ()))}
     used |= {feature.name for feature in tree.tree.features} if tree else set()
     table, spec = plan.table, plan.spec
     bindings = [

@@ -133,9 +133,9 @@ def all_hold(conditions: Iterable[Condition], table: Table) -> Flags:
     return holding
 
 
-def resolve_conditions(given: Iterable[Mapping[str, Any]], table: Table, field: str) -> tuple[Condition, ...]:
+def resolve_conditions(given: Iterable[Condition], table: Table, field: str) -> tuple[Condition, ...]:
     """A caller's conditions in the table's own spelling and order, so that one rule has one id."""
-    resolved = {_resolve(Condition.from_json(data), table, f"{field}.{at}") for at, data in enumerate(given)}
+    resolved = {_resolve(condition, table, f"{field}.{at}") for at, condition in enumerate(given)}
     return tuple(sorted(resolved, key=reading_order(table)))
 
 
@@ -153,9 +153,7 @@ def _resolve(condition: Condition, table: Table, field: str) -> Condition:
             or not all(isinstance(c, Condition) for c in condition.value)
         ):
             raise InputError(field, "`exists` takes a table linked straight to the patients in `links`, and `where`.")
-        inner = resolve_conditions(
-            (c.to_json() for c in condition.value), table.links[condition.column].table, f"{field}.where"
-        )
+        inner = resolve_conditions(condition.value, table.links[condition.column].table, f"{field}.where")
         return condition._replace(value=inner)
     name, op = table.find(condition.column, f"{field}.column"), condition.op
     condition.check_shape(field)

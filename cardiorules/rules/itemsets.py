@@ -16,11 +16,11 @@ KINDS = ("frequent", "closed", "maximal")
 class ItemSets:
     """Closed and maximal are judged among the sets that were mined, so up to their greatest size."""
 
-    table: RuleTable
+    rule_table: RuleTable
     """Rules without a consequent, with the columns `count`, `support`, `closed` and `maximal`."""
 
     def to_bytes(self) -> bytes:
-        return self.table.to_bytes()
+        return self.rule_table.to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "ItemSets":
@@ -28,11 +28,13 @@ class ItemSets:
 
     def positions(self, kind: str) -> Ints:
         """The commonest first."""
-        chosen = np.arange(len(self.table)) if kind == "frequent" else np.flatnonzero(self.table.columns[kind])
-        return chosen[np.argsort(-self.table.columns["count"][chosen], kind="stable")]
+        chosen = (
+            np.arange(len(self.rule_table)) if kind == "frequent" else np.flatnonzero(self.rule_table.columns[kind])
+        )
+        return chosen[np.argsort(-self.rule_table.columns["count"][chosen], kind="stable")]
 
     def to_records(self, positions: Ints) -> list[dict[str, Any]]:
-        part = self.table.take(positions)
+        part = self.rule_table.take(positions)
         sets = [part.rules.antecedent(at) for at in range(len(part))]
         facts = pl.DataFrame(part.columns).to_dicts()
         return [
@@ -41,5 +43,5 @@ class ItemSets:
         ]
 
     def to_frame(self, kind: str = "frequent") -> pl.DataFrame:
-        part = self.table.take(self.positions(kind))
+        part = self.rule_table.take(self.positions(kind))
         return pl.DataFrame({"text": part.texts().str.strip_suffix(" => "), "size": part.rules.lengths, **part.columns})

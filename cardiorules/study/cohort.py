@@ -112,7 +112,7 @@ def make_cohort(
     complete_in: Sequence[str] = (),
 ) -> Cohort:
     """Rows with a gap in any column of `complete_in` are left out."""
-    used, sizes = all_hold(resolve_conditions(where, table, "where"), table), [table.rows]
+    used, sizes = all_hold(resolve_conditions(map(Condition.from_json, where), table, "where"), table), [table.rows]
 
     def narrow(option: str, keep: Flags | bool, message: str) -> None:
         np.logical_and(used, keep, out=used)

@@ -24,12 +24,14 @@ def given_rules(
     for position, rule in enumerate(sent):
         field, label = prefix(position), outcome.event
         if "consequent" in rule:
-            consequent = resolve_conditions(rule["consequent"], table, f"{field}consequent")
+            consequent = resolve_conditions(map(Condition.from_json, rule["consequent"]), table, f"{field}consequent")
             label = labels.get(consequent) if outcome.column else labels.setdefault(consequent, len(labels))
         if label is None:
             choices = f"one of {listed(side[0].text for side in labels)}" if outcome.column else "something"
             raise InputError(f"{field}consequent", f"A rule here must predict {choices}.")
-        antecedents.append(resolve_conditions(rule["antecedent"], table, f"{field}antecedent"))
+        antecedents.append(
+            resolve_conditions(map(Condition.from_json, rule["antecedent"]), table, f"{field}antecedent")
+        )
         classes.append(label)
         if any(condition.column == outcome.column for condition in antecedents[-1]):
             raise InputError(f"{field}antecedent", "The outcome cannot be one of its own conditions.")

@@ -7,6 +7,7 @@ from cardiorules.backend import publications, schema
 from cardiorules.backend.records import NotFoundError, Row
 from cardiorules.predict.matching.matcher import Matcher
 from cardiorules.predict.matching.population import resolve_population
+from cardiorules.results.records import to_brief_records
 from cardiorules.rules.table import STAGES
 from cardiorules_service import audit
 from cardiorules_service.context import caller, own, store
@@ -37,8 +38,10 @@ def matcher_of(ruleset: Row, stage: str | None) -> Matcher:
     def load() -> tuple[Matcher, int]:
         tree = part_of(ruleset, "tree")
         predictor = part_of(ruleset, "classifier") or (tree and tree.tree)
-        matcher = Matcher(rules_of(ruleset), STAGES.index(chosen), part_of(ruleset, "vocabulary"), predictor)
-        return matcher, matcher.table.nbytes
+        matcher = Matcher(
+            rules_of(ruleset), STAGES.index(chosen), part_of(ruleset, "vocabulary"), predictor, to_brief_records
+        )
+        return matcher, matcher.rule_table.nbytes
 
     return remembered((ruleset.id, "matcher", chosen), load)
 

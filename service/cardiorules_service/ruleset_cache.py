@@ -52,4 +52,4 @@ def required_part(ruleset: Row, name: str) -> Any:
 
 
 def rules_of(ruleset: Row) -> RuleTable:
-    return cast(RuleTable, part_of(ruleset, "table"))
+    return cast(RuleTable, part_of(ruleset, "rule_table"))

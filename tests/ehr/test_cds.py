@@ -9,12 +9,12 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from markdown_it import MarkdownIt
 
-from benchmarks.workloads import MATERIAL
 from cardiorules.backend.logs import JsonFormatter
 from tests.ehr.patients import bundle, diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish
 from tests.support import condition, needs_material
+from tests.workloads import MATERIAL
 
 RISK = "framingham-risk"
 URL, ISSUER = "https://cds.example.org", "https://ehr.example.org"

@@ -9,11 +9,11 @@ from fhir.resources.R4B.riskassessment import RiskAssessment
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.workloads import MATERIAL
 from cardiorules.backend import datasets, records, schema
 from tests.ehr.patients import SNOMED, about, coded, diagnosis, man, observed, order, pressure, smoking
 from tests.files.test_reading import zipped
 from tests.support import needs_material
+from tests.workloads import MATERIAL
 
 PREDICT = "/fhir/RiskAssessment/$predict"
 TODAY, ICD = date.today().isoformat(), "http://hl7.org/fhir/sid/icd-10-cm"

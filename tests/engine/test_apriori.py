@@ -5,9 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.workloads import CLASS_RULES
 from cardiorules import BudgetError, InputError, mine
 from tests.support import THESIS_APRIORI, needs_material, random_table
+from tests.workloads import CLASS_RULES
 
 Y = {"algorithm": "apriori", "outcome": {"column": "y"}}
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.workloads import groceries
 from cardiorules import InputError, mine
 from tests.support import THESIS_APRIORI, condition, needs_material
+from tests.workloads import groceries
 
 SHOP = b"bread,jelly,butter\nbread, butter\nbread,milk,butter\nbeer,Bread\nbeer,milk,\n"
 CODES = {"I21": "heart", "I25": "heart", "heart": "disease", "E11": "disease"}
@@ -129,7 +129,9 @@ def test_constraints_and_thresholds_select_from_all_rules():
 def test_with_the_class_as_the_only_consequent_a_table_gives_the_class_rules():
     job = {"algorithm": "apriori", "min_support": 0.4}
     free = mine(THESIS_APRIORI, job | {"constraints": {"consequent": {"only": ["mi = y"]}}})
-    assert sorted(free.table.ids()) == sorted(mine(THESIS_APRIORI, job | {"outcome": {"column": "MI"}}).table.ids())
+    assert sorted(free.rule_table.ids()) == sorted(
+        mine(THESIS_APRIORI, job | {"outcome": {"column": "MI"}}).rule_table.ids()
+    )
 
 
 def test_ten_thousand_codes_with_defaults():

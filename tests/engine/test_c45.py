@@ -8,11 +8,11 @@ import orjson
 import polars as pl
 import pytest
 
-from benchmarks.workloads import MATERIAL, TREES
 from cardiorules import mine
-from cardiorules.study.spec import CRITERIA
+from cardiorules.miners.c45.criteria import CRITERIA
 from cardiorules.synthetic import synthetic_cohort
 from tests.support import THESIS_C45, needs_material, random_table, recount
+from tests.workloads import MATERIAL, TREES
 
 WHOLE = {"algorithm": "c45", "outcome": {"column": "y"}, "holdout": 0, "include": "all", "review": False}
 J48_FILES = ["weather.nominal.arff", "vote.arff", "diabetes.arff", "hypothyroid.arff", "labor.arff", "soybean.arff"]

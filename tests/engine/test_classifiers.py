@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 from sqlalchemy import update
 
-from benchmarks.workloads import MATERIAL, public_table
 from cardiorules import InputError, compare, mine
 from cardiorules.backend import jobs, schema
 from cardiorules.predict.comparison.design import JOBS
@@ -16,6 +15,7 @@ from cardiorules.predict.comparison.statistics import corrected_t
 from cardiorules.predict.matching.predictions import predict_by_votes
 from cardiorules.readers import read_table
 from tests.support import needs_material, random_table
+from tests.workloads import MATERIAL, public_table
 
 # Five of class p and five of n. a = x: 4 p, 1 n. b = u: 3 p, 2 n. Both: 2 p. Neither: 2 n.
 SMALL = pl.DataFrame(
@@ -35,15 +35,15 @@ def predict(classifier, record, frame=SMALL, **options):
 def test_cba_stops_its_list_at_the_fewest_errors():
     # By confidence: the two pure pairs, then a = x. With the default n for the rest, that leaves 2 errors.
     label, score, rules, voter = predict("cba", {"a": "x", "b": "v"})
-    assert voter.table.texts().to_list()[-1] == "a = x => y = p"
-    assert (label, score, rules, len(voter.table)) == ("p", (4 + 0.5) / 6, ["a = x => y = p"], 3)
+    assert voter.rule_table.texts().to_list()[-1] == "a = x => y = p"
+    assert (label, score, rules, len(voter.rule_table)) == ("p", (4 + 0.5) / 6, ["a = x => y = p"], 3)
     assert predict("cba", {"a": "z", "b": "u"})[::2] == ("n", [])
 
 
 def test_cmar_weighs_chi_square_by_its_maximum():
     # On three times the rows: a = x has chi-square 10.8 of at most 30; with b = u it has 7.5 of at most 7.5.
     voter = predict("cmar", {"a": "x", "b": "u"}, pl.concat([SMALL] * 3))[3]
-    votes = dict(zip(voter.table.texts(), voter.votes.sum(axis=1), strict=True))
+    votes = dict(zip(voter.rule_table.texts(), voter.votes.sum(axis=1), strict=True))
     assert (votes["a = x => y = p"], votes["a = x and b = u => y = p"], len(votes)) == (
         pytest.approx(10.8**2 / 30),
         pytest.approx(7.5),
@@ -53,7 +53,7 @@ def test_cmar_weighs_chi_square_by_its_maximum():
 
 def test_cpar_averages_the_laplace_accuracy_of_its_rules():
     label, score, rules, voter = predict("cpar", {"a": "x", "b": "u"}, pl.concat([SMALL] * 3))
-    votes = dict(zip(voter.table.texts(), voter.votes.sum(axis=1), strict=True))
+    votes = dict(zip(voter.rule_table.texts(), voter.votes.sum(axis=1), strict=True))
     assert (label, score, rules[0], votes[rules[0]]) == ("p", 1, "a = x and b = u => y = p", 7 / 8)
 
 
@@ -64,7 +64,7 @@ def test_caep_divides_by_each_classes_median():
     assert sorted(voter.votes.sum(axis=1)) == pytest.approx([0.36 / 0.64] * 2 + [1] * 2)
     # The thesis's figures: the lower score wins once each is divided by its median.
     votes = {"0": np.array([10.17 / 18.76, 0, 0, 0]), "1": np.array([0, 7.92 / 8.20, 0, 0])}
-    thesis = replace(voter, table=replace(voter.table, columns=votes))
+    thesis = replace(voter, rule_table=replace(voter.rule_table, columns=votes))
     assert thesis.totals(np.ones((4, 1), bool))[0][0] == pytest.approx([0.54, 0.97], abs=0.005)
 
 

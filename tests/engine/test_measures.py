@@ -8,13 +8,13 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import Table2x2
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.workloads import MATERIAL, public_table
 from cardiorules.rules.counts import CELLS, Counts
 from cardiorules.stats.fisher import log_p_values
 from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import BY_ANY_NAME, MEASURES
 from cardiorules.stats.significance import Ranked, chi_square_p
 from tests.support import condition, needs_material
+from tests.workloads import MATERIAL, public_table
 
 # arules departs from the published form of the first four; the others need sub-rules.
 DEPARTING = {"casualConfidence", "casualSupport", "collectiveStrength", "leastContradiction"}

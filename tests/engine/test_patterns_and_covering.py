@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.workloads import public_table
 from cardiorules import InputError, mine
 from tests.support import expression, needs_material, random_table
+from tests.workloads import public_table
 
 EMERGING = {"algorithm": "emerging", "outcome": {"column": "y"}}
 

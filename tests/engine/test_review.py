@@ -6,12 +6,12 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from benchmarks.soundness import NULL_JOBS, PLANTED_JOB, false_alarms, planted_table, recovery
 from cardiorules import mine
 from cardiorules.clinical.models import MODELS
 from cardiorules.results.pareto import pareto_front
 from cardiorules.review.measure_tree import code_measure
 from cardiorules.runtime.arrays import shuffled_order
+from tests.simulations import NULL_JOBS, PLANTED_JOB, false_alarms, planted_table, recovery
 from tests.support import expression, random_table, recount
 
 Y = {"algorithm": "apriori", "outcome": {"column": "y", "value": 1}}

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.workloads import MATERIAL, public_table
 from cardiorules import InputError, mine
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import read_patient, score_patients
 from tests.support import expression, needs_material
+from tests.workloads import MATERIAL, public_table
 
 
 def mg(value):

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks.workloads import MATERIAL, binned_adult, public_table
 from cardiorules import mine
 from tests.support import needs_material, random_table
+from tests.workloads import MATERIAL, binned_adult, public_table
 
 SUBGROUPS = {"algorithm": "subgroups", "min_patients": 1, "review": False}
 LINKS = [

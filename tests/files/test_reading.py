@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cardiorules
-from benchmarks.workloads import MATERIAL
 from cardiorules import InputError
 from cardiorules.errors import TooLargeError
 from cardiorules.readers import read_table
 from cardiorules.readers.reading import Reading, ReadOptions
 from cardiorules.tables.profile import profile_of
 from tests.support import condition, needs_material
+from tests.workloads import MATERIAL
 
 HEADER = ["age", "chol", "ward", "code", "smoker", "chd"]
 ROWS = [
@@ -275,7 +275,9 @@ def test_every_public_table_uploads_and_mines(local):
     assert len(paths) >= 16
     for path in paths:
         dataset, repeated = local.upload(path.read_bytes()), path.name == "frmgham2.csv"
-        outcome = {"column": "ANYCHD" if repeated else dataset["columns"][-1]["name"]}
+        # heart_failure.csv has a stray cell to the right of its outcome.
+        varying = [column["name"] for column in dataset["columns"] if column["role"] != "constant"]
+        outcome = {"column": "ANYCHD" if repeated else varying[-1]}
         spec = {"min_patients": 2, "max_conditions": 2, "one_row_per": "RANDID" if repeated else None}
         assert local.mine(dataset, outcome=outcome, **spec)["funnel"]["tested"] > 0, path.name
 

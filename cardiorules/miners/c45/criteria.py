@@ -7,8 +7,8 @@ import numpy as np
 from cardiorules.rules.tree import SLACK
 from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.compiled import inlined, lean
-from cardiorules.study.spec import CRITERIA
 
+CRITERIA = ("gain_ratio", "information_gain", "gini", "distance", "likelihood_ratio")
 GAIN_RATIO, INFORMATION_GAIN, GINI, DISTANCE, LIKELIHOOD_RATIO = range(len(CRITERIA))
 
 

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiorules.errors import BudgetError
-from cardiorules.miners.c45.criteria import GINI, choose_feature, entropy_terms
+from cardiorules.miners.c45.criteria import CRITERIA, GINI, choose_feature, entropy_terms
 from cardiorules.miners.c45.splitter import crowded, relocated_cut, score_categories, score_numbers
 from cardiorules.miners.c45.training import Training, branch_of, rank_of, row_of
 from cardiorules.rules.tree import SLACK, majority
 from cardiorules.runtime.arrays import Array, Codes, Floats, Ints, Words
 from cardiorules.runtime.compiled import kernel
 from cardiorules.runtime.runner import Runner
-from cardiorules.study.spec import CRITERIA
 
 FEATURE, CUT, FIRST_CHILD = range(3)
 _NODE, _START, _SIZE, _DEPTH, _WEIGHTED = range(5)

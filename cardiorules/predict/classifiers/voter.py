@@ -27,7 +27,7 @@ _PAIRS_A_BATCH = 2**22
 
 @dataclass(frozen=True)
 class Voter:
-    table: RuleTable
+    rule_table: RuleTable
 
     @classmethod
     def of(cls, rules: Conjunctions, votes: Floats, counting: Counting, default: Array, cohort: Cohort) -> "Voter":
@@ -42,7 +42,7 @@ class Voter:
         return cls(RuleTable(rules.compact(), cohort.outcome.consequents, columns, notes=notes))
 
     def to_bytes(self) -> bytes:
-        return self.table.to_bytes()
+        return self.rule_table.to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Voter":
@@ -50,23 +50,25 @@ class Voter:
 
     @property
     def classes(self) -> Sequence[Value]:
-        return list(self.table.notes["classes"])
+        return list(self.rule_table.notes["classes"])
 
     @cached_property
     def votes(self) -> Floats:
-        return np.column_stack(list(self.table.columns.values()))
+        return np.column_stack(list(self.rule_table.columns.values()))
 
     @cached_property
     def names(self) -> list[dict[str, str]]:
-        return [{"id": own, "text": text} for own, text in zip(self.table.ids(), self.table.texts(), strict=True)]
+        return [
+            {"id": own, "text": text} for own, text in zip(self.rule_table.ids(), self.rule_table.texts(), strict=True)
+        ]
 
     @property
     def rows_a_batch(self) -> int:
-        return 64 * max(_PAIRS_A_BATCH // (64 * max(len(self.table), 1)), 1)
+        return 64 * max(_PAIRS_A_BATCH // (64 * max(len(self.rule_table), 1)), 1)
 
     def totals(self, matches: Flags) -> tuple[Floats, Flags]:
         """From matches by rule and row: the votes by row and class, and the matches that decide."""
-        counting, labels, deciding = self.table.notes["counting"], self.table.rules.classes, matches
+        counting, labels, deciding = self.rule_table.notes["counting"], self.rule_table.rules.classes, matches
         if counting != "all":
             groups = np.zeros_like(labels) if counting == "first" else labels
             deciding = _deciding(matches, groups, self._columns, {"first": 1, "best": _BEST, "cover": 0}[counting])
@@ -78,21 +80,21 @@ class Voter:
     def vote(self, matches: Flags) -> tuple[Floats, Flags]:
         """Like `totals`, but as shares that add up to one."""
         totals, deciding = self.totals(matches)
-        if self.table.notes["counting"] == "cover":
-            totals = softmax(totals + np.where(self.table.notes["sizes"], 0, -np.inf), axis=1) * deciding.T.any(
+        if self.rule_table.notes["counting"] == "cover":
+            totals = softmax(totals + np.where(self.rule_table.notes["sizes"], 0, -np.inf), axis=1) * deciding.T.any(
                 axis=1, keepdims=True
             )
         sums = totals.sum(axis=1, keepdims=True)
-        return np.where(sums > 0, totals / np.where(sums > 0, sums, 1), self.table.notes["default"]), deciding
+        return np.where(sums > 0, totals / np.where(sums > 0, sums, 1), self.rule_table.notes["default"]), deciding
 
     def label_of(self, scores: Floats) -> Array:
         """Ties go to the larger class."""
-        order = np.argsort(-np.array(self.table.notes["sizes"]), kind="stable")
+        order = np.argsort(-np.array(self.rule_table.notes["sizes"]), kind="stable")
         return np.asarray(order[scores[:, order].round(12).argmax(axis=1)])
 
     def score(self, sample: PatientSet, runner: Runner, as_shares: bool = True) -> Floats:
         """By class, for each of `sample.rows`."""
-        rules, step, parts = self.table.rules, self.rows_a_batch // 64, []
+        rules, step, parts = self.rule_table.rules, self.rows_a_batch // 64, []
         bits = np.vstack([sample.bitsets(rules.conditions, runner), sample.everyone])
         for start in range(0, bits.shape[1], step):
             part = np.ascontiguousarray(bits[:, start : start + step])
@@ -110,12 +112,12 @@ class Voter:
             return float(np.mean(self.label_of(self.score(sample, runner)) == sample.labels[sample.rows]))
 
         correct = {"train": accuracy(cohort.mined), "holdout": accuracy(cohort.tested) if cohort.holdout else None}
-        return {"rules": len(self.table), "correctly_classified": correct}
+        return {"rules": len(self.rule_table), "correctly_classified": correct}
 
     @cached_property
     def _columns(self) -> Codes:
         """The columns of each rule's conditions, as numbers."""
-        rules = self.table.rules
+        rules = self.rule_table.rules
         numbers = np.unique([condition.column for condition in rules.conditions], return_inverse=True)[1]
         return np.append(numbers, -1).astype(np.int32)[rules.antecedents]
 

@@ -67,7 +67,7 @@ def _predict(name: str, plan: Plan, runner: Runner) -> tuple[Floats, Array, int 
     voter = build_classifier(plan, found, runner)
     assert voter is not None
     scores = voter.score(tested, runner)
-    return scores, voter.label_of(scores), len(voter.table)
+    return scores, voter.label_of(scores), len(voter.rule_table)
 
 
 def _nothing(plan: Plan, runner: Runner) -> MinedRules:

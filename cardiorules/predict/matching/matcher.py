@@ -1,6 +1,6 @@
 """Answers for records: their rules, their prediction and their risk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from cardiorules.predict.matching.population import PATIENT_FACTS
 from cardiorules.predict.matching.predictions import predict_by_tree, predict_by_votes
 from cardiorules.predict.matching.truth import UNKNOWN, YES, truth_of, truth_of_rules
 from cardiorules.predict.matching.vocabulary import Entry, Vocabulary
-from cardiorules.results.records import to_brief_records
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree import Tree
@@ -27,12 +26,20 @@ _KEPT_READY = 1000
 
 
 class Matcher:
-    def __init__(self, table: RuleTable, stage: int, vocabulary: Vocabulary, predictor: Tree | Voter | None) -> None:
+    def __init__(
+        self,
+        table: RuleTable,
+        stage: int,
+        vocabulary: Vocabulary,
+        predictor: Tree | Voter | None,
+        describe: Callable[[RuleTable], list[Json]],
+    ) -> None:
+        self._describe = describe
         # Rules are stored best first, so a stage is a prefix.
-        self.table = table.take(slice(np.count_nonzero(table.columns["stage"] >= stage)))
-        self.rules, self.vocabulary, self._predictor = self.table.rules.compact(), vocabulary, predictor
+        self.rule_table = table.take(slice(np.count_nonzero(table.columns["stage"] >= stage)))
+        self.rules, self.vocabulary, self._predictor = self.rule_table.rules.compact(), vocabulary, predictor
         self.columns = list(dict.fromkeys(condition.column for condition in self.rules.conditions))
-        self._ready = dict(enumerate(to_brief_records(self.table.take(slice(_KEPT_READY)))))
+        self._ready = dict(enumerate(self._describe(self.rule_table.take(slice(_KEPT_READY)))))
 
     def match(self, records: Sequence[Any], limit: int, population: Sequence[Condition] | None = None) -> list[Json]:
         if len(records) * len(self.rules) > MAX_PAIRS or len(records) * min(limit, len(self.rules)) > MAX_LISTED:
@@ -91,7 +98,7 @@ class Matcher:
         others = sorted(rules - self._ready.keys())
         if not others:
             return self._ready
-        return self._ready | dict(zip(others, to_brief_records(self.table.take(np.array(others))), strict=True))
+        return self._ready | dict(zip(others, self._describe(self.rule_table.take(np.array(others))), strict=True))
 
     def _predict(self, entries: Sequence[Entry]) -> Sequence[Json | None]:
         if self._predictor is None:

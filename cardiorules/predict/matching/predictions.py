@@ -23,7 +23,7 @@ def predict_by_tree(tree: Tree, records: Sequence[Cells]) -> list[Json]:
 
 def predict_by_votes(voter: Voter, records: Sequence[Cells]) -> list[Json]:
     """As in training, a rule with an unknown condition does not vote. `missing` names what could change that."""
-    rules, answers = voter.table.rules, []
+    rules, answers = voter.rule_table.rules, []
     columns = list(dict.fromkeys(condition.column for condition in rules.conditions))
     reads = np.zeros((len(rules), len(columns) + 1), np.float32)
     np.put_along_axis(

@@ -1,4 +1,4 @@
-"""Array types, and grouping that is faster than sorting."""
+"""Array types, and general operations on arrays: grouping by hash, counting and shuffling."""
 
 from typing import Any
 
@@ -18,60 +18,118 @@ Words = NDArray[np.uint64]
 # array of a few megabytes. That takes a fifth off a job of 200,000 rules.
 np.empty(31 * 2**20, np.uint8)
 
+# 2**64 divided by the golden ratio. Multiplying by it spreads similar keys far apart.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
 def group_keys(keys: Words) -> tuple[Codes, Ints]:
-    """Number the distinct keys in order of appearance: each key's number, and where each number first appears."""
+    """Number the distinct `keys` in order of appearance.
+
+    This uses a hash table, which is faster than sorting. Whenever the table is a quarter full, a larger one is built.
+
+    Returns:
+        The group number of each key, and the position of each group's first key.
+    """
     groups = np.empty(len(keys), np.int32)
     firsts = np.empty(len(keys), np.int64)
-    found, position, bits = 0, 0, 10
+    group_count = 0
+    position = 0
+    bits = 10
     while position < len(keys):
-        slots = np.full(1 << bits, -1, np.int32)
-        held = np.empty(1 << bits, np.uint64)
-        for group in range(found):
+        # Build a table of 2**bits slots that holds the groups seen so far.
+        slot_groups = np.full(1 << bits, -1, np.int32)
+        slot_keys = np.empty(1 << bits, np.uint64)
+        for group in range(group_count):
             key = keys[firsts[group]]
-            slot = _slot_of(key, slots, held, bits)
-            slots[slot], held[slot] = group, key
-        while position < len(keys) and found < len(slots) // 4:
+            slot = _slot_of(key, slot_groups, slot_keys, bits)
+            slot_groups[slot] = group
+            slot_keys[slot] = key
+
+        while position < len(keys) and group_count < len(slot_groups) // 4:
             key = keys[np.uint64(position)]
-            slot = _slot_of(key, slots, held, bits)
-            if slots[slot] < 0:
-                slots[slot], held[slot], firsts[found] = found, key, position
-                found += 1
-            groups[np.uint64(position)] = slots[slot]
+            slot = _slot_of(key, slot_groups, slot_keys, bits)
+            if slot_groups[slot] < 0:
+                slot_groups[slot] = group_count
+                slot_keys[slot] = key
+                firsts[group_count] = position
+                group_count += 1
+            groups[np.uint64(position)] = slot_groups[slot]
             position += 1
+
+        # A small table grows eightfold, to be rebuilt seldom. A large one only doubles, to save memory.
         bits += 3 if bits < 19 else 1
-    return groups, firsts[:found].copy()
+    return groups, firsts[:group_count].copy()
 
 
 @inlined
-def _slot_of(key: np.uint64, slots: Codes, held: Words, bits: int) -> np.uint64:
+def _slot_of(key: np.uint64, slot_groups: Codes, slot_keys: Words, bits: int) -> np.uint64:
+    """The slot that holds a key, or else the empty slot where it belongs, by linear probing."""
     slot = (key * _GOLDEN) >> np.uint64(64 - bits)
-    while slots[slot] >= 0 and held[slot] != key:
-        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+    while slot_groups[slot] >= 0 and slot_keys[slot] != key:
+        slot = (slot + np.uint64(1)) & np.uint64(len(slot_groups) - 1)
     return slot
+
+
+def group_rows(*columns: Array) -> tuple[Codes, Ints]:
+    """Number the distinct rows of some integer `columns` in order of appearance.
+
+    Each row is packed into one key, with a digit for each column. Where the next digit would not fit, the keys so far
+    are replaced by their group numbers, and if that is not enough, so is the column.
+
+    Returns:
+        The group number of each row, and the position of each group's first row.
+    """
+    keys = np.zeros(len(columns[0]), np.int64)
+    key_range = 1
+    for column in columns:
+        column_range = int(column.max(initial=0)) - int(column.min(initial=0)) + 1
+        if key_range * column_range >= 2**63:
+            groups, firsts = group_keys(keys.view(np.uint64))
+            keys = groups.astype(np.int64)
+            key_range = len(firsts)
+        if key_range * column_range >= 2**63:
+            column, firsts = group_keys(column.astype(np.uint64))
+            column_range = len(firsts)
+        keys *= column_range
+        keys += column
+        key_range *= column_range
+    return group_keys(keys.view(np.uint64))
+
+
+def positions_in(keys: Words, wanted: Words) -> Ints:
+    """The first position in `keys` of each `wanted` key, or -1 for one that is absent."""
+    groups, firsts = group_keys(np.concatenate([keys, wanted]))
+    absent = firsts >= len(keys)
+    firsts[absent] = -1
+    wanted_groups = groups[len(keys) :]
+    return firsts[wanted_groups]
 
 
 @kernel
 def renumber(groups: Codes, numbers: Codes) -> None:
+    """Replace each group in `groups` by `numbers[group]`, in place."""
     for position in range(len(groups)):
         groups[position] = numbers[np.uint32(groups[position])]
 
 
 @kernel
 def tally(labels: Codes, classes: int) -> Ints:
-    """How many of each label there are; -1 is not counted."""
+    """Count how often each number below `classes` occurs in `labels`. A label of -1 is not counted."""
     sizes = np.zeros(classes + 1, np.int64)
     for label in labels:
         sizes[np.uint32(label + 1)] += 1
     return sizes[1:]
 
 
+def with_constant(values: Floats) -> Floats:
+    """The matrix `values` with a last column of ones, for a regression's intercept."""
+    return np.column_stack([values, np.ones(len(values))])
+
+
 @inlined
 def scramble(word: Any) -> Any:
-    """SplitMix64's output function: a one-to-one map whose results look unrelated."""
+    """Hash a 64-bit `word` with SplitMix64's output function, a one-to-one map whose results look unrelated."""
     word = word + _GOLDEN
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -79,43 +137,21 @@ def scramble(word: Any) -> Any:
 
 
 @kernel
-def _chain(keys: Words, column: Ints) -> None:
+def _mix_into(keys: Words, column: Ints) -> None:
     for row in range(len(keys)):
         keys[row] = scramble(keys[row] ^ np.uint64(column[row]))
 
 
-def positions_in(keys: Words, wanted: Words) -> Ints:
-    """Where each wanted key first stands in `keys`, or -1."""
-    groups, firsts = group_keys(np.concatenate([keys, wanted]))
-    firsts[firsts >= len(keys)] = -1
-    return firsts[groups[len(keys) :]]
-
-
-def with_constant(values: Floats) -> Floats:
-    """With a last column of ones, for an intercept."""
-    return np.column_stack([values, np.ones(len(values))])
-
-
-def group_rows(*columns: Array) -> tuple[Codes, Ints]:
-    """`group_keys` for the rows of integer columns."""
-    keys, capacity = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
-        size = int(column.max(initial=0)) - int(column.min(initial=0)) + 1
-        if capacity * size >= 2**63:
-            groups, firsts = group_keys(keys.view(np.uint64))
-            keys, capacity = groups.astype(np.int64), len(firsts)
-        if capacity * size >= 2**63:
-            column, firsts = group_keys(column.astype(np.uint64))
-            size = len(firsts)
-        keys *= size
-        keys += column
-        capacity *= size
-    return group_keys(keys.view(np.uint64))
-
-
 def shuffled_order(count: int, seed: int, stream: int = 0) -> Ints:
-    """A seeded permutation. Unlike NumPy's generators it is the same in every release, so stored splits stay valid."""
+    """A seeded permutation. Unlike NumPy's generators it is the same in every release, so stored splits stay valid.
+
+    Args:
+        count: The number of items to put in order.
+        seed: The seed that fixes the order.
+        stream: A number that tells apart several independent orders from one seed.
+    """
     keys = np.zeros(count, np.uint64)
-    for part in (np.full(count, seed), np.full(count, stream), np.arange(count)):
-        _chain(keys, part)
+    _mix_into(keys, np.full(count, seed))
+    _mix_into(keys, np.full(count, stream))
+    _mix_into(keys, np.arange(count))
     return np.argsort(keys)

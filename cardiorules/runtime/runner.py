@@ -1,51 +1,88 @@
 """The threads and the progress of one job."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress = Callable[[str, float], None]
-"""Told the step's name and the fraction of the job done. It may raise to stop the job."""
+"""A callback that is told the step's name and the fraction of the job done. It may raise to stop the job."""
+
+# Slices differ in cost, so each thread gets several, to even out the load.
+_SLICES_PER_THREAD = 8
+
+
+class _Step(NamedTuple):
+    """A named part of a job, with the fractions of the job at which it starts and ends."""
+
+    name: str
+    start: float
+    end: float
+
+
+_NO_STEP = _Step("", 0.0, 0.0)
 
 
 @dataclass
 class Runner:
+    """The object that spreads a job's work over threads and reports its progress.
+
+    `running` makes one with a pool of threads. A plain `Runner()` works in the calling thread and reports nothing.
+    """
+
     threads: int = 1
     progress: Progress | None = None
     _pool: ThreadPoolExecutor | None = None
-    _step: tuple[str, float, float] = ("", 0.0, 0.0)
+    _step: _Step = _NO_STEP
     _done: float = 0.0
 
     def step(self, name: str, until: float) -> None:
-        """Begin a step that takes the job up to the fraction `until`."""
-        self._step = (name, self._step[2], until)
+        """Begin the step called `name`, which takes the job from the end of the last step to the fraction `until`."""
+        self._step = _Step(name, start=self._step.end, end=until)
         self.advance(0.0)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Results in the order of the items, so that the thread count changes nothing."""
-        pending = self._pool.map(function, items) if self._pool and len(items) > 1 else map(function, items)
+        """Call `function` on each of `items`, and advance the current step as the calls finish.
+
+        Returns:
+            The results in the order of the items, so that the number of threads changes nothing.
+        """
+        map_items = self._pool.map if self._pool and len(items) > 1 else map
         results = []
-        for result in pending:
+        for result in map_items(function, items):
             results.append(result)
             self.advance(len(results) / len(items))
         return results
 
     def in_slices(self, function: Callable[[slice], Result], count: int, smallest: int = 256) -> list[Result]:
-        size = max(smallest, -(-count // (8 * self.threads)))
-        return self.map(function, [slice(start, start + size) for start in range(0, max(count, 1), size)])
+        """Cut a range of items into slices, and `map` a function over them.
+
+        Args:
+            function: The work on one slice. With no items it is still called once, so there is always a result.
+            count: The number of items.
+            smallest: The fewest items that are worth a slice.
+        """
+        even_size = math.ceil(count / (_SLICES_PER_THREAD * self.threads))
+        size = max(smallest, even_size)
+        slices = [slice(start, start + size) for start in range(0, max(count, 1), size)]
+        return self.map(function, slices)
 
     def quiet(self) -> "Runner":
-        """The same threads for a part that should not move the progress, yet can still be stopped."""
-        return Runner(self.threads, lambda _name, _fraction: self.advance(0.0), self._pool)
+        """A runner on the same threads, for work that should not move the progress but can still be stopped."""
+
+        def repeat_progress(_name: str, _fraction: float) -> None:
+            self.advance(0.0)
+
+        return Runner(self.threads, repeat_progress, self._pool)
 
     def advance(self, fraction: float) -> None:
-        """Report the fraction of the current step that is done."""
+        """Report the `fraction` of the current step that is done. The job's progress never goes back."""
         name, start, end = self._step
         self._done = max(self._done, start + fraction * (end - start))
         if self.progress:
@@ -54,11 +91,23 @@ class Runner:
 
 @contextmanager
 def running(threads: int | None, progress: Progress | None) -> Iterator[Runner]:
-    count = threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
-    # A pool per job: one that outlives its job deadlocks in a forked process.
-    pool = ThreadPoolExecutor(count) if count > 1 else None
+    """Provide a runner for one job, and shut its threads down afterwards.
+
+    Args:
+        threads: The number of threads, or None for one on each core that the process may use.
+        progress: The callback to report to, if any.
+    """
+    threads = threads or _usable_cores()
+    # Each job has a new pool, because one that outlives its job deadlocks in a forked process.
+    pool = ThreadPoolExecutor(threads) if threads > 1 else None
     try:
-        yield Runner(count, progress, pool)
+        yield Runner(threads, progress, pool)
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

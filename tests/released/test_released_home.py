@@ -1,0 +1,171 @@
+"""What users stored with the released version opens, whole, in this one.
+
+Later versions may add fields and export columns. The wording of reports, cards and explanations may change, and so
+may the rules that new jobs find.
+"""
+
+import math
+
+import pytest
+
+from tests.released import stored
+
+INDEX = stored.index()
+KEYS = INDEX["keys"]
+
+
+@pytest.fixture
+def upgraded(stack, make_api, tmp_path):
+    """Today's service on the released home, after today's migrations, called with the released admin key."""
+    if stack:
+        stored.restore_records(stack["CARDIORULES_DATABASE_URL"])
+        stored.restore_objects(stack["CARDIORULES_STORAGE_URL"])
+    else:
+        # The released places within a home, so that a version that looks elsewhere fails.
+        (tmp_path / "objects").mkdir()
+        stored.restore_records(f"sqlite:///{tmp_path}/records.sqlite")
+        stored.restore_objects((tmp_path / "objects").as_uri())
+    api = make_api(stack)
+    api.key = KEYS["admin"]
+    return api
+
+
+def differences(released, today, place=""):
+    """Each place where today's value does not contain the released one. Only an object may gain members."""
+    if isinstance(released, dict) and isinstance(today, dict):
+        for name, value in released.items():
+            if name in today:
+                yield from differences(value, today[name], f"{place}.{name}")
+            else:
+                yield f"{place}.{name} is gone"
+    elif isinstance(released, list) and isinstance(today, list):
+        if len(released) != len(today):
+            yield f"{place} had {len(released)} items and has {len(today)}"
+            return
+        for position, value in enumerate(released):
+            yield from differences(value, today[position], f"{place}[{position}]")
+    elif not is_same_value(released, today):
+        yield f"{place} was {released!r} and is {today!r}"
+
+
+def is_same_value(released, today):
+    """Whether two plain values have one type and are equal, floats to twelve digits."""
+    if type(released) is not type(today):
+        return False
+    if not isinstance(released, float):
+        return released == today
+    if math.isnan(released):
+        return math.isnan(today)
+    return math.isclose(released, today, rel_tol=1e-12, abs_tol=1e-15)
+
+
+def released_content(path):
+    """The released answer to a GET."""
+    return next(answer["content"] for answer in stored.answers() if answer["path"] == path)
+
+
+def assert_succeeds(api, job_id):
+    """Run all queued jobs, and return this one, which must have succeeded."""
+    job = api.finish({"id": job_id})
+    assert job["state"] == "succeeded", (job["error"], job["spec"])
+    return job
+
+
+@pytest.mark.parametrize(
+    ("today", "is_contained"),
+    [
+        ({"n": 3, "p": [0.5 + 1e-14, None], "added": 1}, True),
+        ({"n": 4, "p": [0.5, None]}, False),
+        ({"n": 3.0, "p": [0.5, None]}, False),
+        ({"n": 3, "p": [0.5 + 1e-11, None]}, False),
+        ({"n": 3, "p": [0.5, 0.0]}, False),
+        ({"n": 3, "p": [0.5, None, None]}, False),
+        ({"n": 3, "p": None}, False),
+        ({"n": 3}, False),
+    ],
+)
+def test_the_comparison_allows_only_additions(today, is_contained):
+    changes = list(differences({"n": 3, "p": [0.5, None]}, today))
+    assert (changes == []) == is_contained
+
+
+def test_every_released_answer_is_contained_in_todays(upgraded):
+    changes = []
+    for answer in stored.answers():
+        call = f"{answer['method']} {answer['path']} "
+        response = upgraded.send(answer["method"], answer["path"], answer["body"])
+        assert response.status_code == 200, call + response.text
+        changes.extend(differences(answer["content"], stored.content_of(response), call))
+    assert not changes, "\n".join([f"{len(changes)} changes, of which the first are:", *changes[:30]])
+
+
+def test_released_keys_keep_their_scopes_and_their_tenant(upgraded):
+    upgraded.get("/v1/keys", key=KEYS["admin"])
+    for name in ("analyst", "expiring"):
+        assert upgraded.get("/v1/datasets", key=KEYS[name])["total"] == len(INDEX["datasets"])
+        upgraded.get("/v1/keys", 403, key=KEYS[name])
+    upgraded.get(f"/v1/rulesets/{INDEX['rulesets']['holdout']}", key=KEYS["ehr"])
+    upgraded.get("/v1/datasets", 403, key=KEYS["ehr"])
+    upgraded.get("/metrics", key=KEYS["metrics"])
+    upgraded.get("/v1/datasets", 403, key=KEYS["metrics"])
+    upgraded.get("/v1/datasets", 401, key=KEYS["revoked"])
+    assert upgraded.get("/v1/datasets", key=upgraded.new_key("admin", "another"))["total"] == 0
+
+
+def test_queued_work_runs_to_success(upgraded):
+    mining = assert_succeeds(upgraded, INDEX["jobs"]["queued mining"])
+    assert upgraded.rules({"id": mining["ruleset_id"]}, limit=1)
+
+    comparison = assert_succeeds(upgraded, INDEX["jobs"]["queued comparison"])
+    (dataset,) = upgraded.get(f"/v1/comparisons/{comparison['id']}")["result"]["datasets"]
+    assert [figures["label"] for figures in dataset["classifiers"]] == ["framingham", "cpar", "small tree"]
+
+
+def test_a_request_repeated_after_the_upgrade_makes_no_second_job(upgraded):
+    assert upgraded.post("/v1/jobs", **INDEX["idempotent"])["id"] == INDEX["jobs"]["queued mining"]
+
+
+def test_a_stored_emerging_rule_set_can_be_extended(upgraded):
+    stored_dataset = {"id": INDEX["datasets"]["patients"]}
+    uploaded_today = upgraded.upload((stored.DATA / "patients.csv").read_bytes())
+    for wider in (stored_dataset, uploaded_today):
+        extended = upgraded.mine(wider, algorithm="emerging", extends=INDEX["rulesets"]["emerging"])
+        assert "family_history" in extended["columns"]
+        assert extended["funnel"]["tested"] > 0
+
+
+def test_explanations_give_a_stored_rules_counts_and_stage(upgraded):
+    for name, ruleset_id in INDEX["rulesets"].items():
+        rules = released_content(f"/v1/rulesets/{ruleset_id}/rules?limit=1000")["items"]
+        # Each stage is explained in its own way, and a gap in `hdl` is where a recount could differ.
+        kinds = {(rule["stage"], "hdl" in rule["text"]): rule for rule in rules}
+        for rule in kinds.values():
+            sides = {side: rule[side] for side in ("antecedent", "consequent")}
+            explanation = upgraded.post(f"/v1/rulesets/{ruleset_id}/explanations", sides, 200)
+            expected = {field: rule[field] for field in ("id", "counts", "stage", "holdout")}
+            assert list(differences(expected, explanation["rule"], f"{name}: {rule['text']} ")) == []
+
+
+def test_a_rule_that_was_not_mined_is_explained(upgraded):
+    asked = {"antecedent": [{"column": "age", "op": ">=", "value": 47.5}]}
+    explanation = upgraded.post(f"/v1/rulesets/{INDEX['rulesets']['apriori']}/explanations", asked, 200)
+    assert explanation["rule"]["stage"] is None
+
+
+def test_each_stored_rule_set_has_a_report(upgraded):
+    for name, ruleset_id in INDEX["rulesets"].items():
+        response = upgraded.send("GET", f"/v1/rulesets/{ruleset_id}/report")
+        assert (response.status_code, response.mimetype) == (200, "text/html"), name
+        assert "</html>" in response.text, name
+
+
+def test_a_stored_jobs_spec_can_be_submitted_again(upgraded):
+    routes = {"mining": "/v1/jobs", "comparison": "/v1/comparisons"}
+    for job in released_content("/v1/jobs")["items"]:
+        again = upgraded.post(routes[job["kind"]], job["spec"], 202)
+        assert_succeeds(upgraded, again["id"])
+
+
+def test_the_first_published_version_can_be_restored(upgraded):
+    publication = upgraded.post("/v1/publications/chd/rollback", {})
+    assert (publication["version"], publication["ruleset_id"]) == (3, INDEX["rulesets"]["apriori"])

@@ -12,52 +12,93 @@ from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.values import plain_number
 
 MAX_RULES = 5_000_000
+"""The most rules that a search may find."""
 MAX_WORK = 2 * 10**11
-"""In words counted: about a minute of one thread."""
+"""The most work that a search may do, in 64-bit words counted. It is about a minute of one thread."""
 WORK_A_CANDIDATE = 40
+"""The fixed cost of trying one antecedent, in the same unit."""
 LONGEST = 24
-"""All subsets of a frequent antecedent are frequent, so a longer one proves the search over budget."""
+"""The most conditions in an antecedent.
+
+All subsets of a frequent antecedent are frequent, so a longer one proves that the search is over budget.
+"""
 
 
 def choose_cuts(values: Floats, clinical: Sequence[float]) -> list[float]:
-    """The clinical cuts that split these values, or else their quartiles."""
-    values = np.sort(values)
-    values = values[: np.searchsorted(values, np.nan)]
-    if not len(values):
+    """The places at which to cut a numeric column: the clinical cuts that split it, or else its quartiles.
+
+    Args:
+        values: The column's values, with NaN where one is missing.
+        clinical: The cuts that clinicians use for this column, if any.
+    """
+    ordered = np.sort(values)
+    known = ordered[: np.searchsorted(ordered, np.nan)]  # NaN sorts last.
+    if len(known) == 0:
         return []
-    if splitting := [cut for cut in clinical if values[0] < cut <= values[-1]]:
+    splitting = [cut for cut in clinical if known[0] < cut <= known[-1]]
+    if splitting:
         return splitting
-    # Cuts are observed values, so they print briefly. One tied with the minimum moves up to the next value.
-    above_minimum = np.searchsorted(values, values[0], side="right")
-    positions = np.maximum(len(values) * np.arange(1, 4) // 4, above_minimum)
-    return sorted(set(values[positions[positions < len(values)]].tolist()))
+
+    # A quartile is an observed value, so it prints briefly. One that ties with the minimum would split nothing off,
+    # so it moves up to the next value.
+    quartiles = len(known) * np.arange(1, 4) // 4
+    first_above_minimum = np.searchsorted(known, known[0], side="right")
+    positions = np.maximum(quartiles, first_above_minimum)
+    cuts = known[positions[positions < len(known)]]
+    return sorted(set(cuts.tolist()))
 
 
 def cut_conditions(column: str, cuts: Iterable[float], binning: str) -> list[Condition]:
+    """The conditions that cuts give on a numeric column.
+
+    Args:
+        column: The column's name.
+        cuts: The cuts, in any order.
+        binning: With "thresholds", each cut gives `<` and `>=`. Otherwise the cuts bound ranges that do not overlap.
+    """
     ends = [plain_number(cut) for cut in sorted(set(cuts))]
-    if binning == "thresholds" or not ends:
+    if not ends:
+        return []
+    if binning == "thresholds":
         return [Condition(column, op, cut) for cut in ends for op in ("<", ">=")]
     ranges = [Condition(column, "in_range", pair) for pair in pairwise(ends)]
     return [Condition(column, "<", ends[0]), *ranges, Condition(column, ">=", ends[-1])]
 
 
 def antecedents_by_length(conditions_a_column: Iterable[int], max_conditions: int) -> list[int]:
-    """How many antecedents there are of each length from 0, with at most one condition a column."""
+    """The number of antecedents of each length from 0, where an antecedent has at most one condition on a column.
+
+    Args:
+        conditions_a_column: How many conditions each column offers.
+        max_conditions: The greatest length to count.
+    """
     by_length = [1] + [0] * max_conditions
-    for size, columns in Counter(conditions_a_column).items():
-        ways = [comb(columns, taken) * size**taken for taken in range(max_conditions + 1)]
+    # Columns that offer equally many conditions are counted together: choose the columns, then a condition on each.
+    for offered, columns in Counter(conditions_a_column).items():
+        ways = [comb(columns, length) * offered**length for length in range(max_conditions + 1)]
         by_length = combined(by_length, ways)
     return by_length
 
 
 def combined(left: Sequence[int], right: Sequence[int]) -> list[int]:
-    """The ways to choose from both, by total length."""
-    return [sum(left[length - part] * right[part] for part in range(length + 1)) for length in range(len(left))]
+    """The number of antecedents of each length that join one part from each of two groups of columns.
+
+    Args:
+        left: The number of antecedents of each length, from 0, on the first group. The result is as long as this.
+        right: The same for the second group.
+    """
+    by_length = []
+    for length in range(len(left)):
+        by_length.append(sum(left[length - from_right] * right[from_right] for from_right in range(length + 1)))
+    return by_length
 
 
 def search_space(conditions_a_column: Iterable[int], max_conditions: int) -> int:
-    return sum(antecedents_by_length(conditions_a_column, min(max_conditions, LONGEST))) - 1
+    """The number of antecedents with at least one condition. The parameters are those of `antecedents_by_length`."""
+    by_length = antecedents_by_length(conditions_a_column, min(max_conditions, LONGEST))
+    return sum(by_length[1:])
 
 
 def affordable(rules: float, work: float) -> bool:
+    """Whether a search that finds this many rules and does this much work stays within the budget."""
     return rules <= MAX_RULES and work <= MAX_WORK

@@ -12,55 +12,90 @@ CELLS = ("n11", "n10", "n01", "n00")
 
 @dataclass(frozen=True)
 class Counts:
+    """The two-by-two table of each rule A => B, with an array for each cell.
+
+    A patient who meets A is covered, and one who has B is an event. The product of two counts fits an int64, so a
+    measure that is a single quotient of such products is correctly rounded.
+    """
+
     n11: Ints
+    """Patients with A and B."""
     n10: Ints
+    """Patients with A but not B."""
     n01: Ints
+    """Patients with B but not A."""
     n00: Ints
+    """Patients with neither."""
     best_subrule_confidence: Floats | None = None
+    """The highest confidence among each rule's sub-rules, for the measures that compare a rule with them."""
 
     @classmethod
     def of_classes(cls, events: Ints, covered: Ints, classes: Codes, class_sizes: Ints) -> "Counts":
-        return cls.of_margins(events, covered, class_sizes[classes], int(class_sizes.sum()))
+        """The counts of rules that each predict a class.
+
+        Args:
+            events: For each rule, the covered patients of its class.
+            covered: For each rule, all of its covered patients.
+            classes: The class that each rule predicts.
+            class_sizes: The number of patients in each class.
+        """
+        return cls.of_margins(events, covered, all_events=class_sizes[classes], rows=int(class_sizes.sum()))
 
     @classmethod
     def of_margins(cls, events: Ints, covered: Ints, all_events: Ints, rows: Ints | int) -> "Counts":
+        """The counts that follow from one cell and the margins.
+
+        Args:
+            events: For each rule, the patients with A and B.
+            covered: For each rule, the patients with A.
+            all_events: For each rule, the patients with B.
+            rows: The number of patients, for each rule or for all alike.
+        """
         n01 = all_events - events
-        return cls(events, covered - events, n01, rows - covered - n01)
+        return cls(n11=events, n10=covered - events, n01=n01, n00=rows - covered - n01)
 
     @property
     def cells(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """The four cells in the order of `CELLS`."""
         return self.n11, self.n10, self.n01, self.n00
 
     def take(self, rules: Array | slice) -> "Counts":
+        """The four cells of the rules that these positions or flags select, without `best_subrule_confidence`."""
         return Counts(self.n11[rules], self.n10[rules], self.n01[rules], self.n00[rules])
-
-    # Products of two counts fit an int64, so a measure that is one quotient of them is correctly rounded.
 
     @cached_property
     def covered(self) -> Ints:
+        """Patients with A."""
         return self.n11 + self.n10
 
     @cached_property
     def uncovered(self) -> Ints:
+        """Patients without A."""
         return self.n01 + self.n00
 
     @cached_property
     def events(self) -> Ints:
+        """Patients with B, whether covered or not."""
         return self.n11 + self.n01
 
     @cached_property
     def non_events(self) -> Ints:
+        """Patients without B, whether covered or not."""
         return self.n10 + self.n00
 
     @cached_property
     def n(self) -> Ints:
+        """All patients."""
         return self.covered + self.uncovered
 
     @cached_property
     def determinant(self) -> Ints:
-        """n times the excess of n11 over its expected value."""
+        """The table's determinant, which is n times the excess of n11 over its expected value."""
         return self.n11 * self.n00 - self.n10 * self.n01
 
     @cached_property
     def margins(self) -> Floats:
-        return (self.covered * self.uncovered).astype(np.float64) * (self.events * self.non_events)
+        """The product of the four margins. It is a float because it can overflow an int64."""
+        antecedent_margins = self.covered * self.uncovered
+        consequent_margins = self.events * self.non_events
+        return antecedent_margins.astype(np.float64) * consequent_margins

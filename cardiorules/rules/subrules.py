@@ -1,4 +1,4 @@
-"""Rules with fewer conditions, against which a rule must show its worth."""
+"""Sub-rules: rules with some of a rule's conditions, against which that rule must show its worth."""
 
 from dataclasses import replace
 
@@ -6,53 +6,87 @@ import numpy as np
 
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.padding import padded_matrix
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.runtime.arrays import Codes, Floats, Ints, Words, group_keys, positions_in, scramble
 from cardiorules.runtime.compiled import inlined, kernel
 from cardiorules.runtime.runner import Runner
 
 LONGEST_COMPARED = 6
-"""A rule of k conditions has 2^k sub-rules, so longer ones get no `improvement` or `boost`."""
+"""A rule of k conditions has 2^k sub-rules, so rules longer than this get no `improvement` or `boost`."""
+
+_WORDS_A_LOOKUP = 50
+"""Looking a rule up by its fingerprint costs about as much as counting this many words."""
 
 
 def one_fewer(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
-    """The distinct rules with one condition fewer, and which each rule becomes without each of its conditions."""
+    """The sub-rules that the rules become when they lose one condition.
+
+    Returns:
+        The distinct sub-rules; and for each rule a row with the positions of its own among them, padded with -1.
+    """
     if any(condition.op == "exists" for condition in rules.conditions):
         return _one_fewer_with_links(rules)
-    keys, places = keys_without_each(rules.antecedents, rules.classes)
-    groups, firsts = group_keys(keys)
-    index = np.full(rules.antecedents.size, -1, np.int32)
-    index[places] = groups
+
     width = rules.antecedents.shape[1]
-    source, dropped = np.divmod(places[firsts], width)
-    kept = np.arange(max(width - 1, 1))
-    padded = np.pad(rules.antecedents[source], [(0, 0), (0, 1)], constant_values=-1)
-    antecedents = np.take_along_axis(padded, kept + (kept >= dropped[:, np.newaxis]), axis=1)
-    return Conjunctions(rules.conditions, antecedents, rules.classes[source], rules.sides), index.reshape(-1, width)
+    keys, places = keys_without_each(rules.antecedents, rules.classes)
+    subrule_of_key, first_keys = group_keys(keys)
+    subrules_of_rule = np.full(rules.antecedents.size, -1, np.int32)
+    subrules_of_rule[places] = subrule_of_key
+
+    # Each distinct sub-rule is built from the first rule that gave it.
+    parents, dropped = np.divmod(places[first_keys], width)
+    antecedents = _without_one(rules.antecedents[parents], dropped)
+    subrules = Conjunctions(rules.conditions, antecedents, rules.classes[parents], rules.sides)
+    return subrules, subrules_of_rule.reshape(-1, width)
+
+
+def _without_one(antecedents: Codes, dropped: Ints) -> Codes:
+    """The antecedents, each without the condition in its column `dropped`."""
+    # The result has at least one column, so a matrix of single conditions needs padding to move into it.
+    padded = np.pad(antecedents, [(0, 0), (0, 1)], constant_values=-1)
+    columns = np.arange(max(antecedents.shape[1] - 1, 1))
+    moves_left = columns >= dropped[:, np.newaxis]
+    return np.take_along_axis(padded, columns + moves_left, axis=1)
 
 
 def _one_fewer_with_links(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
-    """A condition on a linked row has conditions of its own to drop. Such rules are few."""
-    position = {condition: at for at, condition in enumerate(rules.conditions)}
-    shorter: dict[tuple[frozenset[int], int], int] = {}
-    index = []
+    """`one_fewer` where a condition on a linked row has inner conditions to lose.
+
+    Losing one makes a new condition. Such rules are few, so this is plain Python.
+    """
+    position_of = {condition: position for position, condition in enumerate(rules.conditions)}
+    number_of: dict[tuple[frozenset[int], int], int] = {}  # By a sub-rule's conditions and class.
+    subrules_of_rule = []
     for rule, label in enumerate(rules.classes.tolist()):
-        own = rules.antecedent(rule)
-        options = [{*own, *weaker} - {condition} for condition in own for weaker in condition.weakened()]
-        keys = [(frozenset(position.setdefault(c, len(position)) for c in option), label) for option in options]
-        index.append([shorter.setdefault(key, len(shorter)) for key in keys])
-    found = Conjunctions.numbered(list(position), [list(one) for one, _ in shorter], [label for _, label in shorter])
-    return replace(found, sides=rules.sides), Conjunctions.numbered([], index, rules.classes.tolist()).antecedents
+        antecedent = rules.antecedent(rule)
+        numbers = []
+        for condition in antecedent:
+            for remainder in condition.weakened():
+                kept = {*antecedent, *remainder} - {condition}
+                positions = frozenset(position_of.setdefault(member, len(position_of)) for member in kept)
+                numbers.append(number_of.setdefault((positions, label), len(number_of)))
+        subrules_of_rule.append(numbers)
+
+    rows = [list(positions) for positions, _ in number_of]
+    classes = [label for _, label in number_of]
+    subrules = Conjunctions.numbered(list(position_of), rows, classes)
+    return replace(subrules, sides=rules.sides), padded_matrix(subrules_of_rule)
 
 
 @inlined
 def _fingerprint_of_class(label: int) -> np.uint64:
+    """A class's term in a fingerprint. Inverting its bits sets it apart from the condition of the same number."""
     return np.uint64(scramble(~np.uint64(label)) - scramble(~np.uint64(0)))
 
 
 @kernel
 def fingerprints(antecedents: Codes, classes: Codes) -> Words:
-    """Sums over conditions, so that taking one out is a subtraction. Class 0 adds nothing."""
+    """A 64-bit key for each rule, given the padded positions of its conditions and its class.
+
+    The key is a sum with a term for each condition, so taking a condition out is a subtraction. The class has a term
+    too, which is 0 for class 0. Among a million rules, two keys collide about once in 40 million jobs.
+    """
     keys = np.empty(len(antecedents), np.uint64)
     for rule in range(len(antecedents)):
         keys[rule] = _fingerprint_of_class(classes[rule])
@@ -63,54 +97,93 @@ def fingerprints(antecedents: Codes, classes: Codes) -> Words:
 
 @kernel
 def keys_without_each(antecedents: Codes, classes: Codes) -> tuple[Words, Ints]:
-    """Fingerprints, and their places. Among a million, two collide about once in 40 million jobs."""
-    keys, places, count = np.empty(antecedents.size, np.uint64), np.empty(antecedents.size, np.int64), 0
+    """The fingerprint of each rule without each of its conditions. The parameters are those of `fingerprints`.
+
+    Returns:
+        The fingerprints; and for each, the place of the condition left out in the flattened `antecedents`.
+    """
+    width = antecedents.shape[1]
+    keys = np.empty(antecedents.size, np.uint64)
+    places = np.empty(antecedents.size, np.int64)
+    count = 0
     for rule in range(len(antecedents)):
-        whole, first = _fingerprint_of_class(classes[rule]), count
-        for position in range(antecedents.shape[1]):
+        whole = _fingerprint_of_class(classes[rule])
+        first = count
+        # `keys` holds each condition's term until their sum is known.
+        for position in range(width):
             if antecedents[rule, position] >= 0:
                 keys[count] = scramble(np.uint64(antecedents[rule, position]))
-                places[count] = rule * antecedents.shape[1] + position
-                whole, count = whole + keys[count], count + 1
-        for own in range(first, count):
-            keys[own] = whole - keys[own]
+                places[count] = rule * width + position
+                whole += keys[count]
+                count += 1
+        for left_out in range(first, count):
+            keys[left_out] = whole - keys[left_out]
     return keys[:count], places[:count]
 
 
 class SubruleCounter:
-    """Counts sub-rules on a sample. Those that are among rules already counted there are only looked up."""
+    """Counts the patients of sub-rules. A sub-rule that is itself among the rules already counted is looked up.
 
-    def __init__(self, rules: Conjunctions, counts: Counts, sample: PatientSet, runner: Runner) -> None:
-        self._conditions, self._counts, self._sample, self._runner = rules.conditions, counts, sample, runner
+    Args:
+        rules: The rules already counted.
+        counts: Their counts among `patients`.
+        patients: The patients to count.
+        runner: Shares out the counting.
+    """
+
+    def __init__(self, rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> None:
+        self._conditions = rules.conditions
         self._keys = fingerprints(rules.antecedents, rules.classes)
+        self._counts = counts
+        self._patients = patients
+        self._runner = runner
 
     def count(self, rules: Conjunctions) -> tuple[Ints, Ints]:
-        # Looking up costs about as much as counting fifty words.
-        worth_it = len(rules) * len(self._sample.everyone) > 50 * (len(rules) + len(self._keys))
-        if not worth_it or rules.conditions is not self._conditions:
-            return rules.count(self._sample, self._runner)
-        known = positions_in(self._keys, fingerprints(rules.antecedents, rules.classes))
-        new = np.flatnonzero(known < 0)
-        events, covered = (cell.take(known, mode="clip") for cell in (self._counts.n11, self._counts.covered))
-        events[new], covered[new] = rules.take(new).count(self._sample, self._runner)
+        """For each of these rules, the covered patients who have what it predicts; and all of its covered patients."""
+        cost_of_counting = len(rules) * len(self._patients.everyone)
+        cost_of_looking_up = _WORDS_A_LOOKUP * (len(rules) + len(self._keys))
+        # Fingerprints are made of positions, so they can be compared only within one list of conditions.
+        comparable = rules.conditions is self._conditions
+        if cost_of_counting <= cost_of_looking_up or not comparable:
+            return rules.count(self._patients, self._runner)
+
+        positions = positions_in(self._keys, fingerprints(rules.antecedents, rules.classes))
+        events = self._counts.n11.take(positions, mode="clip")
+        covered = self._counts.covered.take(positions, mode="clip")
+        uncounted = np.flatnonzero(positions < 0)
+        events[uncounted], covered[uncounted] = rules.take(uncounted).count(self._patients, self._runner)
         return events, covered
 
 
-def best_subrule_confidence(rules: Conjunctions, counts: Counts, sample: PatientSet, runner: Runner) -> Floats:
-    """The highest confidence among all of each rule's sub-rules, the one with no condition included."""
-    short, counter = np.flatnonzero(rules.lengths <= LONGEST_COMPARED), SubruleCounter(rules, counts, sample, runner)
+def best_subrule_confidence(rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> Floats:
+    """The highest confidence among all of each rule's sub-rules, including the one with no condition.
+
+    Args:
+        rules: The rules. One that is longer than `LONGEST_COMPARED` gets NaN.
+        counts: Their counts among `patients`.
+        patients: The patients to count.
+        runner: Shares out the counting.
+    """
+    counter = SubruleCounter(rules, counts, patients, runner)
+    short = np.flatnonzero(rules.lengths <= LONGEST_COMPARED)
+    compared = rules if len(short) == len(rules) else rules.take(short).compact()
     best = np.full(len(rules), np.nan)
-    best[short] = _best_below(rules.take(short).compact() if len(short) < len(rules) else rules, counter)
+    best[short] = _best_below(compared, counter)
     return best
 
 
 def _best_below(rules: Conjunctions, counter: SubruleCounter) -> Floats:
-    shorter, index = one_fewer(rules)
+    """The highest confidence among each rule's sub-rules, found by dropping one condition at a time."""
+    subrules, subrules_of_rule = one_fewer(rules)
     best = np.full(len(rules), np.nan)
-    if len(shorter):
-        events, covered = counter.count(shorter)
-        own = np.divide(events, covered, out=np.full(len(shorter), np.nan), where=covered > 0)
-        reached = np.append(np.fmax(own, _best_below(shorter, counter)), np.nan)
-        for column in index.T:
-            best = np.fmax(best, reached[column])
+    if len(subrules) == 0:
+        return best
+
+    events, covered = counter.count(subrules)
+    confidence = np.divide(events, covered, out=np.full(len(subrules), np.nan), where=covered > 0)
+    best_from_subrule = np.fmax(confidence, _best_below(subrules, counter))
+    # The padding's -1 indexes this last NaN, which `fmax` ignores.
+    best_from_subrule = np.append(best_from_subrule, np.nan)
+    for subrule in subrules_of_rule.T:
+        best = np.fmax(best, best_from_subrule[subrule])
     return best

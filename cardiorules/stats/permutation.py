@@ -4,65 +4,108 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cardiorules.rules.covers import Conjunctions, count_bits, find_cover
-from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.bitsets import count_bits, find_cover
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.patient_set import PatientSet, pack_bits
 from cardiorules.runtime.arrays import Codes, Floats, Ints, Words, shuffled_order
-from cardiorules.runtime.compiled import kernel, popcount
+from cardiorules.runtime.compiled import inlined, kernel, popcount
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.fisher import log_p_value
 
 _SHUFFLED_WORDS = 2**20
+"""The most words that the shuffled outcomes of one batch may take."""
+_LARGEST_BATCH = 256
 
 
 def smallest_log_p(
-    family: Conjunctions, sample: PatientSet, targets: Sequence[int], shuffles: int, seed: int, runner: Runner
+    family: Conjunctions, patients: PatientSet, targets: Sequence[int], shuffles: int, seed: int, runner: Runner
 ) -> Floats:
-    """For each shuffle of the classes, the smallest ln p of any rule in the family."""
-    bits, used = sample.bitsets(family.conditions, runner), np.flatnonzero(sample.slots >= 0)
-    labels, words = sample.labels[sample.slots[used]], len(sample.everyone)
-    batch = int(np.clip(_SHUFFLED_WORDS // (words * len(targets)), 1, 256))
-    slot_of = np.zeros(len(sample.sizes), np.int32)
-    slot_of[list(targets)] = np.arange(len(targets))
+    """For each shuffle of the patients' classes, the smallest ln p of any rule in the family.
 
-    def run(first: int) -> Floats:
-        count = min(batch, shuffles - first)
-        outcomes, dealt = np.empty((len(targets), words, count), np.uint64), np.full(len(sample.slots), -1, np.int32)
+    A shuffle changes no rule's cover, so each cover is found once for a whole batch of shuffles.
+
+    Args:
+        family: Every rule that the search could have kept, whatever the outcome.
+        patients: The patients whose classes are shuffled.
+        targets: The classes that the rules predict.
+        shuffles: The number of shuffles.
+        seed: Decides the shuffles.
+        runner: Shares out the batches.
+    """
+    bits = patients.bitsets(family.conditions, runner)
+    words = len(patients.everyone)
+    occupied = np.flatnonzero(patients.slots >= 0)
+    labels = patients.labels[patients.slots[occupied]]
+
+    target_sizes = patients.sizes[list(targets)]
+    target_of_class = np.zeros(len(patients.sizes), np.int32)
+    target_of_class[list(targets)] = np.arange(len(targets))
+    target_of_rule = target_of_class[family.classes]
+    batch_size = int(np.clip(_SHUFFLED_WORDS // (words * len(targets)), 1, _LARGEST_BATCH))
+
+    def run_batch(first: int) -> Floats:
+        count = min(batch_size, shuffles - first)
+        outcomes = np.empty((len(targets), words, count), np.uint64)
+        label_of_slot = np.full(len(patients.slots), -1, np.int32)
         for shuffle in range(count):
-            dealt[used] = labels[shuffled_order(len(used), seed, stream=-1 - first - shuffle)]
-            for slot, label in enumerate(targets):
-                outcomes[slot, :, shuffle] = np.packbits(dealt == label, bitorder="little").view(np.uint64)
-        sizes = sample.sizes[list(targets)]
-        return _smallest(family.antecedents, slot_of[family.classes], bits, sample.everyone, outcomes, sizes)
+            order = shuffled_order(len(occupied), seed, stream=-1 - first - shuffle)
+            label_of_slot[occupied] = labels[order]
+            for target, label in enumerate(targets):
+                outcomes[target, :, shuffle] = pack_bits(label_of_slot == label)
+        return _smallest_in_batch(family.antecedents, target_of_rule, bits, patients.everyone, outcomes, target_sizes)
 
-    return np.concatenate(runner.map(run, range(0, shuffles, batch)))
+    return np.concatenate(runner.map(run_batch, range(0, shuffles, batch_size)))
 
 
 @kernel
-def _smallest(antecedents: Codes, slots: Codes, bits: Words, everyone: Words, outcomes: Words, sizes: Ints) -> Floats:
-    shuffles, rows = outcomes.shape[2], count_bits(everyone, 0, len(everyone))
-    smallest, events, cover = np.zeros(shuffles), np.empty(shuffles, np.int64), np.empty(len(everyone), np.uint64)
-    # By class and cover size: the most events known to be too few to lower any shuffle's minimum.
-    harmless = np.zeros((len(sizes), rows + 1), np.int32)
-    weakest, covered = 0.0, 0
+def _smallest_in_batch(
+    antecedents: Codes, target_of_rule: Codes, bits: Words, everyone: Words, outcomes: Words, target_sizes: Ints
+) -> Floats:
+    """The smallest ln p of any rule in each shuffle. `outcomes` has the shuffled bitsets by target, word and shuffle.
+
+    Fisher's test is costly, and most results lower no shuffle's minimum. For one target and size of cover, p falls
+    as the events rise. So once some number of events has proved too few, no number up to it is tested again.
+    """
+    shuffles = outcomes.shape[2]
+    rows = count_bits(everyone, 0, len(everyone))
+    smallest = np.zeros(shuffles)
+    weakest = 0.0  # The largest value in `smallest`.
+    too_few = np.zeros((len(target_sizes), rows + 1), np.int32)  # By target and size of cover.
+
+    events = np.empty(shuffles, np.int64)
+    cover = np.empty(len(everyone), np.uint64)
+    covered = 0
     for rule in range(len(antecedents)):
         if find_cover(antecedents, rule, bits, everyone, cover):
             covered = count_bits(cover, 0, len(cover))
-        slot = np.uint64(slots[rule])
+        target = np.uint64(target_of_rule[rule])
+        _count_events(cover, outcomes, target, events)
+
         for shuffle in range(shuffles):
-            events[shuffle] = 0
-        for word in range(len(cover)):
-            mask = cover[word]
-            if mask:
-                for shuffle in range(shuffles):
-                    events[shuffle] += popcount(mask & outcomes[slot, word, shuffle])
-        for shuffle in range(shuffles):
-            if events[shuffle] > harmless[slot, covered]:
-                hits, misses = float(events[shuffle]), float(covered - events[shuffle])
-                log_p = log_p_value(hits, misses, sizes[slot] - hits, rows - sizes[slot] - misses)
-                if log_p >= weakest:
-                    harmless[slot, covered] = events[shuffle]
-                elif log_p < smallest[shuffle]:
-                    smallest[shuffle], weakest = log_p, log_p
-                    for other in smallest:
-                        weakest = max(weakest, other)
+            if events[shuffle] <= too_few[target, covered]:
+                continue
+            n11 = float(events[shuffle])
+            n10 = float(covered - events[shuffle])
+            n01 = target_sizes[target] - n11
+            n00 = rows - target_sizes[target] - n10
+            log_p = log_p_value(n11, n10, n01, n00)
+            if log_p >= weakest:
+                too_few[target, covered] = events[shuffle]
+            elif log_p < smallest[shuffle]:
+                smallest[shuffle] = log_p
+                weakest = log_p
+                for minimum in smallest:
+                    weakest = max(weakest, minimum)
     return smallest
+
+
+@inlined
+def _count_events(cover: Words, outcomes: Words, target: np.uint64, events: Ints) -> None:
+    """Write to `events` how many of the covered patients have the target class in each shuffle."""
+    for shuffle in range(len(events)):
+        events[shuffle] = 0
+    for word in range(len(cover)):
+        mask = cover[word]
+        if mask:
+            for shuffle in range(len(events)):
+                events[shuffle] += popcount(mask & outcomes[target, word, shuffle])

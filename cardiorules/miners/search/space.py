@@ -13,50 +13,85 @@ from cardiorules.runtime.runner import Runner
 from cardiorules.study.plan import Plan
 from cardiorules.tables.items import lineage
 
+_FEW_CONDITIONS = 16
+"""A column with no more conditions than this gets all its bitsets, without a count to find the rare ones first."""
+
 
 @dataclass(frozen=True)
 class Space:
-    sample: PatientSet
+    """The patients that a search counts, and the conditions that it combines."""
+
+    patients: PatientSet
     conditions: list[Condition]
 
     @classmethod
     def of(cls, plan: Plan, runner: Runner, names: Sequence[str] | None = None) -> "Space":
-        """The conditions on the plan's columns, or on `names`."""
-        names = plan.predictors if names is None else names
+        """The space of a job: its mined patients, and the conditions on its columns.
+
+        Args:
+            plan: The job's plan.
+            runner: Shares out the columns.
+            names: The columns to use. By default they are the plan's predictors.
+        """
+        if names is None:
+            names = plan.predictors
         by_column = runner.quiet().map(lambda name: _worth_a_bitset(plan, name), names)
-        return cls(plan.searched.mined, [condition for conditions in by_column for condition in conditions])
+        conditions = [condition for on_column in by_column for condition in on_column]
+        return cls(plan.searched.mined, conditions)
+
+    @property
+    def sample(self) -> PatientSet:
+        """Another name for `patients`."""
+        return self.patients
 
     def keeping(self, wanted: Callable[[Condition], bool]) -> "Space":
-        return Space(self.sample, list(filter(wanted, self.conditions)))
+        """The same space with only the conditions for which `wanted` is true."""
+        return Space(self.patients, list(filter(wanted, self.conditions)))
 
     @cached_property
     def costs(self) -> Ints:
+        """What each condition counts for against `max_conditions`."""
         return np.array([condition.size for condition in self.conditions], np.int64)
 
     @cached_property
     def spans(self) -> Ints:
-        """Two conditions may stand together unless their spans overlap: those on one column do, and so does an item
-        with its ancestors."""
-        hierarchy = self.sample.table.hierarchy
-        paths: list[tuple[str, ...]] = []
-        for column, op, value in self.conditions:
-            paths.append((column, *reversed(list(lineage(str(value), hierarchy)))) if op == "contains" else (column,))
-        # In sorted order a path is followed at once by all that extend it.
-        distinct = sorted(set(paths))
-        start = {path: at for at, path in enumerate(distinct)}
-        stop = {path[: length + 1]: at + 1 for at, path in enumerate(distinct) for length in range(len(path))}
-        return np.array([(start[path], stop[path]) for path in paths], np.int64).reshape(-1, 2)
+        """A range for each condition, as a row of start and stop. Conditions whose ranges overlap exclude each other.
+
+        Conditions on one column exclude each other, except for items, which exclude only their own ancestors and
+        descendants. So each condition gets a path: its column, and for an item the way down the hierarchy to it. In
+        sorted order a path is followed at once by all that extend it, and together they make up its span.
+        """
+        paths = [self._path(condition) for condition in self.conditions]
+        start_of = {}
+        stop_of = {}
+        for position, path in enumerate(sorted(set(paths))):
+            start_of[path] = position
+            for length in range(1, len(path) + 1):
+                stop_of[path[:length]] = position + 1
+        spans = [(start_of[path], stop_of[path]) for path in paths]
+        return np.array(spans, np.int64).reshape(-1, 2)
+
+    def _path(self, condition: Condition) -> tuple[str, ...]:
+        """The condition's column and, for an item, its ancestors from the top down and then the item itself."""
+        if condition.op != "contains":
+            return (condition.column,)
+        upwards = list(lineage(str(condition.value), self.patients.table.hierarchy))
+        return (condition.column, *reversed(upwards))
 
 
 def _worth_a_bitset(plan: Plan, name: str) -> list[Condition]:
-    """Of a column with many levels or items, only those that enough patients have."""
-    conditions, sample = plan.conditions_on(name), plan.searched.mined
-    if len(conditions) <= 16 or conditions[0].compares_numbers:
+    """The conditions on a column. If it has many levels or items, those that too few patients have are left out."""
+    conditions = plan.conditions_on(name)
+    patients = plan.searched.mined
+    if len(conditions) <= _FEW_CONDITIONS or conditions[0].compares_numbers:
         return conditions
-    if sample.table.is_items(name):
-        items = sample.table.items(name)
-        codes = items.column.values[sample.labels[items.rows] >= 0]
+
+    if patients.table.is_items(name):
+        items = patients.table.items(name)
+        codes = items.column.values[patients.labels[items.rows] >= 0]
     else:
-        codes = sample.table.categories(name).values[sample.rows]
+        codes = patients.table.categories(name).values[patients.rows]
+    # There is one condition for each level, in the order of the codes.
     sizes = tally(codes.astype(np.int32), len(conditions))
-    return [conditions[level] for level in np.flatnonzero(sizes >= plan.floor).tolist()]
+    frequent = np.flatnonzero(sizes >= plan.floor)
+    return [conditions[level] for level in frequent.tolist()]

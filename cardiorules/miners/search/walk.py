@@ -1,48 +1,54 @@
-"""The depth-first search. Each level holds the conditions that can still extend the path, as bitsets over its rows."""
+"""The depth-first walk that finds all rules under one first condition, the root.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+The path is the antecedent being looked at, with one condition from each level. A level is a list of entries: the
+conditions that can extend the path above it and still cover enough patients. Level 0 holds the root and all later
+conditions. Visiting an entry puts its condition on the path and does three things:
+
+1. It judges the path as a rule for each target class. The entry's counts are known already.
+2. It fills the level below. Each later entry of its own level is counted together with it, and is kept if the pair
+   is frequent. Looking only at later entries reaches each antecedent once.
+3. It narrows the bitsets of the entries kept to the patients who meet the path. So one AND of two bitsets counts an
+   antecedent of any length.
+
+The walk then visits the entries of the level below, and goes back up when they run out. With the root a, the later
+conditions b, c and d, and too few patients who have both a and c:
+
+    level 0    a  b  c  d     visits a; the others are roots of their own walks
+    level 1    b  d           visits (a, b), goes down, and afterwards visits (a, d)
+    level 2    d              visits (a, b, d)
+
+Only the levels along the current path exist, so each level's memory is used again and again.
+"""
 
 import numpy as np
 
-from cardiorules.miners.search.narrowing import intersect, project
-from cardiorules.rules.candidates import LONGEST, WORK_A_CANDIDATE
+from cardiorules.miners.search.levels import (
+    ZERO,
+    Levels,
+    fill_first_level,
+    fill_level_below,
+    is_frequent,
+    narrow_level_below,
+)
+from cardiorules.miners.search.limits import ALL, FIRST_TO_QUALIFY, IMPROVING, Limits
+from cardiorules.rules.candidates import LONGEST
 from cardiorules.runtime.arrays import Codes, Floats, Ints, Words
-from cardiorules.runtime.compiled import CAN_EXTRACT_BITS, inlined, kernel, popcount
+from cardiorules.runtime.compiled import inlined, kernel
 
-CLASS, EVENTS, COVERED, HEAD = range(4)
-"""The columns of a found rule. Its antecedent starts at HEAD."""
-ALL, IMPROVING, FIRST_TO_QUALIFY = range(3)
-"""Which rules are wanted: all; those more confident than the path to them; or none below one already found."""
+__all__ = ["ALL", "CLASS", "COVERED", "EVENTS", "FIRST_TO_QUALIFY", "HEAD", "IMPROVING", "Limits", "search_under"]
 
+# The walk returns its rules as the rows of one matrix, with these columns.
+CLASS = 0
+"""The class that the rule predicts."""
+EVENTS = 1
+"""The covered patients of that class."""
+COVERED = 2
+"""All covered patients."""
+HEAD = 3
+"""The first column of the antecedent, which is ascending positions of conditions, padded with -1."""
 
-class Limits(NamedTuple):
-    targets: Ints
-    min_events: Ints
-    min_confidence: Floats
-    """Both by target."""
-    min_covered: int
-    max_conditions: int
-    mode: int
-    min_quality: float
-    """For subgroups: (events - covered x rate) / rows, over the root of the covered share if `by_root`."""
-    rates: Floats
-    rows: int
-    by_root: bool
-
-    @classmethod
-    def plain(
-        cls,
-        targets: Sequence[int],
-        min_covered: int,
-        max_conditions: int,
-        min_events: int = 0,
-        min_confidence: float = 0.0,
-    ) -> "Limits":
-        thresholds = np.full(len(targets), min_events), np.full(len(targets), float(min_confidence))
-        return cls(
-            np.array(targets), *thresholds, min_covered, max_conditions, ALL, 0.0, np.zeros(len(targets)), 0, False
-        )
+_UNBEATABLE = 1.0
+"""A confidence that no rule can exceed. As the bar of a path, it ends the search below for that target."""
 
 
 @kernel
@@ -56,145 +62,156 @@ def search_under(
     max_rules: int,
     max_work: int,
 ) -> tuple[Codes, int]:
-    """The rules that join `order[0]` with later conditions, and the work done. Stops once past either budget."""
-    targets, min_events, min_confidence, min_covered, max_conditions = limits[:5]
-    classes, levels = len(offsets) - 1, min(max_conditions, LONGEST, len(order))
-    tables = [bits.reshape(bits.size)]
-    for _ in range(1, levels):
-        tables.append(np.empty(0, np.uint64))
-    # For each level and each of its entries: the condition, where its bitset starts, and its rows in each class.
-    width = len(order) if levels > 1 else 1
-    conditions = np.empty((levels, width), np.int32)
-    starts = np.empty((levels, width), np.int64)
-    counts = np.empty((levels, width, classes + 1), np.int64)
-    segments = np.empty((levels, classes + 1), np.int64)
-    sizes, cursors = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
-    # The path: its conditions, its length so far, and by target the confidence that a longer rule must exceed.
-    path, lengths = np.empty(levels, np.int32), np.zeros(levels + 1, np.int64)
-    to_beat = np.full((levels + 1, len(targets)), -1.0)
-    found, rules, work, deepest = np.empty((64, HEAD + levels), np.int32), 0, 0, 0
+    """Find the rules whose antecedent is the root, alone or with later conditions.
 
-    for entry in range(width):
-        conditions[0, entry], starts[0, entry] = order[entry], order[entry] * bits.shape[1]
-    for label in range(classes + 1):
-        segments[0, label] = offsets[label]
-    sizes[0], level = width, 0
-    _count_pair(tables[0], starts[0, 0], starts[0, 0], segments, 0, counts, 0, 0)
-    if not _frequent(counts, 0, 0, targets, min_covered, min_events) or costs[order[0]] > max_conditions:
-        work = -1
+    Args:
+        order: The root, and then the conditions that may join it.
+        bits: The bitset of each condition.
+        offsets: The word at which each class starts, and then the number of words.
+        spans: The span of each condition. Conditions whose spans overlap cannot stand together.
+        costs: What each condition counts for against `max_conditions`.
+        limits: What a rule must reach.
+        max_rules: The walk stops once it has found more rules than this.
+        max_work: The walk stops once it has done more work than this.
 
-    while rules <= max_rules and 0 <= work <= max_work:
-        entry = cursors[level]
+    Returns:
+        The rules, in the columns CLASS, EVENTS, COVERED and from HEAD on; and the work done. The rules are incomplete
+        if either is past its budget.
+    """
+    classes = len(offsets) - 1
+    targets = len(limits.targets)
+    depth = min(limits.max_conditions, LONGEST, len(order))
+    width = len(order) if depth > 1 else 1
+
+    conditions = np.empty((depth, width), np.int32)
+    starts = np.empty((depth, width), np.int64)
+    counts = np.empty((depth, width, classes + 1), np.int64)
+    level_offsets = np.empty((depth, classes + 1), np.int64)
+    levels = Levels(conditions, starts, counts, level_offsets)
+    buffers = [bits.reshape(bits.size)]
+    for _ in range(1, depth):
+        buffers.append(np.empty(0, np.uint64))
+    sizes = np.zeros(depth, np.int64)  # The number of entries in each level.
+    next_entry = np.zeros(depth, np.int64)
+
+    path = np.empty(depth, np.int32)
+    lengths = np.zeros(depth + 1, np.int64)  # The cost of the path above each level.
+    bars = np.full((depth + 1, targets), -1.0)  # By level and target, the confidence that a rule must exceed.
+
+    fill_first_level(levels, order, bits, offsets, buffers[0])
+    sizes[0] = width
+    if not is_frequent(counts, ZERO, ZERO, limits) or costs[order[0]] > limits.max_conditions:
+        return np.empty((0, HEAD + 1), np.int32), 0
+
+    rules = np.empty((64, HEAD + depth), np.int32)
+    rule_count = ZERO
+    deepest = 0  # The deepest level that gave a rule.
+    work = 0
+    level = ZERO
+    while rule_count <= max_rules and work <= max_work:
+        # Move to the next entry, or back up if this level has no more.
+        entry = next_entry[level]
         if level == 0 and entry > 0:
             break
         if entry == sizes[level]:
             level -= 1
             continue
-        cursors[level] += 1
-        path[level], below = conditions[level, entry], level + 1
+        next_entry[level] += 1
+        below = level + 1
+        path[level] = conditions[level, entry]
         lengths[below] = lengths[level] + costs[path[level]]
+        room = limits.max_conditions - lengths[below]
 
-        if rules + len(targets) > len(found):
-            found = _copied(found, rules, 2 * len(found) + len(targets), found.shape[1])
-        covered, promising = counts[level, entry, classes], False
-        for target in range(len(targets)):
-            events, bar = counts[level, entry, targets[target]], to_beat[level, target]
-            # A correctly rounded quotient equals the threshold exactly when the fractions are equal.
-            confidence = events / covered
-            wanted = (events >= min_events[target]) & (confidence >= min_confidence[target]) & (confidence > bar)
-            if wanted and limits.min_quality:
-                scale = np.sqrt(covered * limits.rows) if limits.by_root else limits.rows
-                wanted = events - covered * limits.rates[target] >= limits.min_quality * scale
-            if wanted:
-                found[rules, CLASS], found[rules, EVENTS], found[rules, COVERED] = targets[target], events, covered
-                _write_ascending(path, below, found, rules)
-                rules, deepest = rules + 1, max(deepest, level)
-            if limits.mode != ALL:
-                bar = 1.0 if wanted and limits.mode == FIRST_TO_QUALIFY else max(bar, confidence if events else 1.0)
-            to_beat[below, target] = bar
-            promising |= (bar < 1) & (events >= min_events[target])
-        if lengths[below] == max_conditions or below == len(order) or not promising:
+        # Step 1: judge the path.
+        if rule_count + targets > len(rules):
+            rules = _resized(rules, rule_count, 2 * len(rules) + targets, rules.shape[1])
+        added, promising = _judge_path(path, counts, level, entry, limits, bars, rules, rule_count)
+        if added:
+            rule_count += added
+            deepest = max(deepest, level)
+        if room == 0 or below == len(order) or not promising:
             continue
         if below == LONGEST:
-            work = max_work + 1
+            work = max_work + 1  # The subsets of so long a path are enough to exceed the budget.
             break
 
-        table, size, start, stop = tables[level], 0, spans[path[level], 0], spans[path[level], 1]
-        for other in range(entry + 1, sizes[level]):
-            condition = np.uint32(conditions[level, other])
-            if (spans[condition, 0] >= stop or spans[condition, 1] <= start) and lengths[below] + costs[
-                condition
-            ] <= max_conditions:
-                _count_pair(table, starts[level, entry], starts[level, other], segments, level, counts, below, size)
-                work += segments[level, classes] + WORK_A_CANDIDATE
-                if _frequent(counts, below, size, targets, min_covered, min_events):
-                    conditions[below, size], starts[below, size] = conditions[level, other], starts[level, other]
-                    size += 1
-        if size > 1 and lengths[below] + 1 < max_conditions:
-            words = segments[level, classes]
-            if len(tables[below]) < size * words + 1:
-                tables[below] = np.empty(size * words + 1, np.uint64)
-            arguments = (
-                table,
-                starts[level, entry],
-                segments[level],
-                starts[below, :size],
-                tables[below],
-                segments[below],
-            )
-            if _worth_projecting(size, covered, words, max_conditions - lengths[below] - 1):
-                project(*arguments)
-            else:
-                intersect(*arguments)
-        level, sizes[below], cursors[below] = below, size, 0
-    return _copied(found, rules, rules, HEAD + deepest + 1), max(work, 0)
+        # Step 2: fill the level below.
+        buffer = buffers[level]
+        size, new_work = fill_level_below(levels, buffer, level, entry, sizes[level], room, spans, costs, limits)
+        work += new_work
+
+        # Step 3: narrow its bitsets, which are read only if two of its entries can both join the path.
+        if size > 1 and room > 1:
+            words_needed = size * level_offsets[level, classes] + 1
+            if len(buffers[below]) < words_needed:
+                buffers[below] = np.empty(words_needed, np.uint64)
+            narrow_level_below(levels, buffer, level, entry, size, room, buffers[below])
+
+        sizes[below] = size
+        next_entry[below] = 0
+        level = below
+    return _resized(rules, rule_count, rule_count, HEAD + deepest + 1), work
 
 
 @inlined
-def _worth_projecting(entries: int, covered: int, words: int, levels_below: int) -> bool:
-    """Dropping the uncovered rows costs about as much as four counts of each entry."""
-    counts_an_entry = entries / 2 if levels_below == 1 else entries * entries / 6
-    return CAN_EXTRACT_BITS and words > 4 and counts_an_entry * (1 - covered / (64 * words)) > 4
+def _judge_path(
+    path: Codes, counts: Ints, level: int, entry: int, limits: Limits, bars: Floats, rules: Codes, rule_count: int
+) -> tuple[int, bool]:
+    """Judge the path, which ends at this entry, as a rule for each target.
+
+    Those that are wanted are written to `rules` from row `rule_count` on, and the bars of the level below are set.
+
+    Returns:
+        The number of rules written, and whether an extension of the path could still be wanted.
+    """
+    covered = counts[level, entry, counts.shape[2] - 1]
+    added = 0
+    promising = False
+    for target in range(len(limits.targets)):
+        label = limits.targets[target]
+        events = counts[level, entry, label]
+        bar = bars[level, target]
+        # A correctly rounded quotient equals the threshold exactly when the fractions are equal.
+        confidence = events / covered
+        enough_events = events >= limits.min_events[target]
+        wanted = enough_events & (confidence >= limits.min_confidence[target]) & (confidence > bar)
+        if wanted and limits.min_quality:
+            scale = np.sqrt(covered * limits.rows) if limits.by_root else limits.rows
+            wanted = events - covered * limits.rates[target] >= limits.min_quality * scale
+
+        if wanted:
+            rule = rule_count + added
+            rules[rule, CLASS] = label
+            rules[rule, EVENTS] = events
+            rules[rule, COVERED] = covered
+            _write_antecedent(path, level + 1, rules, rule)
+            added += 1
+
+        if limits.mode != ALL:
+            is_settled = events == 0 or (wanted and limits.mode == FIRST_TO_QUALIFY)
+            bar = _UNBEATABLE if is_settled else max(bar, confidence)
+        bars[level + 1, target] = bar
+        promising |= (bar < _UNBEATABLE) & enough_events
+    return added, promising
 
 
 @inlined
-def _count_pair(
-    table: Words, first: int, second: int, segments: Ints, level: int, counts: Ints, below: int, entry: int
-) -> None:
-    classes, covered = segments.shape[1] - 1, 0
-    for label in range(classes):
-        left, right = np.uint64(first + segments[level, label]), np.uint64(second + segments[level, label])
-        count = 0
-        for word in range(np.uint64(segments[level, label + 1] - segments[level, label])):
-            count += popcount(table[left + word] & table[right + word])
-        counts[below, entry, label] = count
-        covered += count
-    counts[below, entry, classes] = covered
-
-
-@inlined
-def _frequent(counts: Ints, level: int, entry: int, targets: Ints, min_covered: int, min_events: Ints) -> bool:
-    enough = False
-    for target in range(len(targets)):
-        enough |= counts[level, entry, np.uint64(targets[target])] >= min_events[target]
-    return bool(enough & (counts[level, entry, counts.shape[2] - 1] >= min_covered))
-
-
-@inlined
-def _write_ascending(path: Codes, length: int, found: Codes, rule: int) -> None:
+def _write_antecedent(path: Codes, length: int, rules: Codes, rule: int) -> None:
+    """Write the first `length` conditions of the path to a row of `rules`, ascending and padded."""
     for position in range(length):
-        smaller = 0
+        rank = 0
         for other in range(length):
-            smaller += path[other] < path[position]
-        found[rule, HEAD + smaller] = path[position]
-    for position in range(HEAD + length, found.shape[1]):
-        found[rule, position] = -1
+            rank += path[other] < path[position]
+        rules[rule, HEAD + rank] = path[position]
+    for column in range(HEAD + length, rules.shape[1]):
+        rules[rule, column] = -1
 
 
 @kernel
-def _copied(found: Codes, rules: int, room: int, width: int) -> Codes:
-    copy = np.empty((room, width), np.int32)
-    for rule in range(rules):
-        for position in range(width):
-            copy[rule, position] = found[rule, position]
-    return copy
+def _resized(rules: Codes, rule_count: int, height: int, width: int) -> Codes:
+    """A new matrix of this height and width that starts with the first `rule_count` rules."""
+    resized = np.empty((height, width), np.int32)
+    for rule in range(rule_count):
+        for column in range(width):
+            resized[rule, column] = rules[rule, column]
+    return resized

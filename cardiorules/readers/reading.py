@@ -1,43 +1,46 @@
-"""What the uploader may decide about a file, and the record of what was decided."""
+"""The state of one reading of a file: what was asked for, and what was chosen."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
+from cardiorules.clinical.fhir.codes import CodeLists
+from cardiorules.readers.options import ReadOptions
 from cardiorules.tables.notices import Notice
 
-FORMATS = ("csv", "tsv", "xlsx", "arff", "parquet", "json", "jsonl", "sav", "baskets")
 
+class Choices(TypedDict, total=False):
+    """How a file was read, as its dataset reports it. A key that is also an option has that option's meaning."""
 
-@dataclass(frozen=True)
-class ReadOptions:
-    format: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None
-    units_row: bool | None = None
-    footer_rows: int | None = None
-    short_rows: bool = False
-    sheet: str | None = None
-    labels: bool = True
-    missing: Sequence[str] = ()
-    not_missing: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    case_sensitive: bool = False
-    basket: str | None = None
-    item: str | None = None
+    compression: str
+    encoding: str
+    format: str
+    sheet: str
+    delimiter: str
+    decimal: str
+    header_row: int
+    units_row: bool
+    units: dict[str, str]
+    """The text of the units row, by column."""
+    footer_rows: int
+    labelled: list[str]
+    """The columns that were read as their value labels."""
+    risk_factors: str
+    outcomes: list[str]
+    """The columns of a FHIR cohort that record events."""
 
 
 @dataclass
 class Reading:
+    """One reading of a file. The caller gives `options` and perhaps `code_lists`; the readers fill in the rest."""
+
     options: ReadOptions
-    choices: dict[str, Any] = field(default_factory=dict)
+    code_lists: CodeLists | None = None
+    """The site's clinical codes, for FHIR. None means the built-in ones."""
+    choices: Choices = field(default_factory=Choices)
     notices: list[Notice] = field(default_factory=list)
     first_row: int = 1
     """The number that a spreadsheet would show for the first row of data."""
     decimal_marks: set[str] = field(default_factory=set)
-    """Those that the file is seen to use beyond doubt."""
-    declared: set[str] = field(default_factory=set)
-    """Columns that the file itself marks as text."""
+    """The decimal marks that the file is seen to use beyond doubt."""
+    declared_text: set[str] = field(default_factory=set)
+    """Columns whose text stays text even if it looks like numbers, because the file declares their type."""

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 import cardiorules
 from cardiorules import InputError
 from cardiorules.errors import TooLargeError
-from cardiorules.readers import read_table
-from cardiorules.readers.reading import Reading, ReadOptions
+from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.tables.profile import profile_of
 from tests.support import condition, needs_material
 from tests.workloads import MATERIAL

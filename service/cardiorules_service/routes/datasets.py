@@ -1,15 +1,16 @@
+"""The routes that upload, list, show and delete datasets."""
+
 import io
 import shutil
-from dataclasses import fields
-from typing import Any
+from typing import IO
 
 from flask import Response, request
 from werkzeug.exceptions import ClientDisconnected
 
 from cardiorules.backend import datasets, deletion, records, schema
 from cardiorules.errors import InputError
-from cardiorules.readers import fhir_bulk, read_table, unpack
-from cardiorules.readers.reading import Reading, ReadOptions
+from cardiorules.readers import Reading, ReadOptions, read_table
+from cardiorules.runtime.values import Json
 from cardiorules.tables.description import describe_table
 from cardiorules.tables.table import Table
 from cardiorules_service.answers import answer, nothing, page_of_records
@@ -21,6 +22,7 @@ from cardiorules_service.schemas.datasets import DatasetSchema, UploadQuerySchem
 routes = Routes("datasets", "Tables of patients, a row each.")
 
 _CUT_SHORT = "The upload was cut short. Send it again."
+_LONGEST_NAME = 200
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD = {
     "required": True,
@@ -40,51 +42,68 @@ _UPLOAD = {
     requestBody=_UPLOAD,
     parameters=[IDEMPOTENCY_KEY],
 )
-def upload_dataset(query: dict[str, Any]) -> Response:
+def upload_dataset(query: Json) -> Response:
     """Upload a table.
 
     CSV, TSV, Excel, ARFF, Parquet, JSON, JSON Lines, SPSS or FHIR Bulk Data, gzipped or not, as the body or as a
     multipart file. The answer profiles the columns and says how the file was read. A dataset never changes.
     """
-    data, file_name = _upload()
+    data, file_name = _receive_file()
     request_key = idempotency(data)
-    dataset = records.earlier(store(), schema.datasets, caller().tenant, request_key)
+    tenant = caller().tenant
+    dataset = records.earlier(store(), schema.datasets, tenant, request_key)
     if dataset is None:
-        options = {option.name: query[option.name] for option in fields(ReadOptions) if option.name in query}
-        reading = Reading(ReadOptions(**options))
-        data = unpack(data, reading)
-        if query.get("format") == "fhir" or ("format" not in query and fhir_bulk.is_bulk_data(data)):
-            frame = fhir_bulk.read_cohort(data, query.get("risk_factors", "before"), reading, site_codes())
-        else:
-            frame = read_table(data, reading)
-        del data
-        description = describe_table(Table.from_frame(frame), reading.notices) | {"reading": reading.choices}
-        dataset = datasets.save(store(), caller().tenant, query.get("name", file_name), frame, description, request_key)
+        name = query.pop("name", file_name)
+        reading = Reading(ReadOptions(**query), code_lists=site_codes())
+        frame = read_table(data, reading)
+        del data  # A large file should not stay in memory while its table is profiled and saved.
+        description = describe_table(Table.from_frame(frame), reading.notices)
+        description["reading"] = reading.choices
+        dataset = datasets.save(store(), tenant, name, frame, description, request_key)
     return answer(_describe(dataset), 201, {"Location": f"/v1/datasets/{dataset.id}"})
 
 
-def _upload() -> tuple[bytes, str | None]:
+def _receive_file() -> tuple[bytes, str | None]:
+    """Return the uploaded file's content, and its name if it was sent with one."""
     request.max_content_length = store().settings.max_upload_mb * 2**20
-    source, name, buffer = request.stream, None, io.BytesIO()
     if request.mimetype == "multipart/form-data":
-        files = [file for _, file in request.files.items(multi=True)]
-        if len(files) != 1 or request.form:
-            raise InputError("file", "Send exactly one file in the form. Options go in the query string.")
-        source, name = files[0].stream, "".join(filter(str.isprintable, files[0].filename or ""))[:200] or None
+        data, file_name = _receive_form_file()
+    else:
+        data = _receive_body()
+        file_name = None
+    if not data:
+        raise InputError("file", "The file is empty. With curl, send it as `--data-binary @FILE`.")
+    return data, file_name
+
+
+def _receive_form_file() -> tuple[bytes, str | None]:
+    files = [file for _, file in request.files.items(multi=True)]
+    if len(files) != 1 or request.form:
+        raise InputError("file", "Send exactly one file in the form. Options go in the query string.")
+    (file,) = files
+    printable_name = "".join(filter(str.isprintable, file.filename or ""))
+    return _read_all(file.stream), printable_name[:_LONGEST_NAME] or None
+
+
+def _receive_body() -> bytes:
+    data = _read_all(request.stream)
+    # The server takes a closed connection for the end of the body, and half a table would pass for a whole one.
+    if len(data) < (request.content_length or 0):
+        raise ClientDisconnected(_CUT_SHORT)
+    return data
+
+
+def _read_all(stream: IO[bytes]) -> bytes:
+    buffer = io.BytesIO()
     try:
-        shutil.copyfileobj(source, buffer, 2**20)
+        shutil.copyfileobj(stream, buffer, 2**20)
     except OSError:
         raise ClientDisconnected(_CUT_SHORT) from None
-    # The server takes a closed connection for the end of the body, and half a table would pass for a whole one.
-    if source is request.stream and buffer.tell() < (request.content_length or 0):
-        raise ClientDisconnected(_CUT_SHORT)
-    if not buffer.tell():
-        raise InputError("file", "The file is empty. With curl, send it as `--data-binary @FILE`.")
-    return buffer.getvalue(), name
+    return buffer.getvalue()
 
 
 @routes.operation("GET /v1/datasets", ANALYST, list_of(DatasetSchema), query=PageQuerySchema)
-def list_datasets(query: dict[str, Any]) -> Response:
+def list_datasets(query: Json) -> Response:
     """List datasets, newest first."""
     return page_of_records(schema.datasets, query, _describe)
 
@@ -105,7 +124,7 @@ def delete_dataset(dataset_id: str) -> Response:
     return nothing()
 
 
-def _describe(dataset: records.Row) -> dict[str, Any]:
+def _describe(dataset: records.Row) -> Json:
     return {
         "id": dataset.id,
         "name": dataset.name,

@@ -1,0 +1,1 @@
+"""The file formats. Each defines a `Format`, which `cardiorules.readers.registry` lists."""

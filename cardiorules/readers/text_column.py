@@ -1,0 +1,103 @@
+"""A column of text held as its distinct spellings, so that each is judged once and not once a row."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from cardiorules.readers.options import ReadOptions
+from cardiorules.readers.spelling import MISSING, MISSING_NUMBER, number_pattern
+from cardiorules.runtime.arrays import Codes, Ints, group_keys, tally
+
+
+@dataclass
+class TextColumn:
+    """A column of text as its distinct spellings.
+
+    Attributes:
+        name: The column's name.
+        spelling_of_row: For each row, the position of its spelling. The attributes below have an entry a spelling.
+        first_rows: The first row in which the spelling appears.
+        row_counts: The number of rows in which it appears.
+        spellings: Its stripped text, or null if it means a missing value.
+        fits_dot: Whether it is a number if the decimal mark is a dot.
+        fits_comma: Whether it is a number if the decimal mark is a comma.
+    """
+
+    name: str
+    spelling_of_row: Codes
+    first_rows: Ints
+    row_counts: Ints
+    spellings: pl.Series
+    fits_dot: pl.Series
+    fits_comma: pl.Series
+
+    @classmethod
+    def from_series(cls, series: pl.Series, options: ReadOptions) -> Self:
+        """Find the spellings in `series`, with `options` saying which of them mean a missing value."""
+        spelling_of_row, first_rows = group_keys(series.hash().to_numpy())
+        cell = pl.col("cell")
+        tidied = cell.str.strip_chars().str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
+        is_gap = cell.str.to_lowercase().is_in(_gap_spellings(options))
+        judged = (
+            series.gather(first_rows)
+            .cast(pl.String)
+            .to_frame("cell")
+            .select(tidied)
+            .select(pl.when(~is_gap).then(cell))
+            .with_columns(
+                fits_dot=cell.str.contains(number_pattern(".")).fill_null(False),
+                fits_comma=cell.str.contains(number_pattern(",")).fill_null(False),
+            )
+        )
+        return cls(
+            name=series.name,
+            spelling_of_row=spelling_of_row,
+            first_rows=first_rows,
+            row_counts=tally(spelling_of_row, len(first_rows)),
+            spellings=judged["cell"],
+            fits_dot=judged["fits_dot"],
+            fits_comma=judged["fits_comma"],
+        )
+
+    @property
+    def is_number(self) -> pl.Series:
+        """Whether each spelling is a number under either decimal mark."""
+        return self.fits_dot | self.fits_comma
+
+    @property
+    def is_stray(self) -> pl.Series:
+        """Whether each spelling is out of place among numbers, being neither a number nor a missing one."""
+        is_gap = self.spellings.is_in(list(MISSING_NUMBER))
+        return (~self.is_number & ~is_gap).fill_null(False)
+
+    @property
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks that the column uses beyond doubt."""
+        marks = set()
+        if (self.fits_dot & ~self.fits_comma).any():
+            marks.add(".")
+        if (self.fits_comma & ~self.fits_dot).any():
+            marks.add(",")
+        return marks
+
+    def count_rows(self, chosen: pl.Series) -> int:
+        """Count the rows whose spelling is true in `chosen`."""
+        return int(self.row_counts[chosen.fill_null(False).to_numpy()].sum())
+
+    def quote_first(self, chosen: pl.Series, first_row: int) -> str:
+        """Quote the first spelling that is true in `chosen`, with its row, the top one being number `first_row`."""
+        position = chosen.arg_true()[0]
+        spelling = self.spellings[position][:40]
+        return f"{spelling!r} in row {first_row + self.first_rows[position]}"
+
+    def to_rows(self, by_spelling: pl.Series) -> pl.Series:
+        """Turn a series with a value for each spelling into the column, with a value for each row."""
+        return by_spelling.gather(self.spelling_of_row.view(np.uint32)).alias(self.name)
+
+
+def _gap_spellings(options: ReadOptions) -> list[str]:
+    added = {gap.strip().lower() for gap in options.missing}
+    removed = {gap.lower() for gap in options.not_missing}
+    return list((MISSING | added) - removed)

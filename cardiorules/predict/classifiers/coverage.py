@@ -1,6 +1,10 @@
-"""CBA, CMAR and decision lists: rules taken in order, each for the rows that earlier ones have left."""
+"""CBA, CMAR and the classifiers of covering learners: rules are taken in order, each for the patients still left.
+
+Every builder takes the job's plan, the mined rules, their counts among the mined patients, and a runner.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,118 +13,157 @@ from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions, find_cover
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.subrules import best_subrule_confidence
-from cardiorules.runtime.arrays import Codes, Ints, Words
+from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words
 from cardiorules.runtime.compiled import kernel, popcount
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.measures import MEASURES
 from cardiorules.study.plan import Plan
 
 _CMAR_COVERAGE = 4
+"""How many of CMAR's rules must cover a patient before the patient leaves."""
 _CHI_SQUARE_05 = 3.841
+"""The chi-square whose p-value is 0.05, with one degree of freedom."""
 
 
 def cba(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Voter:
-    """Liu, Hsu and Ma 1998: the first match decides, and the list ends where it makes the fewest training errors."""
-    sample = plan.searched.mined
-    ranked = rules.take(_by_precedence(rules, counts, counts.n11 > counts.n10))
-    kept, taken = _cover(ranked, sample, 1, runner)
-    right = taken[np.arange(len(kept)), ranked.classes[kept]]
-    left = sample.sizes - np.cumsum(np.vstack([np.zeros_like(sample.sizes), taken]), axis=0)
-    errors = np.cumsum([0, *(taken.sum(axis=1) - right)]) + left.sum(axis=1) - left.max(axis=1)
-    length = int(errors.argmin())
-    ranked = ranked.take(kept[:length])
-    return Voter.of(
-        ranked,
-        _shares(class_counts(ranked, sample, runner), sample),
-        "first",
-        _shares(left[length], sample),
-        plan.searched,
-    )
+    """CBA (Liu, Hsu and Ma 1998). The first match decides, and the list ends where it makes the fewest errors."""
+    patients = plan.searched.mined
+    ranked = rules.take(_by_precedence(rules, counts, wanted=counts.n11 > counts.n10))
+    kept, taken = _cover(ranked, patients, 1, runner)
+
+    # Row k of the arrays below is for a list that ends after k rules. It gives those left their commonest class.
+    taken_so_far = np.cumsum(np.vstack([np.zeros_like(patients.sizes), taken]), axis=0)
+    left = patients.sizes - taken_so_far
+    correct = taken[np.arange(len(kept)), ranked.classes[kept]]
+    rule_errors = np.cumsum([0, *(taken.sum(axis=1) - correct)])
+    default_errors = left.sum(axis=1) - left.max(axis=1)
+    length = int((rule_errors + default_errors).argmin())
+
+    chosen = ranked.take(kept[:length])
+    votes = _smoothed_shares(_class_counts(chosen, patients, runner), patients)
+    default = _smoothed_shares(left[length], patients)
+    return Voter.of(chosen, votes, "first", default, plan.searched)
 
 
 def cmar(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Voter:
-    """Li, Han and Pei 2001: matching rules vote by chi-square, weighted by how near it is to the most possible."""
-    sample, chi_square = plan.searched.mined, MEASURES["chi_squared"].of(counts)
-    order = _by_precedence(rules, counts, (counts.determinant > 0) & (chi_square >= _CHI_SQUARE_05))
-    general = best_subrule_confidence(rules.take(order), counts.take(order), sample, runner)
-    order = order[~(general >= (counts.n11 / counts.covered.clip(1))[order])]
-    order = order[_cover(rules.take(order), sample, _CMAR_COVERAGE, runner)[0]]
-    rules, counts = rules.take(order), counts.take(order)
-    purest = Counts.of_margins(np.minimum(counts.covered, counts.events), counts.covered, counts.events, counts.n)
-    weights = chi_square[order] ** 2 / MEASURES["chi_squared"].of(purest)
-    return Voter.of(rules, for_own_class(rules, weights, sample), "all", sample.sizes, plan.searched)
+    """CMAR (Li, Han and Pei 2001). Matching rules vote by chi-square, weighted by its share of the most possible."""
+    patients = plan.searched.mined
+    chi_square = MEASURES["chi_squared"].of(counts)
+    is_correlated = (counts.determinant > 0) & (chi_square >= _CHI_SQUARE_05)
+    order = _by_precedence(rules, counts, wanted=is_correlated)
+
+    confidence = counts.n11 / counts.covered.clip(1)
+    subrule_confidence = best_subrule_confidence(rules.take(order), counts.take(order), patients, runner)
+    is_redundant = subrule_confidence >= confidence[order]
+    order = order[~is_redundant]
+    order = order[_cover(rules.take(order), patients, _CMAR_COVERAGE, runner).kept]
+
+    chosen = rules.take(order)
+    weights = chi_square[order] ** 2 / _greatest_chi_square(counts.take(order))
+    return Voter.of(chosen, votes_for_own_class(chosen, weights, patients), "all", patients.sizes, plan.searched)
 
 
 def decision_list(plan: Plan, rules: Conjunctions, _counts: Counts, runner: Runner) -> Voter:
-    """Ordered CN2: the first match decides, by the classes of the rows that it was learnt from."""
-    sample = plan.searched.mined
-    kept, taken = _cover(rules, sample, 1, runner)
-    return Voter.of(
-        rules.take(kept),
-        _shares(taken, sample),
-        "first",
-        _shares(sample.sizes - taken.sum(axis=0), sample),
-        plan.searched,
-    )
+    """The classifier of ordered CN2. The first match decides, by the classes of the patients it was learnt from."""
+    patients = plan.searched.mined
+    kept, taken = _cover(rules, patients, 1, runner)
+    votes = _smoothed_shares(taken, patients)
+    default = _smoothed_shares(patients.sizes - taken.sum(axis=0), patients)
+    return Voter.of(rules.take(kept), votes, "first", default, plan.searched)
 
 
 def rule_set(plan: Plan, rules: Conjunctions, _counts: Counts, runner: Runner) -> Voter:
-    """Unordered CN2, and AQ: the class counts of all matching rules are added."""
-    sample = plan.searched.mined
-    return Voter.of(rules, class_counts(rules, sample, runner).astype(np.float64), "all", sample.sizes, plan.searched)
+    """The classifier of unordered CN2 and of AQ. The class counts of all matching rules are added."""
+    patients = plan.searched.mined
+    votes = _class_counts(rules, patients, runner).astype(np.float64)
+    return Voter.of(rules, votes, "all", patients.sizes, plan.searched)
 
 
-def class_counts(rules: Conjunctions, sample: PatientSet, runner: Runner) -> Ints:
-    labels = range(len(sample.sizes))
-    return np.column_stack(
-        [replace(rules, classes=np.full_like(rules.classes, c)).count(sample, runner)[0] for c in labels]
-    )
+def votes_for_own_class(rules: Conjunctions, weights: Array, patients: PatientSet) -> Floats:
+    """Votes by rule and class, in which each rule votes only for the class that it predicts.
+
+    Args:
+        rules: The rules that vote.
+        weights: The size of each rule's vote.
+        patients: The training patients, who give the number of classes.
+    """
+    is_own_class = np.eye(len(patients.sizes))[rules.classes]
+    return np.asarray(is_own_class * weights[:, np.newaxis])
 
 
-def for_own_class(rules: Conjunctions, weights: np.ndarray, sample: PatientSet) -> np.ndarray:
-    return np.asarray(np.eye(len(sample.sizes))[rules.classes] * weights[:, np.newaxis])
+def _class_counts(rules: Conjunctions, patients: PatientSet, runner: Runner) -> Ints:
+    """The number of covered patients, by rule and class."""
+    columns = []
+    for label in range(len(patients.sizes)):
+        predicting_label = replace(rules, classes=np.full_like(rules.classes, label))
+        events, _ = predicting_label.count(patients, runner)
+        columns.append(events)
+    return np.column_stack(columns)
 
 
-def _shares(by_class: Ints, sample: PatientSet) -> np.ndarray:
-    """One imagined row, shared out as the cohort is, keeps a few rows from making anything certain."""
-    smoothed = by_class + sample.sizes / sample.size
+def _smoothed_shares(by_class: Ints, patients: PatientSet) -> Floats:
+    """Class counts as shares. One imagined patient, split as the cohort is, keeps a few from making it certain."""
+    smoothed = by_class + patients.sizes / patients.size
     return np.asarray(smoothed / smoothed.sum(axis=-1, keepdims=True))
 
 
-def _by_precedence(rules: Conjunctions, counts: Counts, wanted: np.ndarray) -> Ints:
-    """Confidence, then support, then brevity."""
+def _greatest_chi_square(counts: Counts) -> Floats:
+    """The greatest chi-square that each rule could have with its margins."""
+    most_events = np.minimum(counts.covered, counts.events)
+    purest = Counts.of_margins(most_events, counts.covered, counts.events, counts.n)
+    return MEASURES["chi_squared"].of(purest)
+
+
+def _by_precedence(rules: Conjunctions, counts: Counts, wanted: Flags) -> Ints:
+    """The positions of the wanted rules, ordered by confidence, then support, then brevity."""
     chosen = np.flatnonzero(wanted)
     events = counts.n11[chosen]
-    return chosen[np.lexsort([rules.lengths[chosen], -events, -events / counts.covered[chosen]])]
+    confidence = events / counts.covered[chosen]
+    return chosen[np.lexsort([rules.lengths[chosen], -events, -confidence])]
 
 
-def _cover(rules: Conjunctions, sample: PatientSet, times: int, runner: Runner) -> tuple[Ints, Ints]:
-    bits = sample.bitsets(rules.conditions, runner)
-    return _covering(rules.antecedents, rules.classes, bits, sample.everyone, sample.offsets, times)
+class _Covering(NamedTuple):
+    """The result of taking rules in order."""
+
+    kept: Ints
+    """The positions of the rules that got a remaining patient right."""
+    taken: Ints
+    """The remaining patients that each kept rule covered, by class."""
+
+
+def _cover(rules: Conjunctions, patients: PatientSet, times: int, runner: Runner) -> _Covering:
+    """Take the rules in order. A patient remains until `times` kept rules have covered them."""
+    bits = patients.bitsets(rules.conditions, runner)
+    kept, taken = _cover_bitsets(rules.antecedents, rules.classes, bits, patients.everyone, patients.offsets, times)
+    return _Covering(kept, taken)
 
 
 @kernel
-def _covering(
+def _cover_bitsets(
     antecedents: Codes, classes: Codes, bits: Words, everyone: Words, offsets: Ints, times: int
 ) -> tuple[Ints, Ints]:
-    """The rules that get a remaining row right, and the remaining rows that each takes, by class. A row remains until
-    `times` kept rules have covered it."""
-    cover, lives = np.empty(len(everyone), np.uint64), np.zeros((times + 1, len(everyone)), np.uint64)
+    """The loop of `_cover`. Row k of `lives` has the patients with more than k lives left, so row 0 is who remains."""
+    cover = np.empty(len(everyone), np.uint64)
+    lives = np.zeros((times + 1, len(everyone)), np.uint64)
     for life in range(times):
         for word in range(len(everyone)):
             lives[life, word] = everyone[word]
-    room = min(len(antecedents), 64 * len(everyone) * times)
-    kept, taken, count = np.empty(room, np.int64), np.zeros((room, len(offsets) - 1), np.int64), 0
+    # Each kept rule takes at least one life.
+    most_kept = min(len(antecedents), 64 * len(everyone) * times)
+    kept = np.empty(most_kept, np.int64)
+    taken = np.zeros((most_kept, len(offsets) - 1), np.int64)
+    kept_count = 0
     for rule in range(len(antecedents)):
         find_cover(antecedents, rule, bits, everyone, cover)
-        right = np.uint64(0)
+        correct = np.uint64(0)
         for word in range(offsets[classes[rule]], offsets[classes[rule] + 1]):
-            right |= cover[word] & lives[0, word]
-        if right:
+            correct |= cover[word] & lives[0, word]
+        if correct:
             for label in range(len(offsets) - 1):
                 for word in range(offsets[label], offsets[label + 1]):
-                    taken[count, label] += popcount(cover[word] & lives[0, word])
+                    taken[kept_count, label] += popcount(cover[word] & lives[0, word])
                     for life in range(times):
                         lives[life, word] &= ~cover[word] | lives[life + 1, word]
-            kept[count], count = rule, count + 1
-    return kept[:count], taken[:count]
+            kept[kept_count] = rule
+            kept_count += 1
+    return kept[:kept_count], taken[:kept_count]

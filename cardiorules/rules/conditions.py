@@ -1,16 +1,16 @@
-"""A test on one column. A missing value passes none."""
+"""Conditions: the tests that rules are made of, how they are evaluated, and how a caller's are checked."""
 
 import hashlib
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.runtime.arrays import Flags
-from cardiorules.runtime.values import Value, loose_key, plain_number
+from cardiorules.runtime.values import Json, Value, loose_key, plain_number
 from cardiorules.tables.column import Column
 from cardiorules.tables.table import Table
 
@@ -25,94 +25,111 @@ OPERATORS = ("=", "!=", "in", *_COMPARISONS, "contains", "exists")
 
 
 class Condition(NamedTuple):
+    """A test on one column, such as `age >= 55`. A missing value passes no test."""
+
     column: str
-    """For `exists`, a linked table."""
+    """The name of the column or, for `exists`, of a linked table."""
     op: str
-    """Also `known`, which only the engine uses."""
+    """One of `OPERATORS`, or `known`, which only the engine uses."""
     value: Any
     """A tuple for `in` and `in_range`; for `exists`, a tuple of the conditions that one linked row must meet."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Condition":
-        value = tuple(map(cls.from_json, data["where"])) if "where" in data else data.get("value")
-        return cls(data["column"], data["op"], tuple(value) if isinstance(value, list) else value)
+        """The condition that a JSON object describes. Nothing is checked yet."""
+        value = data.get("value")
+        if "where" in data:
+            value = tuple(map(cls.from_json, data["where"]))
+        elif isinstance(value, list):
+            value = tuple(value)
+        return cls(data["column"], data["op"], value)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
+        """The condition as the API shows it."""
         if self.op == "exists":
             return {"column": self.column, "op": self.op, "where": [inner.to_json() for inner in self.value]}
         return {"column": self.column, "op": self.op, "value": list(self.value) if self.is_plural else self.value}
 
     @property
     def tests_a_cell(self) -> bool:
+        """Whether it tests a single number or category, so that `holds` can evaluate it."""
         return self.op not in ("contains", "exists", "known")
 
     @property
-    def size(self) -> int:
-        """What it counts for against `max_conditions`."""
-        return max(len(self.value), 1) if self.op == "exists" else 1
-
-    def weakened(self) -> list[tuple["Condition", ...]]:
-        """What may be left of it when a rule loses one condition."""
-        if self.op != "exists" or not self.value:
-            return [()]
-        return [(self._replace(value=tuple(c for c in self.value if c != dropped)),) for dropped in self.value]
+    def compares_numbers(self) -> bool:
+        """Whether it takes its column as numbers rather than as categories."""
+        return self.op in _COMPARISONS
 
     @property
     def is_plural(self) -> bool:
+        """Whether `value` is a tuple."""
         return isinstance(self.value, tuple)
 
     @property
     def values(self) -> tuple[Value, ...]:
+        """The values that it names, as a tuple even where there is only one."""
         return self.value if isinstance(self.value, tuple) else (self.value,)
 
     @property
-    def compares_numbers(self) -> bool:
-        return self.op in _COMPARISONS
+    def size(self) -> int:
+        """How much it counts against `max_conditions`. An `exists` counts each of its inner conditions."""
+        return max(len(self.value), 1) if self.op == "exists" else 1
 
     @property
     def text(self) -> str:
+        """The condition as it is written in a rule's text."""
         if self.op == "contains":
             return str(self.value)
         if self.op == "exists":
             inner = " and ".join(condition.text for condition in self.value)
-            return f"some {self.column}" + (f" with ({inner})" if inner else "")
+            return f"some {self.column} with ({inner})" if inner else f"some {self.column}"
         if self.op == "in_range":
             return f"{self.values[0]} <= {self.column} < {self.values[1]}"
-        shown = "{" + ", ".join(map(str, self.values)) + "}" if self.op == "in" else self.value
-        return f"{self.column} {self.op} {shown}"
+        if self.op == "in":
+            return f"{self.column} in {{{', '.join(map(str, self.values))}}}"
+        return f"{self.column} {self.op} {self.value}"
+
+    def weakened(self) -> list[tuple["Condition", ...]]:
+        """What can be left of it when its rule loses one condition: nothing, or an `exists` that asks for less."""
+        if self.op != "exists" or not self.value:
+            return [()]
+        remainders = [tuple(inner for inner in self.value if inner != dropped) for dropped in self.value]
+        return [(self._replace(value=remainder),) for remainder in remainders]
 
     def fingerprint(self, side: str) -> int:
+        """A 64-bit hash of the condition and the `side` of the rule that it is on. Rule ids are sums of these."""
         identity = repr((side, self.column, self.op, self.value)).encode()
         return int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest())
 
     def holds(self, column: Column) -> Flags:
-        """Comparisons take the column as numbers, the other operators as categories."""
+        """Which of the column's values pass the test. Both mining and matching evaluate operators here.
+
+        Args:
+            column: Numbers if the condition `compares_numbers`, and otherwise categories.
+        """
         if self.compares_numbers:
             return _COMPARISONS[self.op](column.values, self.value)
-        if self.op == "=" and (code := column.code_of(self.value)) is not None:
-            return cast(Flags, column.values == code)
-        codes = [code for value in self.values if (code := column.code_of(value)) is not None]
-        equal = np.isin(column.values, codes)
-        return ~equal & column.known if self.op == "!=" else equal
-
-    def check_shape(self, field: str) -> None:
-        if (
-            self.is_plural != (self.op in ("in", "in_range"))
-            or not self.values
-            or self.value is None
-            or any(isinstance(v, tuple) for v in self.values)
-        ):
-            wanted = "a list of values" if self.op in ("in", "in_range") else "one value"
-            raise InputError(f"{field}.value", f"`{self.op}` takes {wanted}.")
-
-    def check_range(self, field: str) -> None:
-        if self.op == "in_range" and not (len(self.values) == 2 and float(self.values[0]) < float(self.values[1])):
-            raise InputError(f"{field}.value", "`in_range` takes [low, high], with low below high.")
+        if self.op == "=":
+            code = column.code_of(self.value)
+            if code is not None:
+                return cast(Flags, column.values == code)
+        # The extra place at the end is the one that a missing value's code, -1, selects.
+        passes = np.zeros(len(column.levels or ()) + 1, np.bool_)
+        for value in self.values:
+            code = column.code_of(value)
+            if code is not None:
+                passes[code] = True
+        if self.op == "!=":
+            passes = ~passes
+            passes[-1] = False
+        return passes.take(column.values)
 
     def column_in(self, table: Table) -> Column:
+        """The table's column in the form that `holds` needs."""
         return table.numbers(self.column) if self.compares_numbers else table.categories(self.column)
 
     def rows_in(self, table: Table) -> Flags:
+        """Which of the table's rows meet the condition."""
         if self.tests_a_cell:
             return self.holds(self.column_in(table))
         if self.op == "known":
@@ -122,59 +139,116 @@ class Condition(NamedTuple):
             rows[table.items(self.column).rows_with(self.value)] = True
         else:
             link = table.links[self.column]
-            rows[link.owners[all_hold(self.value, link.table)]] = True
+            linked_rows = all_hold(self.value, link.table)
+            rows[link.owners[linked_rows]] = True
         return rows
+
+    def check_shape(self, field: str) -> None:
+        """Refuse a list where the operator takes one value, and the reverse. Errors name the request's `field`."""
+        takes_a_list = self.op in ("in", "in_range")
+        is_empty = self.value is None or not self.values
+        is_nested = any(isinstance(value, tuple) for value in self.values)
+        if self.is_plural != takes_a_list or is_empty or is_nested:
+            wanted = "a list of values" if takes_a_list else "one value"
+            raise InputError(f"{field}.value", f"`{self.op}` takes {wanted}.")
+
+    def check_suits_categories(self, field: str, reason: str) -> None:
+        """Refuse a comparison of numbers, for a column that holds none.
+
+        Args:
+            field: Where the condition stands in the request.
+            reason: What the message says of the column, such as "holds categories".
+        """
+        if self.compares_numbers:
+            message = f"{self.column!r} {reason}, so `{self.op}` does not apply. Use =, != or in."
+            raise InputError(f"{field}.op", message)
+
+    def with_values(self, values: Sequence[Value], field: str) -> "Condition":
+        """The same test with its values respelt. A range that is not from low to high is refused.
+
+        Args:
+            values: One for each of `self.values`, in the column's spelling and unit.
+            field: Where the condition stands in the request.
+        """
+        if self.op == "in_range" and not (len(values) == 2 and float(values[0]) < float(values[1])):
+            raise InputError(f"{field}.value", "`in_range` takes [low, high], with low below high.")
+        return Condition(self.column, self.op, tuple(values) if self.is_plural else values[0])
 
 
 def all_hold(conditions: Iterable[Condition], table: Table) -> Flags:
+    """Which of the table's rows meet all the conditions."""
     holding = np.ones(table.rows, np.bool_)
     for condition in conditions:
         holding &= condition.rows_in(table)
     return holding
 
 
-def resolve_conditions(given: Iterable[Condition], table: Table, field: str) -> tuple[Condition, ...]:
-    """A caller's conditions in the table's own spelling and order, so that one rule has one id."""
-    resolved = {_resolve(condition, table, f"{field}.{at}") for at, condition in enumerate(given)}
-    return tuple(sorted(resolved, key=reading_order(table)))
-
-
 def reading_order(table: Table) -> Callable[[Condition], tuple[int, bool, str]]:
-    """By column, and a lower bound before an upper one."""
-    position = table.position | {name: len(table.names) + at for at, name in enumerate(table.links)}
-    return lambda condition: (position[condition.column], condition.op[0] == "<", condition.text)
+    """A sort key for conditions: by the table's order of columns, and a lower bound before an upper one."""
+    link_positions = {name: position for position, name in enumerate(table.links, len(table.names))}
+    positions = table.position | link_positions
+
+    def key(condition: Condition) -> tuple[int, bool, str]:
+        is_upper_bound = condition.op[0] == "<"
+        return positions[condition.column], is_upper_bound, condition.text
+
+    return key
+
+
+def resolve_conditions(given: Iterable[Condition], table: Table, field: str) -> tuple[Condition, ...]:
+    """A caller's conditions in the table's spelling and order, so that one rule has one id.
+
+    Args:
+        given: The conditions as the caller wrote them.
+        table: The table that they must apply to.
+        field: Where the list stands in the request.
+
+    Raises:
+        InputError: A condition does not apply to the table.
+    """
+    resolved = {_resolve(condition, table, f"{field}.{position}") for position, condition in enumerate(given)}
+    return tuple(sorted(resolved, key=reading_order(table)))
 
 
 def _resolve(condition: Condition, table: Table, field: str) -> Condition:
     if condition.op == "exists":
-        if (
-            condition.column not in table.links
-            or not condition.is_plural
-            or not all(isinstance(c, Condition) for c in condition.value)
-        ):
-            raise InputError(field, "`exists` takes a table linked straight to the patients in `links`, and `where`.")
-        inner = resolve_conditions(condition.value, table.links[condition.column].table, f"{field}.where")
-        return condition._replace(value=inner)
-    name, op = table.find(condition.column, f"{field}.column"), condition.op
+        return _resolve_exists(condition, table, field)
+    name = table.find(condition.column, f"{field}.column")
+    condition = Condition(name, condition.op, condition.value)
     condition.check_shape(field)
-    if (op == "contains") != table.is_items(name):
+    if (condition.op == "contains") != table.is_items(name):
         raise InputError(f"{field}.op", "A column of baskets takes `contains`, and no other column does.")
-    if op == "contains":
-        items = table.items(name)
-        if (code := items.column.code_of(condition.value)) is None:
-            raise InputError(
-                f"{field}.value", f"No basket has this item. {suggestion(str(condition.value), items.names)}"
-            )
-        return Condition(name, op, items.names[code])
-    if condition.compares_numbers and not table.is_numeric(name):
-        raise InputError(f"{field}.op", f"{name!r} holds categories, so `{op}` does not apply. Use =, != or in.")
-    read = _number if table.is_numeric(name) else find_level
-    values = [read(value, table, name, f"{field}.value") for value in condition.values]
-    Condition(name, op, tuple(values)).check_range(field)
-    return Condition(name, op, tuple(sorted(set(values))) if condition.is_plural else values[0])
+    if condition.op == "contains":
+        return _resolve_contains(condition, table, field)
+
+    if table.is_numeric(name):
+        values = [_read_number(value, name, f"{field}.value") for value in condition.values]
+    else:
+        condition.check_suits_categories(field, "holds categories")
+        values = [find_level(value, table, name, f"{field}.value") for value in condition.values]
+    if condition.op == "in":
+        values = sorted(set(values))
+    return condition.with_values(values, field)
 
 
-def _number(value: Value, _table: Table, name: str, field: str) -> Value:
+def _resolve_exists(condition: Condition, table: Table, field: str) -> Condition:
+    has_where = condition.is_plural and all(isinstance(inner, Condition) for inner in condition.value)
+    if condition.column not in table.links or not has_where:
+        raise InputError(field, "`exists` takes a table linked straight to the patients in `links`, and `where`.")
+    linked_table = table.links[condition.column].table
+    return condition._replace(value=resolve_conditions(condition.value, linked_table, f"{field}.where"))
+
+
+def _resolve_contains(condition: Condition, table: Table, field: str) -> Condition:
+    items = table.items(condition.column)
+    code = items.column.code_of(condition.value)
+    if code is None:
+        hint = suggestion(str(condition.value), items.names)
+        raise InputError(f"{field}.value", f"No basket has this item. {hint}")
+    return condition._replace(value=items.names[code])
+
+
+def _read_number(value: Value, name: str, field: str) -> Value:
     number = loose_key(value)
     if isinstance(number, str) or not math.isfinite(number):
         raise InputError(field, f"{name!r} is numeric, and {value!r} is not a number.")
@@ -182,9 +256,24 @@ def _number(value: Value, _table: Table, name: str, field: str) -> Value:
 
 
 def find_level(value: Value, table: Table, name: str, field: str) -> Value:
+    """The level of a column that a caller means, in the table's spelling.
+
+    Args:
+        value: What the caller wrote.
+        table: The table of patients.
+        name: The column's name in the table.
+        field: Where the value stands in the request.
+
+    Raises:
+        InputError: The column has no such level.
+    """
     column = table.categories(name)
-    levels, code = column.levels or (), column.code_of(value)
-    if code is None:
-        shown = "" if table.profile(name).role in ("identifier", "text", "date") else f" It has {listed(levels)}."
-        raise InputError(field, f"{name!r} has no value {value!r}.{shown}")
-    return levels[code]
+    levels = column.levels or ()
+    code = column.code_of(value)
+    if code is not None:
+        return levels[code]
+    message = f"{name!r} has no value {value!r}."
+    # The values of these columns could identify a patient.
+    if table.profile(name).role not in ("identifier", "text", "date"):
+        message += f" It has {listed(levels)}."
+    raise InputError(field, message)

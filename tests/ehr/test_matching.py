@@ -1,6 +1,10 @@
+"""Matching records against rules, and publishing rules for a population."""
+
 import polars as pl
 import pytest
 
+from cardiorules.predict.matching.truth import NO, UNKNOWN, YES, truth_of
+from cardiorules.rules.conditions import Condition
 from tests.support import condition, expression
 
 CHD = {"outcome": {"column": "chd", "value": 1}}
@@ -9,35 +13,42 @@ EVERYONE = {"description": "Everyone", "conditions": []}
 
 
 def match(api, ruleset, *records, status=200, key=None, **options):
+    """The answers for the records, or the problem if the request is refused."""
     answer = api.post(f"/v1/rulesets/{ruleset['id']}/matches", {"records": records, **options}, status, key=key)
     return answer.get("items", answer)
 
 
-def texts(rules):
+def antecedent_texts(rules):
+    """The text of each rule, up to its arrow."""
     return {rule["text"].split(" => ")[0] for rule in rules}
 
 
 def given(api, frame, *antecedents, **spec):
-    return api.mine(
-        frame, algorithm="given", rules=[{"antecedent": list(one)} for one in antecedents], review=False, **CHD, **spec
-    )
+    """A rule set of just these antecedents, each predicting CHD."""
+    rules = [{"antecedent": list(antecedent)} for antecedent in antecedents]
+    return api.mine(frame, algorithm="given", rules=rules, review=False, **CHD, **spec)
 
 
 def test_matching_selects_the_rows_that_mining_counted(local, cohort):
-    ruleset, frame = local.mine(cohort, max_conditions=2, **CHD), cohort.head(150)
+    ruleset = local.mine(cohort, max_conditions=2, **CHD)
+    frame = cohort.head(150)
     answers = match(local, ruleset, *frame.to_dicts(), stage="productive", limit=1000)
+    matched_ids = [{rule["id"] for rule in answer["matched"]} for answer in answers]
     for rule in local.rules(ruleset, stage="productive"):
-        matched = [rule["id"] in [found["id"] for found in answer["matched"]] for answer in answers]
+        matched = [rule["id"] in ids for ids in matched_ids]
         assert matched == frame.select(expression(rule["antecedent"])).to_series().to_list()
-    assert {found["stage"] for answer in match(local, ruleset, *frame.to_dicts()) for found in answer["matched"]} == {
-        "shortlist"
-    }
+
+    default_answers = match(local, ruleset, *frame.to_dicts())
+    assert {rule["stage"] for answer in default_answers for rule in answer["matched"]} == {"shortlist"}
+
     limited = match(local, ruleset, frame.row(0, named=True), stage="tested", limit=3)[0]
     assert len(limited["matched"]) == 3 < limited["totals"]["matched"]
 
 
 def test_what_is_not_known_is_never_no(local, cohort):
-    high, low, old = condition("sbp", ">=", 140), condition("sbp", "<", 140), condition("age", ">=", 55)
+    high = condition("sbp", ">=", 140)
+    low = condition("sbp", "<", 140)
+    old = condition("age", ">=", 55)
     ruleset = given(
         local, cohort, [high], [low], [old, high], [condition("sex", "!=", "male")], [condition("smoker", "=", 0)]
     )
@@ -50,11 +61,29 @@ def test_what_is_not_known_is_never_no(local, cohort):
     missing, young, odd, wordy = match(local, ruleset, *records, stage="tested")
     assert (missing["matched"], len(missing["undecided"])) == ([], 5)
     assert {tuple(rule["missing"]) for rule in missing["undecided"]} == {("sbp",), ("sex",), ("smoker",)}
-    assert texts(missing["undecided"]) - texts(young["undecided"]) == {"age >= 55 and sbp >= 140"}
+    assert antecedent_texts(missing["undecided"]) - antecedent_texts(young["undecided"]) == {"age >= 55 and sbp >= 140"}
     assert odd["undecided"] == missing["undecided"]
     assert odd["unusable"] == {"sbp": "impossible value", "sex": "unseen category", "smoker": "unseen category"}
-    assert (texts(wordy["matched"]), wordy["unusable"]) == ({"sbp >= 140"}, {"age": "not a number"})
+    assert (antecedent_texts(wordy["matched"]), wordy["unusable"]) == ({"sbp >= 140"}, {"age": "not a number"})
     assert "Did you mean 'sbp'" in match(local, ruleset, {"sbpp": 1}, status=422)["detail"]
+
+
+@pytest.mark.parametrize(
+    ("op", "value", "expected"),
+    [("=", "Aa", [YES, NO, NO]), ("!=", "Aa", [NO, YES, YES]), ("in", ("Aa", "b"), [YES, NO, YES])],
+)
+def test_levels_that_differ_only_in_case_stay_apart_whatever_is_sent_with_them(op, value, expected):
+    conditions = [Condition("genotype", op, value)]
+    records = [{"genotype": "Aa"}, {"genotype": "aa"}, {"genotype": "b"}, {}]
+    together = truth_of(conditions, records)[0].tolist()
+    alone = [truth_of(conditions, [record]).item() for record in records]
+    assert together == alone == [*expected, UNKNOWN]
+
+
+def test_linked_rows_match_in_any_spelling():
+    has_infarction = Condition("dx", "exists", (Condition("dx.code", "=", "I21"),))
+    records = [{"dx": [{"dx.code": "I21"}, {}]}, {"dx": [{"dx.code": " i21"}]}, {"dx": []}, {"dx": [{}]}, {}]
+    assert truth_of([has_infarction], records)[0].tolist() == [YES, YES, NO, UNKNOWN, UNKNOWN]
 
 
 def test_values_are_converted_to_the_units_and_codings_that_were_mined(local, cohort):
@@ -80,9 +109,9 @@ def test_values_are_converted_to_the_units_and_codings_that_were_mined(local, co
         stage="tested",
     )
     assert [len(answer["matched"]) for answer in answers] == [1, 1, 1, 0, 0]
-    assert [answer["framingham"]["risk"] for answer in answers[:3]] == pytest.approx(
-        [answers[0]["framingham"]["risk"] + 0] * 3
-    )
+    risks = [answer["framingham"]["risk"] for answer in answers[:3]]
+    assert risks[0] is not None
+    assert risks == pytest.approx([risks[0]] * 3)
     assert answers[4]["unusable"] == {"CHOL": "impossible value"}
     match(local, ruleset, {"total_cholesterol": 240}, status=422)
     match(local, ruleset, {"CHOL": 4, "total_cholesterol": {"value": 240, "unit": "mg/dL"}}, status=422)
@@ -97,10 +126,10 @@ def test_a_tree_predicts_as_it_did_when_it_was_grown(local, cohort):
     assert answers[-1]["prediction"]["missing"]
 
 
-def publish(api, ruleset, population=EVERYONE, status=200, name="chd", **more):
-    return api.call(
-        "PUT", f"/v1/publications/{name}", {"ruleset_id": ruleset["id"], "population": population, **more}, status
-    )
+def publish(api, ruleset, population=EVERYONE, status=200, name="chd", **fields):
+    """Publish the rule set, and return the publication or the problem."""
+    body = {"ruleset_id": ruleset["id"], "population": population, **fields}
+    return api.call("PUT", f"/v1/publications/{name}", body, status)
 
 
 def test_a_publication_keeps_its_history_and_rolls_back(api, cohort):
@@ -109,12 +138,10 @@ def test_a_publication_keeps_its_history_and_rolls_back(api, cohort):
         publish(api, ruleset)
     assert api.post("/v1/publications/chd/rollback", {})["ruleset_id"] == second["id"]
     current = api.post("/v1/publications/chd/rollback", {})
-    assert (current["ruleset_id"], current["version"], current["restores"], current["outcome"]) == (
-        first["id"],
-        5,
-        1,
-        "chd = 1",
-    )
+    assert current["ruleset_id"] == first["id"]
+    assert current["version"] == 5
+    assert current["restores"] == 1
+    assert current["outcome"] == "chd = 1"
     assert [version["version"] for version in current["history"]] == [5, 4, 3, 2, 1]
     assert current["published_by"].startswith("admin of default")
     api.post("/v1/publications/chd/rollback", {}, 422)
@@ -142,7 +169,8 @@ def test_a_population_that_cannot_be_judged_is_refused(local, cohort, wrong):
 
 
 def test_an_ehr_reaches_only_what_is_published_and_only_for_its_population(api, cohort):
-    ruleset, ehr = api.mine(cohort, max_conditions=2, **CHD), api.new_key("ehr")
+    ruleset = api.mine(cohort, max_conditions=2, **CHD)
+    ehr = api.new_key("ehr")
     patient = {"smoker": True, "family_history": 1}
     match(api, ruleset, patient, key=ehr, status=404)
     api.get(f"/v1/rulesets/{ruleset['id']}/rules", 404, key=ehr)

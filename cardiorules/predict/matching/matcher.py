@@ -1,130 +1,184 @@
 """Answers for records: their rules, their prediction and their risk."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cardiorules.clinical.concepts import QUANTITIES
 from cardiorules.clinical.patients import score_patients
 from cardiorules.errors import InputError
 from cardiorules.predict.classifiers.voter import Voter
-from cardiorules.predict.matching.population import PATIENT_FACTS
-from cardiorules.predict.matching.predictions import predict_by_tree, predict_by_votes
-from cardiorules.predict.matching.truth import UNKNOWN, YES, truth_of, truth_of_rules
-from cardiorules.predict.matching.vocabulary import Entry, Vocabulary
+from cardiorules.predict.matching.answers import Answer, FittingRules, UndecidedRule
+from cardiorules.predict.matching.population import eligibility_of
+from cardiorules.predict.matching.predictions import columns_of, predict
+from cardiorules.predict.matching.reading import read_record
+from cardiorules.predict.matching.truth import NO, UNKNOWN, YES, Cells, truth_of_rules
+from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree import Tree
-from cardiorules.runtime.arrays import Array, Ints
-from cardiorules.runtime.values import Json, Value
+from cardiorules.runtime.arrays import Flags
+from cardiorules.runtime.values import Json
 
 MAX_PAIRS = 200_000_000
+"""The most pairs of a record and a rule that one request may have tested."""
 MAX_LISTED = 1_000_000
-_PAIRS_A_SLICE = 2**22
-_KEPT_READY = 1000
+"""The most rules that one request may have listed, over all its records."""
+
+_PAIRS_A_BATCH = 2**22
+_RULES_DESCRIBED_AHEAD = 1000
+_TRUTH_IN_JSON = {NO: False, UNKNOWN: None, YES: True}
 
 
 class Matcher:
+    """One stage of a rule set, ready to answer for records."""
+
     def __init__(
         self,
-        table: RuleTable,
+        rule_table: RuleTable,
         stage: int,
         vocabulary: Vocabulary,
         predictor: Tree | Voter | None,
         describe: Callable[[RuleTable], list[Json]],
     ) -> None:
-        self._describe = describe
+        """Select the stage's rules, and describe the best of them ahead of any request.
+
+        Args:
+            rule_table: All the rules of the rule set.
+            stage: The stage that a rule must have reached, as a position in `STAGES`.
+            vocabulary: The columns that the rules were mined on.
+            predictor: The rule set's classifier or tree, if it has one.
+            describe: Writes rules as an answer shows them, each with at least its `id` and `text`.
+        """
         # Rules are stored best first, so a stage is a prefix.
-        self.rule_table = table.take(slice(np.count_nonzero(table.columns["stage"] >= stage)))
-        self.rules, self.vocabulary, self._predictor = self.rule_table.rules.compact(), vocabulary, predictor
-        self.columns = list(dict.fromkeys(condition.column for condition in self.rules.conditions))
-        self._ready = dict(enumerate(self._describe(self.rule_table.take(slice(_KEPT_READY)))))
+        rule_count = np.count_nonzero(rule_table.columns["stage"] >= stage)
+        self.rule_table = rule_table.take(slice(rule_count))
+        self.rules = self.rule_table.rules.compact()
+        self.columns = columns_of(self.rules)
+        self.vocabulary = vocabulary
+        self._predictor = predictor
+        self._describe = describe
+        best_rules = self.rule_table.take(slice(_RULES_DESCRIBED_AHEAD))
+        self._described = dict(enumerate(describe(best_rules)))
 
     def match(self, records: Sequence[Any], limit: int, population: Sequence[Condition] | None = None) -> list[Json]:
-        if len(records) * len(self.rules) > MAX_PAIRS or len(records) * min(limit, len(self.rules)) > MAX_LISTED:
-            raise InputError(
-                "records", "Too many records for this many rules. Send fewer, or a later `stage` or lower `limit`."
-            )
+        """The result of `answer` for the same arguments, typed as the JSON objects that the service sends."""
+        return cast(list[Json], self.answer(records, limit, population))
+
+    def answer(self, records: Sequence[Any], limit: int, population: Sequence[Condition] | None = None) -> list[Answer]:
+        """The answer for each record.
+
+        Args:
+            records: The records as the caller sent them.
+            limit: The most matched rules, and the most undecided ones, to list for a record.
+            population: Conditions from `resolve_population`. A record that is not known to meet them gets no rules
+                and no prediction.
+
+        Raises:
+            InputError: A record cannot be read, or the request is too large.
+        """
+        self._check_size(len(records), limit)
         vocabulary = self.vocabulary
-        entries = [vocabulary.read(record, f"records.{at}") for at, record in enumerate(records)]
-        eligibility = _eligibility(population or (), entries)
-        patients = [entry.patient for entry in entries]
+        readings = [read_record(vocabulary, record, f"records.{position}") for position, record in enumerate(records)]
+        cells = [reading.cells for reading in readings]
+        patients = [reading.patient for reading in readings]
+
+        eligibility = eligibility_of(population or (), readings)
         risks = score_patients(patients, vocabulary.risk_model, vocabulary.risk_years, vocabulary.risk_bands)
-        answers, size = [], max(_PAIRS_A_SLICE // max(len(self.rules), len(self.rules.conditions), 1), 1)
-        for start in range(0, len(entries), size):
-            answers += self._match(entries[start : start + size], eligibility[start : start + size] == YES, limit)
-        predictions = self._predict(entries)
-        for answer, entry, eligible, risk, prediction in zip(
-            answers, entries, eligibility.tolist(), risks, predictions, strict=True
-        ):
-            answer |= {
-                "unusable": entry.unusable,
-                "prediction": prediction if eligible == YES else None,
-                "framingham": risk,
+        fitting_rules = self._fitting_rules(cells, eligibility == YES, limit)
+        predictions = predict(self._predictor, cells)
+
+        answers = []
+        for position, eligible in enumerate(eligibility.tolist()):
+            rules = fitting_rules[position]
+            answer: Answer = {
+                "matched": rules["matched"],
+                "undecided": rules["undecided"],
+                "totals": rules["totals"],
+                "unusable": readings[position].unusable,
+                "prediction": predictions[position] if eligible == YES else None,
+                "framingham": risks[position],
             }
             if population is not None:
-                answer["eligible"] = (False, None, True)[eligible]
+                answer["eligible"] = _TRUTH_IN_JSON[eligible]
+            answers.append(answer)
         return answers
 
-    def _match(self, entries: Sequence[Entry], eligible: Array, limit: int) -> list[Json]:
-        states = truth_of_rules(self.rules, [entry.cells for entry in entries]).T * eligible[:, np.newaxis]
-        matched, matched_totals = _first_of(states == YES, limit)
-        undecided, undecided_totals = _first_of(states == UNKNOWN, limit)
-        brief = self._brief({rule for rules in (*matched, *undecided) for rule in rules})
-        needs = {
-            rule: list(dict.fromkeys(c.column for c in self.rules.antecedent(rule)))
-            for rule in {r for rules in undecided for r in rules}
-        }
+    def _check_size(self, record_count: int, limit: int) -> None:
+        pairs = record_count * len(self.rules)
+        most_listed = record_count * min(limit, len(self.rules))
+        if pairs > MAX_PAIRS or most_listed > MAX_LISTED:
+            message = "Too many records for this many rules. Send fewer, or a later `stage` or lower `limit`."
+            raise InputError("records", message)
+
+    def _fitting_rules(self, records: Sequence[Cells], is_eligible: Flags, limit: int) -> list[FittingRules]:
+        """Each record's rules. Records are taken in batches, to bound the memory."""
+        truths_a_record = max(len(self.rules), len(self.rules.conditions), 1)
+        batch_size = max(_PAIRS_A_BATCH // truths_a_record, 1)
+        fitting_rules = []
+        for start in range(0, len(records), batch_size):
+            batch = slice(start, start + batch_size)
+            fitting_rules += self._fit_batch(records[batch], is_eligible[batch], limit)
+        return fitting_rules
+
+    def _fit_batch(self, records: Sequence[Cells], is_eligible: Flags, limit: int) -> list[FittingRules]:
+        truths = truth_of_rules(self.rules, records).T
+        truths[~is_eligible] = NO
+        matched = _first_rules(truths == YES, limit)
+        undecided = _first_rules(truths == UNKNOWN, limit)
+
+        all_matched = set().union(*matched.by_record)
+        all_undecided = set().union(*undecided.by_record)
+        descriptions = self._descriptions(all_matched | all_undecided)
+        columns = {rule: self._columns_tested_by(rule) for rule in all_undecided}
+        linked = self.vocabulary.linked
+
+        def undecided_for(record: Cells, rules: list[int]) -> list[UndecidedRule]:
+            return [
+                {
+                    "id": descriptions[rule]["id"],
+                    "text": descriptions[rule]["text"],
+                    # Linked rows that were sent may still have gaps.
+                    "missing": [name for name in columns[rule] if name not in record or name in linked],
+                }
+                for rule in rules
+            ]
+
         return [
             {
-                "matched": [brief[rule] for rule in yes],
-                "undecided": [
-                    {
-                        "id": brief[rule]["id"],
-                        "text": brief[rule]["text"],
-                        "missing": [n for n in needs[rule] if n not in entry.cells or n in self.vocabulary.linked],
-                    }
-                    for rule in unknown
-                ],
-                "totals": {"matched": yes_total, "undecided": unknown_total},
+                "matched": [descriptions[rule] for rule in matched.by_record[position]],
+                "undecided": undecided_for(record, undecided.by_record[position]),
+                "totals": {"matched": matched.totals[position], "undecided": undecided.totals[position]},
             }
-            for entry, yes, unknown, yes_total, unknown_total in zip(
-                entries, matched, undecided, matched_totals, undecided_totals, strict=True
-            )
+            for position, record in enumerate(records)
         ]
 
-    def _brief(self, rules: set[int]) -> Mapping[int, Json]:
-        others = sorted(rules - self._ready.keys())
-        if not others:
-            return self._ready
-        return self._ready | dict(zip(others, self._describe(self.rule_table.take(np.array(others))), strict=True))
+    def _columns_tested_by(self, rule: int) -> list[str]:
+        return list(dict.fromkeys(condition.column for condition in self.rules.antecedent(rule)))
 
-    def _predict(self, entries: Sequence[Entry]) -> Sequence[Json | None]:
-        if self._predictor is None:
-            return [None] * len(entries)
-        predict = predict_by_tree if isinstance(self._predictor, Tree) else predict_by_votes
-        return predict(self._predictor, [entry.cells for entry in entries])  # type: ignore[arg-type]
-
-
-def _eligibility(population: Sequence[Condition], entries: Sequence[Entry]) -> Array:
-    names = {condition.column for condition in population}
-    facts = [{n: v for n in names if (v := _fact(entry, n)) is not None} for entry in entries]
-    return np.asarray(truth_of(population, facts).min(axis=0, initial=YES))
+    def _descriptions(self, rules: set[int]) -> Mapping[int, Json]:
+        """The descriptions of at least these rules, by position."""
+        lacking = sorted(rules - self._described.keys())
+        if not lacking:
+            return self._described
+        descriptions = self._describe(self.rule_table.take(np.array(lacking)))
+        return self._described | dict(zip(lacking, descriptions, strict=True))
 
 
-def _fact(entry: Entry, name: str) -> Value | None:
-    if name not in PATIENT_FACTS:
-        return entry.cells.get(name)
-    value = entry.patient.get(name)
-    low, high = QUANTITIES[name].possible if name in QUANTITIES else (0, 1)
-    return value if value is not None and low <= value <= high else None
+class _FirstRules(NamedTuple):
+    """The first rules of each record, and how many each has in all."""
+
+    by_record: list[list[int]]
+    totals: list[int]
 
 
-def _first_of(chosen: Array, limit: int) -> tuple[list[list[int]], list[int]]:
-    """For each record, its first rules and how many it has."""
-    totals: Ints = chosen.sum(axis=1)
-    rules, starts = np.nonzero(chosen)[1], (np.cumsum(totals) - totals).tolist()
-    return [
-        rules[start : start + min(total, limit)].tolist() for start, total in zip(starts, totals.tolist(), strict=True)
-    ], totals.tolist()
+def _first_rules(chosen: Flags, limit: int) -> _FirstRules:
+    """Up to `limit` rules for each record, from flags by record and rule."""
+    totals = chosen.sum(axis=1).tolist()
+    _, rules = np.nonzero(chosen)
+    by_record = []
+    start = 0
+    for total in totals:
+        by_record.append(rules[start : start + min(total, limit)].tolist())
+        start += total
+    return _FirstRules(by_record, totals)

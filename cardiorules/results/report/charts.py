@@ -2,9 +2,9 @@
 
 import io
 import threading
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Concatenate, ParamSpec
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
@@ -15,71 +15,124 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 
 from cardiorules.runtime.arrays import Floats
 
-Arguments = ParamSpec("Arguments")
-Points = tuple[Floats, Floats]
+_FINDING_COLOUR = "#b3261e"
+_LAYER_COLOURS = ("#c3c9d0", "#4a7fb5")
+"""From back to front. A single layer gets the front colour."""
+_GUIDE_LINE: dict[str, Any] = {"color": "#555", "linewidth": 0.8, "linestyle": "--"}
+_MOST_LARGE_DOTS = 150
 
-_FINDING, _SIGNIFICANT, _OTHER = "#b3261e", "#4a7fb5", "#c3c9d0"
 # matplotlib's settings are global.
 _lock = threading.Lock()
 
 
-def _chart(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Arguments, Markup]:
-    @wraps(draw)
-    def as_svg(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Markup:
-        style = {
-            "svg.fonttype": "none",
-            "svg.hashsalt": draw.__name__,
-            "font.size": 9,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-        }
-        with _lock, rc_context(style):  # type: ignore[arg-type]
-            figure, text = Figure(figsize=(4.2, 3.3), layout="constrained"), io.StringIO()
-            draw(figure.subplots(), *args, **kwargs)
-            figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-        return Markup("<svg" + text.getvalue().partition("<svg")[2])
+class Points(NamedTuple):
+    """The coordinates of some rules in a scatter plot."""
 
-    return as_svg
+    x: Floats
+    y: Floats
 
 
-@_chart
-def forest(axes: Axes, estimates: Floats, lows: Floats, highs: Floats) -> None:
+class Layer(NamedTuple):
+    """Rules that are drawn in one colour, and their name in the legend."""
+
+    name: str
+    points: Points
+
+
+def forest(estimates: Floats, lows: Floats, highs: Floats) -> Markup:
+    """A forest plot of the findings' relative risks, on a log scale.
+
+    Args:
+        estimates: Each finding's relative risk. An infinite one is drawn as an arrow at the right edge.
+        lows: The lower ends of their intervals.
+        highs: The upper ends of their intervals.
+    """
     ends = np.concatenate([estimates, lows, highs, [1]])
     ends = ends[np.isfinite(ends) & (ends > 0)]
-    left, right, rows = ends.min() / 1.2, ends.max() * 1.2, np.arange(1, len(estimates) + 1)
-    axes.figure.set_size_inches(8.4, 0.75 + 0.24 * len(rows))  # type: ignore[union-attr]
-    axes.axvline(1, color="#555", linewidth=0.8, linestyle="--")
-    axes.hlines(rows, lows.clip(left, right), highs.clip(left, right), color=_FINDING)
-    endless = np.isinf(estimates)
-    axes.plot(estimates[~endless], rows[~endless], "s", color=_FINDING)
-    axes.plot(np.full(endless.sum(), right), rows[endless], ">", color=_FINDING, clip_on=False)
-    axes.set(xscale="log", xlim=(left, right), ylim=(len(rows) + 0.6, 0.4), yticks=rows, ylabel="Finding")
-    axes.set_xlabel("Relative risk against all other patients, with its 95% interval")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if right / left < 100 else (1,)))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    left = ends.min() / 1.2
+    right = ends.max() * 1.2
+    rows = np.arange(1, len(estimates) + 1)
+    is_infinite = np.isinf(estimates)
+    ticks_a_decade = (1, 1.5, 2, 3, 5, 7) if right / left < 100 else (1,)
+
+    with _figure("forest", width=8.4, height=0.75 + 0.24 * len(rows)) as figure:
+        axes = figure.subplots()
+        axes.axvline(1, **_GUIDE_LINE)
+        axes.hlines(rows, lows.clip(left, right), highs.clip(left, right), color=_FINDING_COLOUR)
+        axes.plot(estimates[~is_infinite], rows[~is_infinite], "s", color=_FINDING_COLOUR)
+        axes.plot(np.full(is_infinite.sum(), right), rows[is_infinite], ">", color=_FINDING_COLOUR, clip_on=False)
+        axes.set(xscale="log", xlim=(left, right), ylim=(len(rows) + 0.6, 0.4), yticks=rows, ylabel="Finding")
+        axes.set_xlabel("Relative risk against all other patients, with its 95% interval")
+        axes.xaxis.set_major_locator(LogLocator(subs=ticks_a_decade))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        return _as_svg(figure)
 
 
-@_chart
-def scatter(
-    axes: Axes, labels: tuple[str, str], layers: Sequence[tuple[str, Points]], findings: Points, diagonal: bool = False
-) -> None:
-    for (name, points), colour in zip(layers, (_OTHER, _SIGNIFICANT)[-len(layers) :], strict=True):
-        axes.plot(
-            *points, ".", color=colour, markersize=3 if len(points[0]) > 150 else 7, label=name, markeredgewidth=0
+def scatter(x_label: str, y_label: str, layers: Sequence[Layer], findings: Points, diagonal: bool = False) -> Markup:
+    """A scatter plot of rules, with shares on both axes.
+
+    Args:
+        x_label: The title of the horizontal axis.
+        y_label: The title of the vertical axis.
+        layers: One or two sets of rules to draw as dots, from back to front.
+        findings: The rules to draw as numbered circles. One with a NaN is left out, and keeps its number.
+        diagonal: Whether to draw the line on which the two shares are equal.
+    """
+    with _figure("scatter", width=4.2, height=3.3) as figure:
+        axes = figure.subplots()
+        for layer, colour in zip(layers, _LAYER_COLOURS[-len(layers) :], strict=True):
+            size = 3 if len(layer.points.x) > _MOST_LARGE_DOTS else 7
+            axes.plot(*layer.points, ".", color=colour, markersize=size, label=layer.name, markeredgewidth=0)
+        _draw_numbered(axes, findings)
+        if diagonal:
+            axes.axline((0, 0), slope=1, **_GUIDE_LINE)
+
+        _, top = axes.get_ylim()
+        axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, None), ylim=(0, min(top, 1.05)))
+        for axis in (axes.xaxis, axes.yaxis):
+            _, greatest = axis.get_view_interval()
+            axis.set_major_formatter(PercentFormatter(1, decimals=0 if greatest > 0.15 else 1))
+        axes.legend(
+            frameon=False,
+            markerscale=2,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=2,
+            handletextpad=0,
+            borderaxespad=0,
         )
-    for number, (x, y) in enumerate(zip(*findings, strict=True), 1):
-        if np.isfinite(x + y):
-            circle = {"boxstyle": "circle,pad=0.2", "color": _FINDING}
-            axes.plot(x, y, alpha=0)
-            axes.text(
-                x, y, str(number), color="white", ha="center", va="center", size=7, bbox=circle, zorder=99 - number
-            )
-    if diagonal:
-        axes.axline((0, 0), slope=1, color="#555", linewidth=0.8, linestyle="--")
-    axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(0, None), ylim=(0, min(axes.get_ylim()[1], 1.05)))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0 if axis.get_view_interval()[1] > 0.15 else 1))
-    axes.legend(
-        frameon=False, markerscale=2, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, handletextpad=0, borderaxespad=0
-    )
+        return _as_svg(figure)
+
+
+def _draw_numbered(axes: Axes, findings: Points) -> None:
+    """Draw each finding as its number in a circle, the earlier ones on top."""
+    circle = {"boxstyle": "circle,pad=0.2", "color": _FINDING_COLOUR}
+    for number, (x, y) in enumerate(zip(findings.x, findings.y, strict=True), 1):
+        if not np.isfinite(x + y):
+            continue
+        # Text does not widen the axes, but an invisible point does.
+        axes.plot(x, y, alpha=0)
+        axes.text(x, y, str(number), color="white", ha="center", va="center", size=7, bbox=circle, zorder=99 - number)
+
+
+@contextmanager
+def _figure(name: str, width: float, height: float) -> Iterator[Figure]:
+    """A figure in the report's style, sized in inches. `name` seeds the SVG's ids, which are otherwise random."""
+    style: dict[Any, Any] = {
+        "svg.fonttype": "none",
+        "svg.hashsalt": name,
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    with _lock, rc_context(style):
+        yield Figure(figsize=(width, height), layout="constrained")
+
+
+def _as_svg(figure: Figure) -> Markup:
+    """The figure as an `<svg>` element, without the XML prologue or any metadata."""
+    document = io.StringIO()
+    figure.savefig(document, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    text = document.getvalue()
+    return Markup(text[text.index("<svg") :])

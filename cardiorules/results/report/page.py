@@ -1,12 +1,12 @@
-"""Gathers what the template shows."""
+"""The report's page: gathering what the template shows, and rendering it."""
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,16 +15,24 @@ from markupsafe import Markup
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.results.records import json_values, to_records
 from cardiorules.results.report import charts, wording
-from cardiorules.rules.counts import Counts
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, TESTED, RuleTable
+from cardiorules.rules.tree import Tree
 from cardiorules.rules.tree_view import TreeView
-from cardiorules.runtime.arrays import Floats, Ints
+from cardiorules.runtime.arrays import Flags
+from cardiorules.runtime.values import Json, Value
 from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES
 
-_MOST_FINDINGS, _MOST_ROWS, _MOST_POINTS, _MOST_TREE_LINES = 30, 100, 1500, 80
+_MOST_FINDINGS = 30
+_MOST_RULES_LISTED = 100
+_MOST_POINTS = 1500
+_MOST_TREE_LINES = 80
+_MOST_FIRST_LEVEL_LINES = 4 * _MOST_TREE_LINES
+"""A tree's first level is shown even where it does not fit, up to this many lines."""
+
 _SCRIPT = files(__package__).joinpath("sort.js").read_text()
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+"""The page's content security policy lets only the script with this hash run."""
 
 _templates = Environment(
     loader=PackageLoader("cardiorules.results", "report"),
@@ -41,19 +49,45 @@ _templates.filters |= {
 }
 
 
-def render_report(summary: Mapping[str, Any], table: RuleTable, vocabulary: Vocabulary, tree: TreeView | None) -> str:
-    findings = table.take(slice(min(int(np.count_nonzero(table.columns["stage"] == SHORTLIST)), _MOST_FINDINGS)))
+class _TreeLine(NamedTuple):
+    """A node of the tree, as the page shows it."""
+
+    depth: int
+    condition: Json
+    label: Value
+    weight: float
+    share: float
+    """The share of the node's weight that has its label."""
+    is_leaf: bool
+    is_cut: bool
+    """Whether the node has children that are not shown."""
+
+
+def render_report(
+    summary: Mapping[str, Any], rule_table: RuleTable, vocabulary: Vocabulary, tree: TreeView | None
+) -> str:
+    """A rule set as one HTML page that loads nothing else.
+
+    Args:
+        summary: The rule set as the API describes it.
+        rule_table: Its rules, best first.
+        vocabulary: The columns that it was mined on.
+        tree: Its C4.5 tree, if it has one.
+    """
+    shortlisted = int(np.count_nonzero(rule_table.columns["stage"] == SHORTLIST))
+    findings = rule_table.take(slice(min(shortlisted, _MOST_FINDINGS)))
     # Where rows were held out, theirs are the honest figures.
     counts = findings.tested_counts
-    risks, (lows, highs) = MEASURES["relative_risk"].of(counts), intervals(counts)["relative_risk"]
+    ratios = MEASURES["relative_risk"].of(counts)
+    lows, highs = intervals(counts)["relative_risk"]
     return _templates.get_template("page.html").render(
         ruleset=summary,
-        findings=zip(to_records(findings), *map(json_values, (risks, lows, highs)), strict=True),
-        forest=charts.forest(risks, lows, highs) if len(findings) else None,
-        against_risk=_against_risk(summary, table, findings),
-        against_support=_against_support(table, findings) if len(table) else None,
-        rules=to_records(table.take(slice(_MOST_ROWS))),
-        tree=tree and _tree(tree),
+        findings=zip(to_records(findings), json_values(ratios), json_values(lows), json_values(highs), strict=True),
+        forest=charts.forest(ratios, lows, highs) if len(findings) else None,
+        against_risk=_chart_against_risk(summary, rule_table, findings),
+        against_support=_chart_against_support(rule_table, findings) if len(rule_table) else None,
+        rules=to_records(rule_table.take(slice(_MOST_RULES_LISTED))),
+        tree=None if tree is None else {"lines": _tree_lines(tree), **tree.sizes, **tree.facts},
         meanings={name: measure.meaning for name, measure in MEASURES.items()},
         in_words=partial(wording.in_words, concepts=summary["concepts"], levels=vocabulary.levels),
         script=Markup(_SCRIPT),
@@ -61,72 +95,76 @@ def render_report(summary: Mapping[str, Any], table: RuleTable, vocabulary: Voca
     )
 
 
-def _thinned(chosen: np.ndarray) -> Ints:
-    rules = np.flatnonzero(chosen)
-    return rules[:: 1 + len(rules) // _MOST_POINTS]
+def _thinned(rule_table: RuleTable, chosen: Flags) -> RuleTable:
+    """The chosen rules, or evenly spaced ones among them where they are too many to draw."""
+    positions = np.flatnonzero(chosen)
+    step = 1 + len(positions) // _MOST_POINTS
+    return rule_table.take(positions[::step])
 
 
-def _measure(name: str, counts: Counts) -> Floats:
-    return MEASURES[name].of(counts)
+def _chart_against_support(rule_table: RuleTable, findings: RuleTable) -> Markup:
+    """The chart of all rules' confidence against their support."""
 
+    def points(shown: RuleTable) -> charts.Points:
+        counts = shown.tested_counts
+        return charts.Points(MEASURES["support"].of(counts), MEASURES["confidence"].of(counts))
 
-def _against_support(table: RuleTable, findings: RuleTable) -> Markup:
-    def points(rules: RuleTable) -> charts.Points:
-        return _measure("support", rules.tested_counts), _measure("confidence", rules.tested_counts)
-
-    stage = table.columns["stage"]
+    stages = rule_table.columns["stage"]
     layers = [
-        (name, points(table.take(_thinned(rules))))
-        for name, rules in (("Tested", stage == TESTED), ("Significant", stage >= SIGNIFICANT))
+        charts.Layer("Tested", points(_thinned(rule_table, stages == TESTED))),
+        charts.Layer("Significant", points(_thinned(rule_table, stages >= SIGNIFICANT))),
     ]
-    return charts.scatter(
-        ("Support: share of all patients", "Confidence: rate under the rule"), layers, points(findings)
-    )
+    return charts.scatter("Support: share of all patients", "Confidence: rate under the rule", layers, points(findings))
 
 
-def _against_risk(summary: Mapping[str, Any], table: RuleTable, findings: RuleTable) -> Markup | None:
-    """For rules that predict the event: the named value, or else the rarest class."""
-    outcome, classes = summary["spec"]["outcome"], summary["cohort"]["classes"]
-    if "mean_risk" not in table.columns or outcome is None:
+def _chart_against_risk(summary: Mapping[str, Any], rule_table: RuleTable, findings: RuleTable) -> Markup | None:
+    """The chart of observed rate against Framingham risk, if there are scored productive rules for the event."""
+    outcome = summary["spec"]["outcome"]
+    if "mean_risk" not in rule_table.columns or outcome is None:
         return None
-    rarest = min(range(len(classes)), key=lambda label: classes[label]["rows"] or np.inf)
-    event = next(
-        (
-            label
-            for label, own in enumerate(classes)
-            if str(own["value"]).casefold() == str(outcome["value"]).casefold()
-        ),
-        rarest,
+    event = _event_label(outcome["value"], summary["cohort"]["classes"])
+    is_productive = rule_table.columns["stage"] >= PRODUCTIVE
+    productive = _thinned(rule_table, is_productive & (rule_table.rules.classes == event))
+    if not len(productive):
+        return None
+
+    def points(shown: RuleTable) -> charts.Points:
+        risks = np.where(shown.rules.classes == event, shown.columns["mean_risk"], np.nan)
+        return charts.Points(risks, MEASURES["confidence"].of(shown.tested_counts))
+
+    layers = [charts.Layer("Productive rules", points(productive))]
+    x_label = "Mean Framingham risk of the rule's patients"
+    return charts.scatter(x_label, "Observed rate", layers, points(findings), diagonal=True)
+
+
+def _event_label(outcome_value: Value | None, classes: Sequence[Json]) -> int:
+    """The class that counts as the event: the one that the job names, or else the rarest that has any patients."""
+    for label, outcome_class in enumerate(classes):
+        if str(outcome_class["value"]).casefold() == str(outcome_value).casefold():
+            return label
+    sizes = np.array([outcome_class["rows"] for outcome_class in classes])
+    return int(np.where(sizes > 0, sizes, np.inf).argmin())
+
+
+def _tree_lines(view: TreeView) -> list[_TreeLine]:
+    """The nodes below the root in reading order, for as many whole levels as fit."""
+    depths = dict(view.walk())
+    nodes_down_to_depth = np.cumsum(np.bincount(list(depths.values())))
+    levels_that_fit = int(np.searchsorted(nodes_down_to_depth, _MOST_TREE_LINES, side="right"))
+    deepest = max(levels_that_fit - 1, 1)
+    lines = (_tree_line(view.tree, node, depth, deepest) for node, depth in depths.items() if 0 < depth <= deepest)
+    return list(islice(lines, _MOST_FIRST_LEVEL_LINES))
+
+
+def _tree_line(tree: Tree, node: int, depth: int, deepest: int) -> _TreeLine:
+    label = tree.labels[node]
+    is_leaf = tree.feature[node] < 0
+    return _TreeLine(
+        depth=depth,
+        condition=tree.condition_into(node).to_json(),
+        label=tree.classes[label],
+        weight=tree.weights[node].sum(),
+        share=tree.shares[node, label],
+        is_leaf=is_leaf,
+        is_cut=not is_leaf and depth == deepest,
     )
-
-    def points(rules: RuleTable) -> charts.Points:
-        return np.where(rules.rules.classes == event, rules.columns["mean_risk"], np.nan), _measure(
-            "confidence", rules.tested_counts
-        )
-
-    productive = _thinned((table.columns["stage"] >= PRODUCTIVE) & (table.rules.classes == event))
-    layers = [("Productive rules", points(table.take(productive)))]
-    labels = "Mean Framingham risk of the rule's patients", "Observed rate"
-    return charts.scatter(labels, layers, points(findings), diagonal=True) if len(productive) else None
-
-
-def _tree(view: TreeView) -> dict[str, Any]:
-    """As many whole levels as fit."""
-    tree, depths = view.tree, dict(view.walk())
-    deepest = max(
-        int(np.searchsorted(np.cumsum(np.bincount(list(depths.values()))), _MOST_TREE_LINES, side="right")) - 1, 1
-    )
-    lines = (
-        {
-            "depth": depth,
-            "condition": [tree.condition_into(node).to_json()],
-            "label": tree.classes[tree.labels[node]],
-            "weight": tree.weights[node].sum(),
-            "share": tree.shares[node, tree.labels[node]],
-            "is_leaf": tree.feature[node] < 0,
-            "is_cut": tree.feature[node] >= 0 and depth == deepest,
-        }
-        for node, depth in depths.items()
-        if 0 < depth <= deepest
-    )
-    return {"lines": list(islice(lines, 4 * _MOST_TREE_LINES)), **view.sizes, **view.facts}

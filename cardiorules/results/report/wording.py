@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cardiorules.clinical.concepts import FLAGS
+from cardiorules.runtime.values import Json, Value
 
-_OPERATORS = {
+_NO_VALUE = "\N{EN DASH}"
+_PHRASES = {
     "=": "is {}",
     "!=": "is not {}",
     "<": "is under {}",
@@ -17,43 +19,87 @@ _OPERATORS = {
 
 
 def in_words(
-    conditions: Sequence[Mapping[str, Any]], concepts: Mapping[str, Mapping[str, Any]], levels: Mapping[str, Any]
+    conditions: Sequence[Json], concepts: Mapping[str, Json], levels: Mapping[str, Sequence[Value] | None]
 ) -> str:
-    return " and ".join(_condition(_as_level(one, levels.get(one["column"])), concepts) for one in conditions)
+    """The conditions as one phrase, such as "age is 55 or more and sex is male".
+
+    Args:
+        conditions: The conditions, as the API shows them.
+        concepts: The summary's `concepts`: the column that holds each, with its unit or its coding.
+        levels: The values of each column that was mined as categories.
+    """
+    phrases = []
+    for condition in conditions:
+        simplified = _as_equality(condition, levels.get(condition["column"]))
+        phrases.append(_phrase(simplified, concepts))
+    return " and ".join(phrases)
 
 
-def _as_level(condition: Mapping[str, Any], levels: Sequence[Any] | None) -> Mapping[str, Any]:
-    """A tree says `smoker > 0`, which of two values leaves one."""
-    if levels and len(levels) == 2 and condition["op"] in ("<=", ">") and condition["value"] == levels[0]:
-        return {**condition, "op": "=", "value": levels[condition["op"] == ">"]}
-    return condition
+def _as_equality(condition: Json, levels: Sequence[Value] | None) -> Json:
+    """The condition with `=`, if it is a tree's cut between a column's only two values, such as `smoker > 0`."""
+    if levels is None or len(levels) != 2:
+        return condition
+    lower, upper = levels
+    if condition["op"] not in ("<=", ">") or condition["value"] != lower:
+        return condition
+    return {**condition, "op": "=", "value": upper if condition["op"] == ">" else lower}
 
 
-def _condition(condition: Mapping[str, Any], concepts: Mapping[str, Mapping[str, Any]]) -> str:
-    name, op, value = condition["column"], condition["op"], condition.get("value")
+def _phrase(condition: Json, concepts: Mapping[str, Json]) -> str:
+    name = condition["column"]
+    op = condition["op"]
     if op == "exists":
-        return f"there is a {name}" + (
-            f" in which {in_words(condition['where'], {}, {})}" if condition["where"] else ""
-        )
-    concept, mapping = next(((c, own) for c, own in concepts.items() if own["column"] == name), ("", {}))
-    unit = f" {mapping['unit']}" if "unit" in mapping else ""
+        if not condition["where"]:
+            return f"there is a {name}"
+        return f"there is a {name} in which {in_words(condition['where'], concepts={}, levels={})}"
+
+    value = condition["value"]
+    concept, binding = _concept_in(name, concepts)
+    unit = f" {binding['unit']}" if "unit" in binding else ""
     if op == "in_range":
-        return f"{name} is from {condition['value'][0]} to under {condition['value'][1]}{unit}"
+        return f"{name} is from {value[0]} to under {value[1]}{unit}"
     if op == "in":
-        return f"{name} is {' or '.join(map(str, condition['value']))}"
-    for label in FLAGS[concept].labels if concept in FLAGS and op == "=" and not isinstance(value, str) else ():
-        if mapping[label] == value:
-            return f"{'sex' if concept == 'sex' else name} is {label}"
-    return f"{name} {_OPERATORS[op].format(f'{value}{unit}')}"
+        return f"{name} is {' or '.join(map(str, value))}"
+    if op == "=" and concept in FLAGS and not isinstance(value, str):
+        # A column of sex may be called `male`, and "male is female" would puzzle.
+        subject = "sex" if concept == "sex" else name
+        for label in FLAGS[concept].labels:
+            if binding[label] == value:
+                return f"{subject} is {label}"
+    predicate = _PHRASES[op].format(f"{value}{unit}")
+    return f"{name} {predicate}"
+
+
+def _concept_in(column: str, concepts: Mapping[str, Json]) -> tuple[str, Mapping[str, Any]]:
+    """The concept that a column holds, and its unit or coding. Both are empty if it holds none."""
+    for concept, binding in concepts.items():
+        if binding["column"] == column:
+            return concept, binding
+    return "", {}
 
 
 def percent(share: float | None) -> str:
-    return "\N{EN DASH}" if share is None else f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    """A share as a percentage, with a decimal where it is small or would round to 100%."""
+    if share is None:
+        return _NO_VALUE
+    if 0 < share < 0.1 or 0.99 < share < 1:
+        return f"{share:.1%}"
+    return f"{share:.0%}"
 
 
-def figure(value: float | None, otherwise: str = "\N{EN DASH}") -> str:
-    return otherwise if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+def figure(value: float | None, otherwise: str = _NO_VALUE) -> str:
+    """A value to three significant digits, or whole from 1,000 up. None is shown as `otherwise`."""
+    if value is None:
+        return otherwise
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
 
 
 def p_value(p: float | None) -> str:
-    return "not tested" if p is None else "< 0.001" if p < 0.001 else f"{p:.2g}"
+    """A p-value as journals print it."""
+    if p is None:
+        return "not tested"
+    if p < 0.001:
+        return "< 0.001"
+    return f"{p:.2g}"

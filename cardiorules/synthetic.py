@@ -7,8 +7,15 @@ from cardiorules.clinical.models import MODELS
 
 
 def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:
-    """Events follow the Framingham risk, plus two findings that the score cannot know: smokers with a family
-    history, and diabetes with poor kidney function."""
+    """A table of made-up patients, with the outcome `chd`.
+
+    Events follow the Framingham risk, plus two findings that the score cannot know: smokers with a family history, and
+    diabetes with poor kidney function.
+
+    Args:
+        patients: The number of rows.
+        seed: The seed of the random draws.
+    """
     random = np.random.default_rng(seed)
 
     def normal(mean: float | np.ndarray, deviation: float, low: float, high: float, decimals: int = 0) -> np.ndarray:
@@ -17,7 +24,9 @@ def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:
     def flag(chance: float | np.ndarray) -> np.ndarray:
         return (random.random(patients) < chance).astype(np.int64)
 
-    male, age, bmi = flag(0.5), normal(54, 10, 30, 74), normal(27, 4, 17, 45, decimals=1)
+    male = flag(0.5)
+    age = normal(54, 10, 30, 74)
+    bmi = normal(27, 4, 17, 45, decimals=1)
     sbp = normal(130 + 0.6 * (age - 54) + 0.9 * (bmi - 27), 16, 90, 200)
     columns = {
         "age": age,
@@ -31,8 +40,13 @@ def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:
         "family_history": flag(0.25),
         "egfr": normal(82 - 0.6 * (age - 54), 18, 15, 130),
     }
-    risk = 0.55 * MODELS["dagostino2008_lipid"].risks(columns | {"sex": male}, years=10)
-    risk += 0.3 * columns["smoker"] * columns["family_history"] + 0.3 * columns["diabetes"] * (columns["egfr"] < 70)
-    frame = pl.DataFrame({"sex": np.where(male, "male", "female"), **columns, "chd": flag(risk)})
-    measured = pl.Series(flag(0.95) == 1)
-    return frame.with_columns(pl.exclude("sex", "bmi").cast(pl.Int64)).with_columns(pl.when(measured).then("hdl"))
+    framingham_risk = MODELS["dagostino2008_lipid"].risks(columns | {"sex": male}, years=10)
+    smokes_with_history = columns["smoker"] * columns["family_history"]
+    diabetic_with_poor_kidneys = columns["diabetes"] * (columns["egfr"] < 70)
+    added_risk = 0.3 * smokes_with_history + 0.3 * diabetic_with_poor_kidneys
+    had_event = flag(0.55 * framingham_risk + added_risk)
+    hdl_is_measured = pl.Series(flag(0.95) == 1)
+
+    frame = pl.DataFrame({"sex": np.where(male, "male", "female"), **columns, "chd": had_event})
+    frame = frame.with_columns(pl.exclude("sex", "bmi").cast(pl.Int64))
+    return frame.with_columns(pl.when(hdl_is_measured).then("hdl"))

@@ -1,125 +1,238 @@
-"""The clinical concepts: their usual column names, units, possible values and clinical cuts."""
+"""The registry of clinical concepts.
 
-from dataclasses import dataclass, field
+A new measurement needs only its entry here. Column recognition, the patient schema, the FHIR reader and the prefetch
+queries all follow from it. The order of the entries shows in results and in the API.
+"""
 
-from cardiorules.runtime.values import Value
+from typing import TypeVar
 
+from cardiorules.clinical import code_sets
+from cardiorules.clinical.concept_types import NO_WORDS, YES_WORDS, BodySize, Concept, Event, Flag, Quantity, Unit
+from cardiorules.clinical.sources import Answered, Demographic, Diagnosed, History, Observed, Prescribed, Source
 
-@dataclass(frozen=True)
-class Unit:
-    factor: float
-    """Multiplying by this gives the concept's standard unit."""
-    usual_median: tuple[float, float]
-    """A column is taken to be in this unit only when its median lies here."""
-    cuts: tuple[float, ...]
+_CHOLESTEROL_FACTOR = 38.67
+_BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4")
 
-
-@dataclass(frozen=True)
-class Quantity:
-    names: str
-    possible: tuple[float, float]
-    """In the standard unit. Anything else is an entry error or a missing-value code, and is never scored."""
-    units: dict[str, Unit]
-    """The standard unit comes first."""
-
-    @property
-    def standard_unit(self) -> str:
-        return next(iter(self.units))
-
-    def find_unit(self, spelling: str) -> str | None:
-        return next((unit for unit in self.units if unit.casefold() == spelling.strip().casefold()), None)
-
-
-@dataclass(frozen=True)
-class Flag:
-    names: str
-    labels: tuple[str, str] = ("yes", "no")
-    """What a mapping calls true and false."""
-    true_words: frozenset[Value] = field(default=frozenset({1, "y", "yes", "t", "present", "positive"}))
-    false_words: frozenset[Value] = field(default=frozenset({0, "n", "no", "f", "absent", "negative"}))
-
-
-_CHOLESTEROL = 38.67
-_USUAL = Flag("")
-
-QUANTITIES = {
-    "age": Quantity(
-        "age ageyrs ageatbaseline baselineage patientage ageatadmission",
-        (0, 120),
-        {"years": Unit(1, (18, 100), (45, 55, 65))},
+# fmt: off
+_ENTRIES = (
+    Quantity(
+        name="age",
+        column_names=("age", "ageyrs", "ageatbaseline", "baselineage", "patientage", "ageatadmission"),
+        possible=(0, 120),
+        units={"years": Unit(1, usual_median=(18, 100), cuts=(45, 55, 65))},
+        source=Demographic("birthDate"),
     ),
-    "sbp": Quantity(
-        "sbp sysbp systolic systolicbp bpsystolic bpsys systolicbloodpressure systolicpressure trestbps restingbp "
-        "aphi bp",
-        (50, 300),
-        {"mmHg": Unit(1, (105, 200), (120, 140, 160))},
+    Quantity(
+        name="sbp",
+        wording="systolic pressure",
+        column_names=(
+            "sbp", "sysbp", "systolic", "systolicbp", "bpsystolic", "bpsys", "systolicbloodpressure",
+            "systolicpressure", "trestbps", "restingbp", "aphi", "bp",
+        ),
+        possible=(50, 300),
+        calculator_range=(90, 200),
+        units={"mmHg": Unit(1, usual_median=(105, 200), cuts=(120, 140, 160))},
+        source=Observed(loinc=("8480-6",), panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
     ),
-    "dbp": Quantity(
-        "dbp diabp diastolic diastolicbp bpdiastolic bpdia diastolicbloodpressure diastolicpressure aplo",
-        (20, 200),
-        {"mmHg": Unit(1, (50, 120), (80, 90, 100))},
+    Quantity(
+        name="dbp",
+        wording="diastolic pressure",
+        column_names=(
+            "dbp", "diabp", "diastolic", "diastolicbp", "bpdiastolic", "bpdia", "diastolicbloodpressure",
+            "diastolicpressure", "aplo",
+        ),
+        possible=(20, 200),
+        units={"mmHg": Unit(1, usual_median=(50, 120), cuts=(80, 90, 100))},
+        source=Observed(loinc=("8462-4",), panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
     ),
-    "bmi": Quantity("bmi bodymassindex", (10, 90), {"kg/m2": Unit(1, (16, 50), (25, 30, 35))}),
-    "total_cholesterol": Quantity(
-        "totalcholesterol cholesteroltotal totchol totalchol tchol tc chol cholesterol serumcholesterol",
-        (40, 1000),
-        {"mg/dL": Unit(1, (100, 400), (200, 240)), "mmol/L": Unit(_CHOLESTEROL, (3.2, 10), (5.2, 6.2))},
+    Quantity(
+        name="bmi",
+        wording="BMI",
+        column_names=("bmi", "bodymassindex"),
+        possible=(10, 90),
+        calculator_range=(15, 50),
+        units={"kg/m2": Unit(1, usual_median=(16, 50), cuts=(25, 30, 35))},
+        source=Observed(loinc=("39156-5",)),
     ),
-    "hdl": Quantity(
-        "hdl hdlc hdlchol hdlcholesterol",
-        (5, 200),
-        {"mg/dL": Unit(1, (20, 100), (40, 60)), "mmol/L": Unit(_CHOLESTEROL, (0.75, 2.6), (1.0, 1.6))},
+    Quantity(
+        name="total_cholesterol",
+        wording="total cholesterol",
+        column_names=(
+            "totalcholesterol", "cholesteroltotal", "totchol", "totalchol", "tchol", "tc", "chol", "cholesterol",
+            "serumcholesterol",
+        ),
+        possible=(40, 1000),
+        calculator_range=(100, 405),
+        units={
+            "mg/dL": Unit(1, usual_median=(100, 400), cuts=(200, 240)),
+            "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(3.2, 10), cuts=(5.2, 6.2)),
+        },
+        source=Observed(loinc=("2093-3", "14647-2", "35200-5"), prefetch_key="cholesterol"),
     ),
-    "ldl": Quantity(
-        "ldl ldlc ldlchol ldlcholesterol",
-        (10, 800),
-        {"mg/dL": Unit(1, (40, 300), (100, 130, 160)), "mmol/L": Unit(_CHOLESTEROL, (1.7, 8), (2.6, 3.4, 4.1))},
+    Quantity(
+        name="hdl",
+        wording="HDL",
+        column_names=("hdl", "hdlc", "hdlchol", "hdlcholesterol"),
+        possible=(5, 200),
+        calculator_range=(10, 100),
+        units={
+            "mg/dL": Unit(1, usual_median=(20, 100), cuts=(40, 60)),
+            "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(0.75, 2.6), cuts=(1.0, 1.6)),
+        },
+        source=Observed(loinc=("2085-9", "14646-4")),
     ),
-    "triglycerides": Quantity(
-        "triglycerides triglyceride trig trigs tg",
-        (10, 10000),
-        {"mg/dL": Unit(1, (50, 600), (150, 200)), "mmol/L": Unit(88.57, (0.6, 7), (1.7, 2.3))},
+    Quantity(
+        name="ldl",
+        wording="LDL",
+        column_names=("ldl", "ldlc", "ldlchol", "ldlcholesterol"),
+        possible=(10, 800),
+        units={
+            "mg/dL": Unit(1, usual_median=(40, 300), cuts=(100, 130, 160)),
+            "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(1.7, 8), cuts=(2.6, 3.4, 4.1)),
+        },
+        source=Observed(loinc=("13457-7", "18262-6", "2089-1", "22748-8", "39469-2")),
     ),
-    "glucose": Quantity(
-        "glucose glu fastingglucose bloodglucose fpg fbg fbs",
-        (20, 2000),
-        {"mg/dL": Unit(1, (60, 300), (100, 126)), "mmol/L": Unit(18.016, (3.3, 17), (5.6, 7.0))},
+    Quantity(
+        name="triglycerides",
+        column_names=("triglycerides", "triglyceride", "trig", "trigs", "tg"),
+        possible=(10, 10000),
+        units={
+            "mg/dL": Unit(1, usual_median=(50, 600), cuts=(150, 200)),
+            "mmol/L": Unit(88.57, usual_median=(0.6, 7), cuts=(1.7, 2.3)),
+        },
+        source=Observed(loinc=("2571-8", "14927-8", "35217-9")),
     ),
-}
+    Quantity(
+        name="glucose",
+        column_names=("glucose", "glu", "fastingglucose", "bloodglucose", "fpg", "fbg", "fbs"),
+        possible=(20, 2000),
+        units={
+            "mg/dL": Unit(1, usual_median=(60, 300), cuts=(100, 126)),
+            "mmol/L": Unit(18.016, usual_median=(3.3, 17), cuts=(5.6, 7.0)),
+        },
+        source=Observed(loinc=("2345-7", "2339-0", "1558-6", "14749-6", "15074-8", "14771-0")),
+    ),
+    Flag(
+        name="sex",
+        column_names=("sex", "gender", "male", "ismale", "female", "isfemale"),
+        labels=("male", "female"),
+        # Numbers say nothing about sex: both 0/1 and 1/2 are used both ways round.
+        true_words=frozenset({"m", "male", "man", "men"}),
+        false_words=frozenset({"f", "female", "fmale", "woman", "women", "w"}),
+        patient_words={"male": 1.0, "female": 0.0},
+        source=Demographic("gender"),
+    ),
+    Flag(
+        name="smoker",
+        wording="smoking",
+        column_names=(
+            "currentsmoker", "cursmoke", "currentsmoking", "issmoking", "smokingstatus", "smoker", "smoking", "smoke",
+            "smokes",
+        ),
+        true_words=YES_WORDS | {"current", "current smoker", "smoker", "smokes", "daily"},
+        false_words=NO_WORDS | {
+            "never", "former", "ex", "past", "never smoker", "former smoker", "ex-smoker", "non-smoker", "nonsmoker",
+        },
+        source=Answered(
+            loinc=("72166-2",),
+            prefetch_key="smoking",
+            yes=("449868002", "428041000124106", "428071000124103", "428061000124105", "77176002"),
+            no=("8517006", "266919005"),
+        ),
+    ),
+    Flag(
+        name="diabetes",
+        column_names=("diabetes", "diabetic", "dm", "diabetesmellitus", "hasdiabetes"),
+        source=Diagnosed(code_sets.DIABETES),
+    ),
+    Flag(
+        name="treated_bp",
+        wording="blood-pressure treatment",
+        column_names=(
+            "treatedbp", "bpmeds", "bpmed", "bpmedication", "bptreated", "bptreatment", "onbpmeds", "antihypertensive",
+            "antihypertensives", "treatedhypertension", "hypertensiontreatment", "htnmeds",
+        ),
+        source=Prescribed(code_sets.BLOOD_PRESSURE_INGREDIENTS, code_sets.BLOOD_PRESSURE_ATC_PREFIXES),
+    ),
+    Flag(
+        name="hypertension",
+        column_names=("hypertension", "htn", "ht", "prevalenthyp", "prevhyp", "hypertensive"),
+        source=Diagnosed(code_sets.HYPERTENSION),
+    ),
+    Flag(
+        name="lvh",
+        wording="left ventricular hypertrophy",
+        column_names=("lvh", "ecglvh", "leftventricularhypertrophy"),
+    ),
+    Flag(
+        name="prior_cvd",
+        wording="cardiovascular disease",
+        column_names=(
+            "priorcvd", "prevcvd", "previouscvd", "historyofcvd", "cvdhistory", "prevchd", "priorchd", "prevalentchd",
+            "prevmi", "priormi", "previousmi", "historyofmi", "prevap", "prevstrk", "prevalentstroke", "priorstroke",
+            "previousstroke", "cva", "chf", "priorpci", "priorcabg",
+        ),
+        spans_columns=True,
+        source=History(code_sets.OTHER_CARDIOVASCULAR_DISEASE, among_procedures=True),
+    ),
+    Flag(
+        name="race",
+        column_names=("race",),
+        labels=("black", "other"),
+        true_words=frozenset({"black", "african american", "black or african american"}),
+        false_words=frozenset({"white", "caucasian", "asian", "hispanic", "other"}),
+        patient_words={"black": 1.0, "white": 0.0, "other": 0.0},
+        source=Demographic("http://hl7.org/fhir/us/core/StructureDefinition/us-core-race"),
+    ),
+    Event(name="mi", wording="myocardial infarction", source=History(code_sets.MYOCARDIAL_INFARCTION)),
+    Event(name="pci", wording="PCI", source=History(code_sets.PCI, among_procedures=True)),
+    Event(name="cabg", wording="CABG", source=History(code_sets.CABG, among_procedures=True)),
+    BodySize(
+        name="weight",
+        possible=(20, 400),
+        factors={"kg": 1.0, "g": 0.001, "[lb_av]": 0.45359237},
+        source=Observed(loinc=("29463-7",)),
+    ),
+    BodySize(
+        name="height",
+        possible=(1, 2.6),
+        factors={"m": 1.0, "cm": 0.01, "[in_i]": 0.0254},
+        source=Observed(loinc=("8302-2",)),
+    ),
+)
+# fmt: on
 
-FLAGS = {
-    # Numbers say nothing about sex: both 0/1 and 1/2 are used both ways round.
-    "sex": Flag(
-        "sex gender male ismale female isfemale",
-        ("male", "female"),
-        frozenset({"m", "male", "man", "men"}),
-        frozenset({"f", "female", "fmale", "woman", "women", "w"}),
-    ),
-    "smoker": Flag(
-        "currentsmoker cursmoke currentsmoking issmoking smokingstatus smoker smoking smoke smokes",
-        true_words=_USUAL.true_words | {"current", "current smoker", "smoker", "smokes", "daily"},
-        false_words=_USUAL.false_words
-        | {"never", "former", "ex", "past", "never smoker", "former smoker", "ex-smoker", "non-smoker", "nonsmoker"},
-    ),
-    "diabetes": Flag("diabetes diabetic dm diabetesmellitus hasdiabetes"),
-    "treated_bp": Flag(
-        "treatedbp bpmeds bpmed bpmedication bptreated bptreatment onbpmeds antihypertensive antihypertensives "
-        "treatedhypertension hypertensiontreatment htnmeds"
-    ),
-    "hypertension": Flag("hypertension htn ht prevalenthyp prevhyp hypertensive"),
-    "lvh": Flag("lvh ecglvh leftventricularhypertrophy"),
-    "prior_cvd": Flag(
-        "priorcvd prevcvd previouscvd historyofcvd cvdhistory prevchd priorchd prevalentchd prevmi priormi previousmi "
-        "historyofmi prevap prevstrk prevalentstroke priorstroke previousstroke cva chf priorpci priorcabg"
-    ),
-    "race": Flag(
-        "race",
-        ("black", "other"),
-        frozenset({"black", "african american", "black or african american"}),
-        frozenset({"white", "caucasian", "asian", "hispanic", "other"}),
-    ),
-}
+REGISTRY: dict[str, Concept] = {concept.name: concept for concept in _ENTRIES}
 
-CONCEPTS = [*QUANTITIES, *FLAGS]
-EVENTS = ("mi", "pci", "cabg")
-"""Past events that a population may ask about, beside the concepts."""
+_ConceptKind = TypeVar("_ConceptKind", bound=Concept)
+_SourceKind = TypeVar("_SourceKind", bound=Source)
+
+
+def _of_kind(kind: type[_ConceptKind]) -> dict[str, _ConceptKind]:
+    return {name: concept for name, concept in REGISTRY.items() if isinstance(concept, kind)}
+
+
+def _supplied_as(kind: type[_SourceKind]) -> dict[str, _SourceKind]:
+    return {name: concept.source for name, concept in REGISTRY.items() if isinstance(concept.source, kind)}
+
+
+QUANTITIES = _of_kind(Quantity)
+FLAGS = _of_kind(Flag)
+BODY_SIZES = _of_kind(BodySize)
+EVENTS = tuple(_of_kind(Event))
+COLUMN_CONCEPTS: dict[str, Quantity | Flag] = {**QUANTITIES, **FLAGS}
+CONCEPTS = list(COLUMN_CONCEPTS)
+"""The names of the concepts that a column or a patient's field can hold."""
+
+# Each of these leads from a concept's name to its source.
+DEMOGRAPHICS = _supplied_as(Demographic)
+OBSERVED = _supplied_as(Observed)
+ANSWERED = _supplied_as(Answered)
+DIAGNOSED = _supplied_as(Diagnosed)
+PRESCRIBED = _supplied_as(Prescribed)
+HISTORY = _supplied_as(History)
+
+
+def wording(concept: str) -> str:
+    """The words in which a clinician reads the concept of this name."""
+    return REGISTRY[concept].wording or concept

@@ -1,26 +1,55 @@
-"""The risk of single patients, or the reasons why there is none."""
+"""Single patients: reading one from a request, and their risk or the reasons why there is none."""
 
 from collections.abc import Sequence
 from math import isnan, nan
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
-from cardiorules.clinical.concepts import CONCEPTS, FLAGS, QUANTITIES
+from cardiorules.clinical.concepts import COLUMN_CONCEPTS, CONCEPTS, FLAGS, QUANTITIES
 from cardiorules.clinical.models import MODELS, PREFERRED, Model
 from cardiorules.errors import InputError, listed, suggestion
+from cardiorules.runtime.values import Json
 
 Patient = dict[str, float]
-"""Known concepts only: quantities in standard units, flags as 0 and 1."""
+"""A patient's known concepts: quantities in standard units, and flags as 0 and 1."""
 
-_WORDS = {"sex": {"male": 1.0, "female": 0.0}, "race": {"black": 1.0, "white": 0.0, "other": 0.0}}
-# Where published calculators stop. The equations go on, but few patients of their cohorts were out there.
-_CALCULATOR_RANGES = {"sbp": (90, 200), "total_cholesterol": (100, 405), "hdl": (10, 100), "bmi": (15, 50)}
-_PRIOR_CVD = {
-    "field": "prior_cvd",
-    "code": "established-disease",
-    "message": "The equations predict a first event. They do not apply to established cardiovascular disease.",
+UNKNOWN_WORDS = ("other", "unknown")
+"""What a flag that takes words also accepts. They mean that it is unknown, unless the flag gives them a meaning."""
+
+_PATIENT_WORDS = {name: flag.patient_words for name, flag in FLAGS.items() if flag.patient_words}
+_CALCULATOR_RANGES = {
+    name: quantity.calculator_range for name, quantity in QUANTITIES.items() if quantity.calculator_range
 }
+
+
+class Reason(TypedDict):
+    """One reason why a patient has no risk."""
+
+    field: str
+    """The concept at fault, or an empty string."""
+    code: str
+    message: str
+
+
+class RiskAnswer(TypedDict):
+    """A patient's risk, as the API gives it."""
+
+    risk: float | None
+    """A fraction. None where `reasons` says why there is none."""
+    band: str | None
+    model: str
+    outcome: str
+    years: float
+    reasons: list[Reason]
+    assumptions: list[str]
+
+
+_ESTABLISHED_DISEASE = Reason(
+    field="prior_cvd",
+    code="established-disease",
+    message="The equations predict a first event. They do not apply to established cardiovascular disease.",
+)
 
 
 class Charted(dict[str, Any]):
@@ -28,79 +57,140 @@ class Charted(dict[str, Any]):
 
 
 def read_patient(record: Any, field: str) -> Patient:
+    """Read a patient from a request.
+
+    Args:
+        record: The JSON object from concepts to their values.
+        field: Its place in the request, for error messages.
+    """
     if not isinstance(record, dict):
         raise InputError(field, "A patient is an object of concepts.")
     patient = {}
-    for concept, value in record.items():
-        if concept not in QUANTITIES and concept not in FLAGS:
+    for concept, given in record.items():
+        if concept not in COLUMN_CONCEPTS:
             raise InputError(f"{field}.{concept}", f"Unknown field. {suggestion(concept, CONCEPTS)}")
-        if value is not None:
-            patient[concept] = read_concept(concept, value, f"{field}.{concept}")
+        if given is not None:
+            patient[concept] = read_concept(concept, given, f"{field}.{concept}")
     return {concept: value for concept, value in patient.items() if not isnan(value)}
 
 
 def read_concept(concept: str, given: Any, field: str) -> float:
-    """NaN where the value says that it is unknown."""
-    return (_read_quantity if concept in QUANTITIES else _read_flag)(concept, given, field)
+    """Read one value from a request.
+
+    Args:
+        concept: The name of a quantity, a flag or an event.
+        given: The value as it was sent.
+        field: Its place in the request, for error messages.
+
+    Returns:
+        A quantity in its standard unit, 0 or 1 for the others, or NaN where the value says that it is unknown.
+    """
+    if concept in QUANTITIES:
+        return _read_quantity(concept, given, field)
+    if concept in _PATIENT_WORDS:
+        return _read_word(concept, given, field)
+    if given in (True, False):
+        return float(given)
+    raise InputError(field, "Send true, false, or null when it is unknown.")
+
+
+def as_given(concept: str, value: float) -> Json | str | bool:
+    """A concept's value in the form that a request has it: the reverse of `read_concept`."""
+    if concept in QUANTITIES:
+        return {"value": value, "unit": QUANTITIES[concept].standard_unit}
+    if concept in _PATIENT_WORDS:
+        true_label, false_label = FLAGS[concept].labels
+        return true_label if value else false_label
+    return bool(value)
 
 
 def _read_quantity(concept: str, given: Any, field: str) -> float:
     quantity = QUANTITIES[concept]
-    unit: str | None = quantity.standard_unit if len(quantity.units) == 1 else None
+    number = given
+    unit = None
     if isinstance(given, dict):
-        complete = given.keys() == {"value", "unit"} and isinstance(given["unit"], str)
-        given, unit = given.get("value"), quantity.find_unit(given["unit"]) if complete else None
+        if given.keys() == {"value", "unit"} and isinstance(given["unit"], str):
+            number = given["value"]
+            unit = quantity.find_unit(given["unit"])
+    elif len(quantity.units) == 1:
+        unit = quantity.standard_unit
     if unit is None:
         raise InputError(field, f'Send {{"value": ..., "unit": ...}}, the unit being one of {listed(quantity.units)}.')
-    if given is None:
+    if number is None:
         return nan
-    if isinstance(given, bool) or not isinstance(given, int | float):
+    if isinstance(number, bool) or not isinstance(number, int | float):
         raise InputError(field, "Not a number.")
-    return given * quantity.units[unit].factor
+    return number * quantity.units[unit].factor
 
 
-def _read_flag(concept: str, given: Any, field: str) -> float:
-    if concept not in _WORDS:
-        if given in (True, False):
-            return float(given)
-        raise InputError(field, "Send true, false, or null when it is unknown.")
+def _read_word(concept: str, given: Any, field: str) -> float:
+    meanings = _PATIENT_WORDS[concept]
     word = given.casefold() if isinstance(given, str) else ""
-    if word in _WORDS[concept]:
-        return _WORDS[concept][word]
-    if word in ("other", "unknown"):
+    if word in meanings:
+        return meanings[word]
+    if word in UNKNOWN_WORDS:
         return nan
-    raise InputError(field, f"Send one of {listed(_WORDS[concept])}, or null when it is unknown.")
+    raise InputError(field, f"Send one of {listed(meanings)}, or null when it is unknown.")
 
 
 def score_patients(
     patients: Sequence[Patient], wanted: str | None = None, years: float = 10, boundaries: list[float] | None = None
-) -> list[dict[str, Any]]:
-    """Each patient by the named model, or else by the first preferred model whose inputs they have."""
-    models = [MODELS[wanted]] if wanted else [model for model in PREFERRED if years == 10 or model.years != (10, 10)]
+) -> list[RiskAnswer]:
+    """Score each patient's risk.
+
+    Args:
+        patients: The patients, as `read_patient` gives them.
+        wanted: The id of a model. By default, each patient gets the first preferred model whose inputs they have.
+        years: The horizon of the risk.
+        boundaries: The risks at which the bands change, in place of the model's own.
+
+    Returns:
+        One answer for each patient, in their order.
+    """
+    models = _candidate_models(wanted, years)
     models[0].check_years(years, "years")
-    answers: dict[int, dict[str, Any]] = {}
+    answers: dict[int, RiskAnswer] = {}
     waiting = [position for position, patient in enumerate(patients) if patient.get("prior_cvd") != 1]
     for model in models:
-        complete = [position for position in waiting if patients[position].keys() >= set(model.inputs)]
-        if not complete:
-            continue
-        concepts = (*model.inputs, *model.assumed_absent, *model.excludes)
-        values = np.array([[patients[position].get(concept, nan) for position in complete] for concept in concepts])
-        risks = model.risks(dict(zip(concepts, values, strict=True)), years)
-        bands = model.bands(years, boundaries)
-        names = [bands.names[band] for band in bands.of(risks).tolist()] if bands else [None] * len(complete)
-        for position, risk, band in zip(complete, risks.tolist(), names, strict=True):
-            if isnan(risk):
-                answers[position] = _refusal([model], years, patients[position])
-            else:
-                answers[position] = _answer(model, years, risk, band, [], _notes(model, patients[position]))
-        waiting = [position for position in waiting if position not in answers]
-    return [answers.get(position) or _refusal(models, years, patient) for position, patient in enumerate(patients)]
+        needed = set(model.inputs)
+        complete = [position for position in waiting if patients[position].keys() >= needed]
+        if complete:
+            scored = _score_by(model, [patients[position] for position in complete], years, boundaries)
+            answers.update(zip(complete, scored, strict=True))
+            waiting = [position for position in waiting if position not in answers]
+    return [
+        answers[position] if position in answers else _refusal(models, years, patient)
+        for position, patient in enumerate(patients)
+    ]
+
+
+def _candidate_models(wanted: str | None, years: float) -> list[Model]:
+    if wanted:
+        return [MODELS[wanted]]
+    if years == 10:
+        return PREFERRED
+    return [model for model in PREFERRED if model.years != (10, 10)]
+
+
+def _score_by(model: Model, patients: list[Patient], years: float, boundaries: list[float] | None) -> list[RiskAnswer]:
+    """The answers for patients who have all of the model's inputs."""
+    concepts = (*model.inputs, *model.assumed_absent, *model.excludes)
+    values = np.array([[patient.get(concept, nan) for patient in patients] for concept in concepts])
+    risks = model.risks(dict(zip(concepts, values, strict=True)), years)
+    bands = model.bands(years, boundaries)
+    band_names = [bands.names[band] for band in bands.of(risks).tolist()] if bands else [None] * len(patients)
+    answers = []
+    for patient, risk, band in zip(patients, risks.tolist(), band_names, strict=True):
+        if isnan(risk):
+            answers.append(_refusal([model], years, patient))
+        else:
+            answers.append(_answer(model, years, risk, band, reasons=[], assumptions=_assumptions(model, patient)))
+    return answers
 
 
 def _answer(
-    model: Model, years: float, risk: float | None, band: str | None, reasons: list[dict[str, str]], notes: list[str]
-) -> dict[str, Any]:
+    model: Model, years: float, risk: float | None, band: str | None, reasons: list[Reason], assumptions: list[str]
+) -> RiskAnswer:
     return {
         "risk": risk,
         "band": band,
@@ -108,36 +198,44 @@ def _answer(
         "outcome": model.outcome,
         "years": years,
         "reasons": reasons,
-        "assumptions": notes,
+        "assumptions": assumptions,
     }
 
 
-def _notes(model: Model, patient: Patient) -> list[str]:
-    unknown = [concept for concept in ("prior_cvd", *model.assumed_absent, *model.excludes) if concept not in patient]
-    return [f"Unknown {concept} is taken as absent." for concept in unknown] + [
-        f"{concept} is outside {low} to {high} {QUANTITIES[concept].standard_unit}, so the risk is an extrapolation."
-        for concept, (low, high) in _CALCULATOR_RANGES.items()
-        if concept in model.inputs and not low <= patient[concept] <= high
-    ]
+def _assumptions(model: Model, patient: Patient) -> list[str]:
+    assumptions = []
+    for concept in ("prior_cvd", *model.assumed_absent, *model.excludes):
+        if concept not in patient:
+            assumptions.append(f"Unknown {concept} is taken as absent.")
+    for concept, (low, high) in _CALCULATOR_RANGES.items():
+        if concept in model.inputs and not low <= patient[concept] <= high:
+            unit = QUANTITIES[concept].standard_unit
+            assumptions.append(f"{concept} is outside {low} to {high} {unit}, so the risk is an extrapolation.")
+    return assumptions
 
 
-def _refusal(models: list[Model], years: float, patient: Patient) -> dict[str, Any]:
+def _refusal(models: list[Model], years: float, patient: Patient) -> RiskAnswer:
+    """An answer without a risk, from the model that comes nearest to scoring the patient."""
     if patient.get("prior_cvd") == 1:
-        return _answer(models[0], years, None, None, [_PRIOR_CVD], [])
-    nearest = min(models, key=lambda model: len(_reasons(model, patient)))
-    return _answer(nearest, years, None, None, _reasons(nearest, patient), [])
+        nearest = models[0]
+        reasons = [_ESTABLISHED_DISEASE]
+    else:
+        nearest = min(models, key=lambda model: len(_reasons(model, patient)))
+        reasons = _reasons(nearest, patient)
+    return _answer(nearest, years, risk=None, band=None, reasons=reasons, assumptions=[])
 
 
-def _reasons(model: Model, patient: Patient) -> list[dict[str, str]]:
-    reasons = []
+def _reasons(model: Model, patient: Patient) -> list[Reason]:
+    reasons: list[Reason] = []
     for concept in model.inputs:
         low, high = model.limits(concept)
         if concept not in patient:
-            reasons.append((concept, "missing", f"{model.id} needs {concept}."))
+            reasons.append({"field": concept, "code": "missing", "message": f"{model.id} needs {concept}."})
         elif not low <= patient[concept] <= high:
-            unit = QUANTITIES[concept].standard_unit
-            reasons.append((concept, "out-of-range", f"{model.id} needs {concept} from {low} to {int(high)} {unit}."))
+            message = f"{model.id} needs {concept} from {low} to {int(high)} {QUANTITIES[concept].standard_unit}."
+            reasons.append({"field": concept, "code": "out-of-range", "message": message})
     for concept in model.excludes:
         if patient.get(concept) == 1:
-            reasons.append((concept, "outside-population", f"{model.id} does not apply to patients with {concept}."))
-    return [{"field": field, "code": code, "message": message} for field, code, message in reasons]
+            message = f"{model.id} does not apply to patients with {concept}."
+            reasons.append({"field": concept, "code": "outside-population", "message": message})
+    return reasons

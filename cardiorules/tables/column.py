@@ -2,30 +2,39 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from cardiorules.runtime.arrays import Array, Flags, group_keys, renumber
+from cardiorules.runtime.arrays import Array, Codes, Flags, group_keys, renumber
 from cardiorules.runtime.values import Value, loose_key, plain_number
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column's values, as numbers or as codes into `levels`."""
+
     name: str
     values: Array
     """Numbers with NaN for missing, or codes with -1 for missing."""
     levels: tuple[Value, ...] | None = None
+    """The categories. None for a column of numbers."""
 
     @property
     def known(self) -> Flags:
+        """Whether each row has a value."""
         return ~np.isnan(self.values) if self.levels is None else self.values >= 0
 
     def with_values(self, values: Array) -> "Column":
+        """A column of the same name and levels that holds other values."""
         return Column(self.name, values, self.levels)
 
     def code_of(self, wanted: Value) -> int | None:
-        """The level that a caller means: `1`, `"1"` and `1.0` are one value, and case counts only where it must."""
+        """The code of the level that a caller means by `wanted`, or None.
+
+        `1`, `"1"` and `1.0` are one value. Case counts only where two levels differ in nothing else.
+        """
         code = self._exact_codes.get(wanted)
         return self._loose_codes.get(loose_key(wanted)) if code is None else code
 
@@ -35,6 +44,7 @@ class Column:
 
     @cached_property
     def _loose_codes(self) -> dict[Value, int | None]:
+        """From a loose key to its level's code, or to None where several levels share the key."""
         loose: dict[Value, int | None] = {}
         for level, code in self._exact_codes.items():
             key = loose_key(level)
@@ -43,29 +53,36 @@ class Column:
 
 
 def as_numbers(series: pl.Series) -> Column:
+    """A numeric series as a column of numbers."""
     return Column(series.name, series.to_numpy().astype(np.float64, copy=False))
 
 
 def as_categories(series: pl.Series) -> Column:
-    """An Enum keeps its declared levels; other levels are those present, in ascending order."""
+    """A series as a column of codes. An Enum keeps its declared levels; other levels are those present, ascending."""
     if isinstance(series.dtype, pl.Enum):
         levels = tuple(series.dtype.categories.to_list())
         physical = series.to_physical()
-        codes = (physical.cast(pl.Int32).fill_null(-1) if series.has_nulls() else physical).to_numpy()
-        return Column(series.name, _narrowed(codes, levels), levels)
+        if series.has_nulls():
+            physical = physical.cast(pl.Int32).fill_null(-1)
+        return Column(series.name, _narrowed(physical.to_numpy(), levels), levels)
+    codes, distinct = _codes_by_appearance(series)
+    levels = tuple(sorted({value for value in distinct if value is not None}))
+    sorted_codes = {level: code for code, level in enumerate(levels)}
+    renumber(codes, np.array([sorted_codes.get(value, -1) for value in distinct], np.int32))
+    return Column(series.name, _narrowed(codes, levels), levels)
+
+
+def _codes_by_appearance(series: pl.Series) -> tuple[Codes, list[Any]]:
+    """Each row's code, and the distinct values that the codes stand for, None among them."""
     if series.dtype.is_integer() and not series.has_nulls():
         values = series.to_numpy()
-        groups, firsts = group_keys(values.astype(np.int64, copy=False).view(np.uint64))
-        present = values[firsts].tolist()
-    else:
-        groups, firsts = group_keys(series.hash().to_numpy())
-        present = series[firsts].to_list()
+        codes, first_rows = group_keys(values.astype(np.int64, copy=False).view(np.uint64))
+        return codes, values[first_rows].tolist()
+    codes, first_rows = group_keys(series.hash().to_numpy())
+    distinct = series[first_rows].to_list()
     if series.dtype.is_float():
-        present = [value if value is None else plain_number(value) for value in present]
-    levels = tuple(sorted({value for value in present if value is not None}))
-    position = {level: code for code, level in enumerate(levels)}
-    renumber(groups, np.array([position.get(value, -1) for value in present], np.int32))
-    return Column(series.name, _narrowed(groups, levels), levels)
+        distinct = [None if value is None else plain_number(value) for value in distinct]
+    return codes, distinct
 
 
 def _narrowed(codes: Array, levels: tuple[Value, ...]) -> Array:

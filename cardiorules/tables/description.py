@@ -2,37 +2,65 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import NotRequired, TypedDict
 
+from cardiorules.runtime.values import Json
 from cardiorules.tables.mapping import map_concepts
 from cardiorules.tables.notices import Notice, concept_notices, left_out_notice
 from cardiorules.tables.profile import names_a_patient
 from cardiorules.tables.table import Table
 
 
-def describe_table(table: Table, notices: Sequence[Notice] = ()) -> dict[str, Any]:
-    profiles, concepts = [table.profile(name) for name in table.names], map_concepts(table)
-    warnings = [
-        *notices,
-        *map(left_out_notice, profiles),
-        *_repeated_patients(table),
-        *concept_notices(table, concepts),
-    ]
-    return {
-        "rows": table.rows,
-        "columns": [vars(profile) | {"missing_share": profile.missing / table.rows} for profile in profiles],
-        "concepts": concepts.to_json(),
-        "warnings": [asdict(notice) for notice in warnings if notice],
-    }
+class TableDescription(TypedDict):
+    """A dataset's description, as it is stored and as the API gives it."""
+
+    rows: int
+    columns: list[Json]
+    """The fields of each column's `Profile`, and its `missing_share`."""
+    concepts: Json
+    """From each recognised concept to its `ColumnChoice`."""
+    warnings: list[Json]
+    """The fields of each `Notice`."""
+    reading: NotRequired[Json]
+    """How the file was read. An upload adds it."""
+
+
+def describe_table(table: Table, notices: Sequence[Notice] = ()) -> Json:
+    """Describe a table's columns and concepts, and warn of what could mislead.
+
+    Args:
+        table: The table of patients.
+        notices: The warnings from reading its file, which come first.
+
+    Returns:
+        A `TableDescription`, as the JSON object that is stored with a dataset.
+    """
+    profiles = [table.profile(name) for name in table.names]
+    concepts = map_concepts(table)
+    warnings = list(notices)
+    for profile in profiles:
+        if left_out := left_out_notice(profile):
+            warnings.append(left_out)
+    warnings += _repeated_patients(table)
+    warnings += concept_notices(table, concepts)
+    description = TableDescription(
+        rows=table.rows,
+        columns=[vars(profile) | {"missing_share": profile.missing / table.rows} for profile in profiles],
+        concepts=concepts.to_json(),
+        warnings=[asdict(notice) for notice in warnings],
+    )
+    return dict(description)
 
 
 def _repeated_patients(table: Table) -> list[Notice]:
-    identifiers = [table.series(name).drop_nulls() for name in table.names if names_a_patient(name)]
-    remedy = "A job needs a row a patient, through `where` or `one_row_per`."
-    return [
-        Notice(
-            "repeated-patients", f"{values.name!r} has {patients} patients in {len(values)} rows. {remedy}", values.name
-        )
-        for values in identifiers
-        if (patients := values.n_unique()) < len(values)
-    ]
+    notices = []
+    for name in filter(names_a_patient, table.names):
+        identifiers = table.series(name).drop_nulls()
+        distinct = identifiers.n_unique()
+        if distinct < len(identifiers):
+            message = (
+                f"{name!r} has {distinct} patients in {len(identifiers)} rows. "
+                "A job needs a row a patient, through `where` or `one_row_per`."
+            )
+            notices.append(Notice("repeated-patients", message, name))
+    return notices

@@ -1,77 +1,30 @@
-"""Filling missing values from the other columns. It is never given the outcome, and learns from `rows` alone."""
+"""Filling missing values from the other columns. It is never given the outcome, and learns from chosen rows alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cardiorules.errors import InputError
-from cardiorules.runtime.arrays import Floats, Ints, group_rows, with_constant
+from cardiorules.runtime.arrays import Array, Floats, Ints, with_constant
 from cardiorules.tables.column import Column
+from cardiorules.tables.gaussian import CELLS_A_BATCH, Gaussian
 
 MAX_TERMS = 400
 _MOST_LEVELS = 20
 """A column with more is filled with its commonest level, and predicts no other."""
 _LEARNING_ROWS = 20_000
-_CELLS_A_BATCH = 2**21
-
-
-@dataclass(frozen=True)
-class Gaussian:
-    mean: Floats
-    covariance: Floats
-
-    @classmethod
-    def by_em(cls, values: Floats) -> "Gaussian":
-        """Expectation-maximisation. `values` are on about a unit scale, with NaN for missing."""
-        model = cls(np.zeros(values.shape[1]), np.eye(values.shape[1]))
-        for _ in range(200):
-            filled, doubt = model.complete(values)
-            before, model = model, cls.of(filled, doubt)
-            if max(np.abs(model.covariance - before.covariance).max(), np.abs(model.mean - before.mean).max()) < 2e-4:
-                break
-        return model
-
-    @classmethod
-    def of(cls, values: Floats, doubt: Floats | float = 0.0) -> "Gaussian":
-        centred, terms = values - values.mean(axis=0), values.shape[1]
-        # A few imagined rows of unrelated columns keep the estimate stable when rows are few or columns repeat.
-        prior = terms / 2
-        return cls(values.mean(axis=0), (centred.T @ centred + doubt + prior * np.eye(terms)) / (len(values) + prior))
-
-    def complete(self, values: Floats, random: np.random.Generator | None = None) -> tuple[Floats, Floats]:
-        """Gaps as their conditional means, or drawn around them; and the sum of the gaps' conditional covariances."""
-        precision, gaps, terms = np.linalg.inv(self.covariance), np.isnan(values), values.shape[1]
-        centred, doubt = np.where(gaps, 0, values - self.mean), np.zeros(terms * terms)
-        pulls = centred @ precision
-        for rows, missing, pattern in _by_pattern(gaps):
-            covariances = np.linalg.inv(precision[missing[:, :, np.newaxis], missing[:, np.newaxis, :]])
-            places = rows[:, np.newaxis], missing[pattern]
-            centred[places] = -np.einsum("rij,rj->ri", covariances[pattern], pulls[places])
-            if random:
-                noise = random.standard_normal(places[1].shape)
-                centred[places] += np.einsum("rij,rj->ri", np.linalg.cholesky(covariances)[pattern], noise)
-            cells = missing[:, :, np.newaxis] * terms + missing[:, np.newaxis, :]
-            weighted = covariances * np.bincount(pattern)[:, np.newaxis, np.newaxis]
-            doubt += np.bincount(cells.ravel(), weighted.ravel(), len(doubt))
-        return centred + self.mean, doubt.reshape(terms, terms)
-
-
-def _by_pattern(gaps: np.ndarray) -> Iterator[tuple[Ints, Ints, np.ndarray]]:
-    """Batches of rows with equally many gaps: the rows, their distinct sets of gaps, and which set each row has."""
-    sizes = gaps.sum(axis=1)
-    for size in np.unique(sizes[sizes > 0]):
-        alike = np.flatnonzero(sizes == size)
-        for rows in np.array_split(alike, min(len(alike), 1 + len(alike) * size * size // _CELLS_A_BATCH)):
-            pattern, firsts = group_rows(*np.packbits(gaps[rows], axis=1).T)
-            yield rows, np.nonzero(gaps[rows[firsts]])[1].reshape(-1, size), pattern
 
 
 def count_terms(levels: int | None) -> int:
-    return 1 if levels is None else levels - 1 if 1 < levels <= _MOST_LEVELS else 0
+    """How many terms of the model a column takes, given its number of `levels`, or None for numbers."""
+    if levels is None:
+        return 1
+    return levels - 1 if 1 < levels <= _MOST_LEVELS else 0
 
 
 def check_width(terms: int) -> None:
+    """Raise an `InputError` if a model of this many terms would be too slow to fit."""
     if terms > MAX_TERMS:
         raise InputError(
             "missing",
@@ -80,90 +33,129 @@ def check_width(terms: int) -> None:
 
 
 def fill(columns: Sequence[Column], rows: Ints, method: str, seed: int = 0) -> list[Column]:
-    """`method` is mean_mode, regression, em, or multiple for one random completion."""
+    """Fill the gaps in every row of the columns.
+
+    Args:
+        columns: The columns to fill, which also predict each other.
+        rows: The rows to learn from.
+        method: `mean_mode`, `regression`, `em`, or `multiple` for one random completion.
+        seed: The seed of that random completion.
+
+    Returns:
+        The columns in the same order. One with no known value in `rows` keeps its gaps.
+    """
     coders = [_Coder.learn(column, rows) for column in columns]
-    modelled = [coder for coder in coders if coder.terms and method != "mean_mode"]
-    gappy = any(not column.known.all() for column in columns)
-    if not modelled or not gappy:
+    modelled = [coder for coder in coders if coder.terms]
+    if method == "mean_mode" or not modelled or all(column.known.all() for column in columns):
         return [coder.with_typical() for coder in coders]
+    filled = _fill_by_model(modelled, rows, method, seed)
+    return [filled[coder.column.name] if coder.terms else coder.with_typical() for coder in coders]
+
+
+def _fill_by_model(coders: list["_Coder"], rows: Ints, method: str, seed: int) -> dict[str, Column]:
     random = np.random.default_rng(seed) if method == "multiple" else None
     # A model from resampled rows makes the completions differ by what is not known about the model, too.
-    learning = random.choice(rows, len(rows)) if random else rows
-    learning = learning[:: 1 + len(learning) // _LEARNING_ROWS]
-    known = np.hstack([coder.encode(learning) for coder in modelled])
-    ends = np.cumsum([coder.terms for coder in modelled])
-    model = _regressions(known, ends) if method == "regression" else Gaussian.by_em(known)
-    filled = {coder.column.name: coder.column.values.copy() for coder in modelled}
-    incomplete = np.flatnonzero(~np.logical_and.reduce([coder.column.known for coder in modelled]))
-    for batch in np.array_split(incomplete, 1 + len(incomplete) * ends[-1] // _CELLS_A_BATCH):
-        values = np.hstack([coder.encode(batch) for coder in modelled])
-        guesses = (
-            model.complete(values, random)[0]
-            if isinstance(model, Gaussian)
-            else with_constant(np.nan_to_num(values)) @ model
-        )
-        for coder, own in zip(modelled, np.hsplit(guesses, ends[:-1]), strict=True):
-            gaps = ~coder.column.with_values(coder.column.values[batch]).known
-            filled[coder.column.name][batch[gaps]] = coder.decode(own[gaps])
-    return [
-        coder.column.with_values(filled[coder.column.name]) if coder.column.name in filled else coder.with_typical()
-        for coder in coders
-    ]
+    learning_rows = random.choice(rows, len(rows)) if random else rows
+    step = 1 + len(learning_rows) // _LEARNING_ROWS
+    learning_terms = _encode(coders, learning_rows[::step])
+    term_ends = np.cumsum([coder.terms for coder in coders])
+    model = _Regressions.fit(learning_terms, term_ends) if method == "regression" else Gaussian.by_em(learning_terms)
+
+    filled = {coder.column.name: coder.column.with_values(coder.column.values.copy()) for coder in coders}
+    is_complete = np.logical_and.reduce([coder.column.known for coder in coders])
+    incomplete_rows = np.flatnonzero(~is_complete)
+    batches = 1 + len(incomplete_rows) * term_ends[-1] // CELLS_A_BATCH
+    for batch in np.array_split(incomplete_rows, batches):
+        terms = _encode(coders, batch)
+        guesses = model.complete(terms, random).values if isinstance(model, Gaussian) else model.predict(terms)
+        for coder, column_guesses in zip(coders, np.hsplit(guesses, term_ends[:-1]), strict=True):
+            column = coder.column
+            gaps = ~column.with_values(column.values[batch]).known
+            filled[column.name].values[batch[gaps]] = coder.decode(column_guesses[gaps])
+    return filled
 
 
-def _regressions(values: Floats, ends: Ints) -> Floats:
-    """Each column's terms on all the others, from the rows where it is known; the others' own gaps count as means."""
-    design, lines = with_constant(np.nan_to_num(values)), np.zeros((values.shape[1] + 1, values.shape[1]))
-    products = design.T @ design
-    for start, stop in zip([0, *ends[:-1]], ends, strict=True):
-        absent = design[np.isnan(values[:, start])]
-        own, others = products - absent.T @ absent, np.r_[0:start, stop : len(lines)]
-        lines[others, start:stop] = np.linalg.solve(
-            own[np.ix_(others, others)] + np.eye(len(others)), own[others, start:stop]
-        )
-    return lines
+def _encode(coders: list["_Coder"], rows: Ints) -> Floats:
+    return np.hstack([coder.encode(rows) for coder in coders])
+
+
+@dataclass(frozen=True)
+class _Regressions:
+    """A ridge regression of each column's terms on those of all the others, whose own gaps count as their means."""
+
+    coefficients: Floats
+    """A column for each predicted term, and a row for each predictor, the constant last."""
+
+    @classmethod
+    def fit(cls, terms: Floats, term_ends: Ints) -> "_Regressions":
+        """Fit each column on the rows where it is known. `term_ends` has the end of each column's terms."""
+        design = with_constant(np.nan_to_num(terms))
+        width = design.shape[1]
+        all_products = design.T @ design
+        coefficients = np.zeros((width, terms.shape[1]))
+        for start, stop in zip([0, *term_ends[:-1]], term_ends, strict=True):
+            unknown_rows = design[np.isnan(terms[:, start])]
+            products = all_products - unknown_rows.T @ unknown_rows
+            predictors = np.r_[0:start, stop:width]
+            penalised = products[np.ix_(predictors, predictors)] + np.eye(len(predictors))
+            coefficients[predictors, start:stop] = np.linalg.solve(penalised, products[predictors, start:stop])
+        return cls(coefficients)
+
+    def predict(self, terms: Floats) -> Floats:
+        """Every term of every row, as the other columns predict it."""
+        return with_constant(np.nan_to_num(terms)) @ self.coefficients
 
 
 @dataclass(frozen=True)
 class _Coder:
-    """A column as standardised terms: a number is one, and a category one for each level but the first."""
+    """A column as standardised terms: one for a number, and one for each level of a category but the first."""
 
     column: Column
-    seen: np.ndarray
+    seen: Array
     """Its known values on the learning rows."""
     mean: Floats
     scale: Floats
 
     @classmethod
     def learn(cls, column: Column, rows: Ints) -> "_Coder":
+        """The coder that standardises the column on these rows. It has no terms if the column cannot be modelled."""
         seen = column.values[rows[column.known[rows]]]
-        if not len(seen) or not count_terms(None if column.levels is None else len(column.levels)):
-            return cls(column, seen, np.empty(0), np.empty(0))
-        if column.levels is None:
-            return cls(column, seen, seen.mean(keepdims=True), np.array([seen.std() or 1]))
-        shares = np.bincount(seen, minlength=len(column.levels))[1:] / len(seen)
-        return cls(column, seen, shares, np.sqrt(np.maximum(shares * (1 - shares), 1e-3)))
+        levels = None if column.levels is None else len(column.levels)
+        if not len(seen) or not count_terms(levels):
+            return cls(column, seen, mean=np.empty(0), scale=np.empty(0))
+        if levels is None:
+            deviation = seen.std()
+            return cls(column, seen, mean=seen.mean(keepdims=True), scale=np.array([deviation if deviation else 1]))
+        shares = np.bincount(seen, minlength=levels)[1:] / len(seen)
+        variances = np.maximum(shares * (1 - shares), 1e-3)
+        return cls(column, seen, mean=shares, scale=np.sqrt(variances))
 
     @property
     def terms(self) -> int:
+        """The number of its terms."""
         return len(self.mean)
 
     def encode(self, rows: Ints) -> Floats:
+        """The terms of these rows, with NaN for missing."""
         values = self.column.values[rows, np.newaxis]
         if self.column.levels is not None:
-            values = np.where(values < 0, np.nan, values == np.arange(1, self.terms + 1))
+            indicators = values == np.arange(1, self.terms + 1)
+            values = np.where(values < 0, np.nan, indicators)
         return np.asarray((values - self.mean) / self.scale)
 
-    def decode(self, terms: Floats) -> np.ndarray:
+    def decode(self, terms: Floats) -> Array:
+        """The values that terms stand for: a number within the range seen, or the code of the likeliest level."""
         values = terms * self.scale + self.mean
         if self.column.levels is None:
             return np.asarray(values[:, 0].clip(self.seen.min(), self.seen.max()))
-        return np.asarray(np.column_stack([1 - values.sum(axis=1), values]).argmax(axis=1))
+        share_of_first_level = 1 - values.sum(axis=1)
+        return np.asarray(np.column_stack([share_of_first_level, values]).argmax(axis=1))
 
     def with_typical(self) -> Column:
+        """The column with its mean, or its commonest level, in every gap."""
+        column = self.column
         if not len(self.seen):
-            return self.column
-        typical = self.seen.mean() if self.column.levels is None else np.bincount(self.seen).argmax()
-        return self.column.with_values(
-            np.where(self.column.known, self.column.values, typical).astype(self.column.values.dtype)
-        )
+            return column
+        typical = self.seen.mean() if column.levels is None else np.bincount(self.seen).argmax()
+        values = np.where(column.known, column.values, typical)
+        return column.with_values(values.astype(column.values.dtype))

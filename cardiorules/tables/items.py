@@ -19,40 +19,59 @@ MAX_DEPTH = 20
 
 @dataclass(frozen=True)
 class Items:
+    """A column of baskets as its distinct (item, row) pairs, sorted by item and then by row."""
+
     column: Column
-    """The item of each (item, row) pair, ascending."""
+    """The item of each pair."""
     rows: Ints
+    """The row of each pair."""
     hierarchy: Hierarchy
 
     @classmethod
     def of(cls, series: pl.Series, hierarchy: Hierarchy) -> "Items":
-        """A row holds its items' ancestors too."""
+        """The items of a `series` of lists. A row also holds its items' ancestors in the `hierarchy`."""
         pairs = pl.DataFrame({"item": series}).with_row_index("row").explode("item").drop_nulls()
-        generations = [pairs.with_columns(pl.col("item").cast(pl.String))]
-        while hierarchy and len(generations[-1]):
-            broader = pl.col("item").replace_strict(hierarchy, default=None, return_dtype=pl.String)
-            generations.append(generations[-1].with_columns(broader).drop_nulls())
-        pairs = pl.concat(generations)
+        pairs = _with_ancestors(pairs.with_columns(pl.col("item").cast(pl.String)), hierarchy)
         coded = as_categories(pairs["item"].alias(series.name))
-        keys = np.sort(coded.values.astype(np.int64) << 32 | pairs["row"].to_numpy())
+        # With the item in the high half of one number and the row in the low half, one sort orders the pairs.
+        keys = np.sort((coded.values.astype(np.int64) << 32) | pairs["row"].to_numpy())
         keys = keys[np.diff(keys, prepend=-1) > 0]
-        return cls(coded.with_values(keys >> 32), keys & (2**32 - 1), hierarchy)
+        item_codes = keys >> 32
+        rows = keys & (2**32 - 1)
+        return cls(coded.with_values(item_codes), rows, hierarchy)
 
     @cached_property
     def names(self) -> list[str]:
+        """The items' names, in the order of their codes."""
         return [str(level) for level in self.column.levels or ()]
 
     @cached_property
     def starts(self) -> Ints:
+        """The position of each item's first pair, and then the number of pairs."""
         return np.searchsorted(self.column.values, np.arange(len(self.names) + 1))
 
     def rows_with(self, item: str) -> Ints:
+        """The rows that hold an item, ascending."""
         code = self.column.code_of(item)
-        return self.rows[:0] if code is None else self.rows[self.starts[code] : self.starts[code + 1]]
+        if code is None:
+            return self.rows[:0]
+        return self.rows[self.starts[code] : self.starts[code + 1]]
+
+
+def _with_ancestors(pairs: pl.DataFrame, hierarchy: Hierarchy) -> pl.DataFrame:
+    generations = [pairs]
+    while hierarchy and len(generations[-1]):
+        parents = pl.col("item").replace_strict(hierarchy, default=None, return_dtype=pl.String)
+        generations.append(generations[-1].with_columns(parents).drop_nulls())
+    return pl.concat(generations)
 
 
 def lineage(item: str, hierarchy: Hierarchy) -> Iterator[str]:
-    """The item, then its ancestors."""
+    """Yield the `item`, then its ancestors in the `hierarchy`.
+
+    Raises:
+        InputError: The hierarchy has a cycle, or is too deep.
+    """
     for _ in range(MAX_DEPTH):
         yield item
         if item not in hierarchy:

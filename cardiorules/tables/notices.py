@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,41 +15,61 @@ from cardiorules.tables.table import Table
 
 @dataclass(frozen=True)
 class Notice:
+    """A warning for the caller, with the column that it concerns, if any."""
+
     code: str
     message: str
     column: str | None = None
 
 
+class _ImpossibleValues(NamedTuple):
+    """The cells of one column that no patient could have."""
+
+    column: str
+    rows: Flags
+    notice: Notice
+
+
 def left_out_notice(profile: Profile) -> Notice | None:
+    """The warning that a column is not mined by default, or None if it is."""
     if profile.role == "predictor":
         return None
-    message = (
-        f'{profile.name!r} {WHY_LEFT_OUT[profile.role]}, so it is not mined unless `include` lists it or is "all".'
-    )
+    why = WHY_LEFT_OUT[profile.role]
+    message = f'{profile.name!r} {why}, so it is not mined unless `include` lists it or is "all".'
     return Notice("left-out", message, profile.name)
 
 
 def concept_notices(table: Table, concepts: Concepts) -> list[Notice]:
-    unmapped = [Notice("concept-not-mapped", message) for message in concepts.unresolved.values()]
-    return unmapped + [notice for _, _, notice in _impossible_values(table, concepts)]
+    """The warnings about a table's concepts: those that could not be mapped, and those with impossible values."""
+    notices = [Notice("concept-not-mapped", message) for message in concepts.unresolved.values()]
+    notices += [impossible.notice for impossible in _impossible_values(table, concepts)]
+    return notices
 
 
 def without_impossible_values(table: Table, concepts: Concepts) -> tuple[Table, list[Notice]]:
-    """A pressure of 999 means "not measured", so it must not meet `sbp >= 140`."""
-    found = list(_impossible_values(table, concepts))
-    for name, rows, _ in found:
-        table = table.blanking(name, rows)
-    return table, [notice for _, _, notice in found]
+    """A copy of the table in which the impossible values of its concepts are missing, and the warnings about them.
+
+    A pressure of 999 means "not measured", so it must not meet `sbp >= 140`.
+    """
+    cleaned = table
+    notices = []
+    for impossible in _impossible_values(table, concepts):
+        cleaned = cleaned.blanking(impossible.column, impossible.rows)
+        notices.append(impossible.notice)
+    return cleaned, notices
 
 
-def _impossible_values(table: Table, concepts: Concepts) -> Iterator[tuple[str, Flags, Notice]]:
+def _impossible_values(table: Table, concepts: Concepts) -> Iterator[_ImpossibleValues]:
     for concept, binding in concepts.bindings.items():
-        if concept in QUANTITIES:
-            (low, high), values = QUANTITIES[concept].possible, binding.read(table)
-            impossible = (values < low) | (values > high)
-            if count := np.count_nonzero(impossible):
-                message = (
-                    f"{binding.column!r} is outside {low} to {high} {QUANTITIES[concept].standard_unit} in {count} "
-                    'rows. Such a value is never scored, and is mined as missing unless `include` is "all".'
-                )
-                yield binding.column, impossible, Notice("impossible-values", message, binding.column)
+        if concept not in QUANTITIES:
+            continue
+        quantity = QUANTITIES[concept]
+        low, high = quantity.possible
+        values = binding.read(table)
+        rows = (values < low) | (values > high)
+        if count := np.count_nonzero(rows):
+            message = (
+                f"{binding.column!r} is outside {low} to {high} {quantity.standard_unit} in {count} "
+                'rows. Such a value is never scored, and is mined as missing unless `include` is "all".'
+            )
+            yield _ImpossibleValues(binding.column, rows, Notice("impossible-values", message, binding.column))

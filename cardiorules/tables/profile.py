@@ -13,7 +13,7 @@ from cardiorules.runtime.values import Value, plain_number
 Role = Literal["predictor", "identifier", "text", "date", "constant", "empty"]
 
 LISTED_LEVELS = 50
-_SAMPLE_ROWS = 1000
+_HEAD_ROWS = 1000
 _FEWEST_IDENTIFIERS = 20
 _PATIENT_ID = re.compile(
     r"(patient|pat|pt|subject|subj|person|participant|rand|study)(id|no|nr|num|number|code|key)"
@@ -36,6 +36,8 @@ WHY_LEFT_OUT: dict[Role, str] = {
 
 @dataclass(frozen=True)
 class Profile:
+    """A summary of one column. Its `role` says whether it is mined by default: only a predictor is."""
+
     name: str
     type: Literal["numeric", "categorical", "items"]
     missing: int
@@ -43,83 +45,119 @@ class Profile:
     distinct: int | None = None
     """Counted for categories, and for numbers that take at most two values."""
     levels: list[Value] | None = None
+    """The categories, where they are few and say nothing about single patients."""
     min: float | None = None
     max: float | None = None
 
 
 @lru_cache(maxsize=2**15)
 def name_words(name: str) -> list[str]:
-    """`sysBP (mmHg)` is sys, bp, mm, hg."""
+    """The words of a column's name, in lower case: `sysBP (mmHg)` has sys, bp, mm and hg."""
     return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+", name)]
 
 
+def name_key(name: str) -> str:
+    """A column's name in lower case and without separators: `Sys_BP` is `sysbp`."""
+    return "".join(name_words(name))
+
+
 def names_a_patient(name: str) -> bool:
-    return _PATIENT_ID.fullmatch("".join(name_words(name))) is not None
+    """Whether a column's name is a usual one for a patient's identifier."""
+    return _PATIENT_ID.fullmatch(name_key(name)) is not None
 
 
 def names_diagnoses(name: str) -> bool:
-    """Such a column may hold codes that look like numbers: in ICD-9, 410.1 and 410.10 differ."""
+    """Whether a column's name is a usual one for diagnosis codes.
+
+    Such codes may look like numbers, but must stay text: in ICD-9, 410.1 and 410.10 differ.
+    """
     words = [word for word in name_words(name) if not word.isdigit() and word not in ("code", "cm", "primary", "main")]
     return words in (["icd"], ["dx"], ["diag"], ["diagnosis"])
 
 
 def profile_of(series: pl.Series) -> Profile:
+    """Summarise a column, and decide its role."""
     missing = series.null_count()
     values = series.drop_nulls() if missing else series
     if series.dtype.is_numeric():
         return _numeric_profile(series.name, values.to_numpy(), missing)
     if isinstance(series.dtype, pl.List):
-        return Profile(series.name, "items", missing, "predictor", values.explode().drop_nulls().n_unique())
-    present = values.unique(maintain_order=True)
-    if isinstance(series.dtype, pl.Enum):
-        levels = series.dtype.categories
-    else:
-        levels = present.cast(pl.String).sort() if series.dtype == pl.Categorical else present.sort()
-    role = _categorical_role(present, len(values))
-    # Identifiers and notes belong to single patients, so they are not shown.
-    shown = role in ("predictor", "constant") and len(levels) <= LISTED_LEVELS
-    return Profile(series.name, "categorical", missing, role, len(present), levels.to_list() if shown else None)
+        distinct_items = values.explode().drop_nulls().n_unique()
+        return Profile(series.name, "items", missing, "predictor", distinct=distinct_items)
+    return _categorical_profile(values, missing)
 
 
 def _numeric_profile(name: str, values: Array, missing: int) -> Profile:
     if not len(values):
         return Profile(name, "numeric", missing, "empty", distinct=0)
-    low, high = plain_number(values.min().item()), plain_number(values.max().item())
+    low = plain_number(values.min().item())
+    high = plain_number(values.max().item())
     if low == high:
-        return Profile(name, "numeric", missing, "constant", 1, min=low, max=high)
-    if _DATE_WORDS.intersection(name_words(name)) and _SERIAL_DAYS[0] < low and high < _SERIAL_DAYS[1]:
+        return Profile(name, "numeric", missing, "constant", distinct=1, min=low, max=high)
+    first_day, last_day = _SERIAL_DAYS
+    if _DATE_WORDS.intersection(name_words(name)) and first_day < low and high < last_day:
         return Profile(name, "numeric", missing, "date")
-    sampled = len(set(values[:_SAMPLE_ROWS].tolist()))
-    if sampled <= 2 and ((values == low) | (values == high)).all():
-        return Profile(name, "numeric", missing, "predictor", 2, min=low, max=high)
-    if sampled >= _FEWEST_IDENTIFIERS and (
-        names_a_patient(name) or _numbers_identify(name, values, sampled, high - low)
-    ):
+    distinct_in_head = len(set(values[:_HEAD_ROWS].tolist()))
+    if distinct_in_head <= 2 and ((values == low) | (values == high)).all():
+        return Profile(name, "numeric", missing, "predictor", distinct=2, min=low, max=high)
+    if _numbers_identify(name, values, distinct_in_head, span=high - low):
         return Profile(name, "numeric", missing, "identifier")
     return Profile(name, "numeric", missing, "predictor", min=low, max=high)
 
 
-def _numbers_identify(name: str, values: Array, sampled: int, span: float) -> bool:
-    head = values[:_SAMPLE_ROWS]
-    if sampled < 0.9 * len(head) or (head % 1).any() or "age" in name_words(name):
+def _numbers_identify(name: str, values: Array, distinct_in_head: int, span: float) -> bool:
+    """Whether a column of numbers looks like an identifier, by its name or by its values."""
+    if distinct_in_head < _FEWEST_IDENTIFIERS:
+        return False
+    if names_a_patient(name):
+        return True
+    head = values[:_HEAD_ROWS]
+    often_repeats = distinct_in_head < 0.9 * len(head)
+    if often_repeats or (head % 1).any() or "age" in name_words(name):
         return False
     if _OTHER_ID_WORDS.intersection(name_words(name)):
         return True
-    # Without a telling name: a running number, or codes too long to be a measurement.
-    running = span < 1.1 * len(values) or (len(values) >= 100 and (values[1:] > values[:-1]).all())
-    return bool(running or head.min() >= 1e6) and pl.Series(values).n_unique() == len(values)
+    too_long_to_be_measured = head.min() >= 1e6
+    if too_long_to_be_measured or _is_running_number(values, span):
+        return pl.Series(values).n_unique() == len(values)
+    return False
 
 
-def _categorical_role(present: pl.Series, rows: int) -> Role:
-    if len(present) < 2:
-        return "constant" if len(present) else "empty"
-    if len(present) < _FEWEST_IDENTIFIERS:
+def _is_running_number(values: Array, span: float) -> bool:
+    """Whether the values leave hardly a number out, or rise all the way down a long column."""
+    if span < 1.1 * len(values):
+        return True
+    return len(values) >= 100 and bool((values[1:] > values[:-1]).all())
+
+
+def _categorical_profile(values: pl.Series, missing: int) -> Profile:
+    distinct = values.unique(maintain_order=True)
+    if isinstance(values.dtype, pl.Enum):
+        levels = values.dtype.categories
+    elif values.dtype == pl.Categorical:
+        levels = distinct.cast(pl.String).sort()
+    else:
+        levels = distinct.sort()
+    role = _categorical_role(distinct, len(values))
+    # Identifiers and notes belong to single patients, so they are not shown.
+    is_shown = role in ("predictor", "constant") and len(levels) <= LISTED_LEVELS
+    shown_levels = levels.to_list() if is_shown else None
+    return Profile(values.name, "categorical", missing, role, distinct=len(distinct), levels=shown_levels)
+
+
+def _categorical_role(distinct: pl.Series, rows: int) -> Role:
+    if len(distinct) == 0:
+        return "empty"
+    if len(distinct) == 1:
+        return "constant"
+    if len(distinct) < _FEWEST_IDENTIFIERS:
         return "predictor"
-    sample = present.head(_SAMPLE_ROWS).cast(pl.String)
-    if sample.str.contains(_DATE).sum() > 0.9 * len(sample):
+    head = distinct.head(_HEAD_ROWS).cast(pl.String)
+    if head.str.contains(_DATE).sum() > 0.9 * len(head):
         return "date"
-    if names_a_patient(present.name):
+    if names_a_patient(distinct.name):
         return "identifier"
-    if len(present) > rows / 2:
-        return "text" if sample.str.contains(" ").sum() > len(sample) / 2 else "identifier"
+    if len(distinct) > rows / 2:
+        mostly_phrases = head.str.contains(" ").sum() > len(head) / 2
+        return "text" if mostly_phrases else "identifier"
     return "predictor"

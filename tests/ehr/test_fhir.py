@@ -1,6 +1,6 @@
 import copy
 import json
-from datetime import date
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -10,7 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardiorules.backend import datasets, records, schema
-from tests.ehr.patients import SNOMED, about, coded, diagnosis, man, observed, order, pressure, smoking
+from cardiorules.clinical.concepts import BODY_SIZES, EVENTS, OBSERVED, QUANTITIES
+from cardiorules.clinical.fhir.bundles import chart_from_bundles
+from cardiorules.clinical.fhir.codes import code_lists
+from cardiorules.clinical.patients import read_patient
+from cardiorules.errors import InputError
+from cardiorules.tables.mapping import map_concepts
+from cardiorules.tables.table import Table
+from cardiorules_service.cds.prefetch import prefetch_for
+from cardiorules_service.schemas.patients import PatientSchema
+from tests.ehr.patients import SNOMED, about, coded, diagnosis, fill_prefetch, man, observed, order, pressure, smoking
 from tests.files.test_reading import zipped
 from tests.support import needs_material
 from tests.workloads import MATERIAL
@@ -274,3 +283,27 @@ def test_patients_with_and_without_an_event_are_read_alike(local):
 def test_a_past_event_is_not_missed_for_want_of_a_snomed_code(local, code, scored, noted):
     percent, notes, _ = predict(local, man(about("Condition", code=code)))
     assert (percent is not None, "could not be read" in notes) == (scored, noted)
+
+
+@pytest.mark.parametrize("name", [name for name in QUANTITIES if name in OBSERVED])
+def test_a_measured_concept_needs_only_its_entry_in_the_registry(name):
+    quantity = QUANTITIES[name]
+    value = sum(quantity.units[quantity.standard_unit].usual_median) / 2
+    for code in OBSERVED[name].loinc:
+        record = man(observed(code, value, quantity.standard_unit, day=TODAY))
+        prefetched = fill_prefetch(prefetch_for([name]), record)["prefetch"].values()
+        chart = chart_from_bundles(prefetched, "p1", datetime.now(UTC), code_lists(None))
+        assert chart.evidence[name].value == value
+    assert name in PatientSchema().fields
+    assert read_patient({name: chart.records()[0][name]}, "patient") == {name: value}
+    for column in quantity.column_names:
+        table = Table.from_frame(pl.DataFrame({column: [value - 1, value, value + 1]}))
+        assert map_concepts(table).to_json() == {name: {"column": column, "unit": quantity.standard_unit}}
+
+
+@pytest.mark.parametrize("name", [*BODY_SIZES, *EVENTS])
+def test_body_sizes_and_events_are_neither_columns_nor_patient_fields(name):
+    assert name not in PatientSchema().fields
+    assert not map_concepts(Table.from_frame(pl.DataFrame({name: [0, 1]}))).bindings
+    with pytest.raises(InputError, match="Unknown field"):
+        read_patient({name: 1}, "patient")

@@ -3,36 +3,47 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from cardiorules.clinical.concepts import EVENTS
 from cardiorules.clinical.fhir.chart import RECORDED, Chart, build_chart
 from cardiorules.clinical.fhir.codes import CodeLists
 from cardiorules.clinical.fhir.elements import entries, member, string
+from cardiorules.clinical.fhir.evidence import Note
 from cardiorules.clinical.fhir.facts import facts_of
 from cardiorules.errors import InputError
+from cardiorules.runtime.values import Json
 
-LISTED_IN = {
-    "conditions": ("diabetes", "hypertension", "prior_cvd", *EVENTS),
-    "procedures": ("prior_cvd", "pci", "cabg"),
-    "medicationRequests": ("treated_bp",),
-    "medicationStatements": ("treated_bp",),
-}
 _ID = re.compile(r"[A-Za-z0-9.-]{1,64}")
+
+
+class _Entry(NamedTuple):
+    """A resource, with the `fullUrl` that its Bundle gives it."""
+
+    resource: Json
+    url: str
+
+    @property
+    def reference(self) -> str:
+        """The relative reference to the resource, or its URL where it has no valid id."""
+        resource_id = string(self.resource, "id")
+        return f"{self.resource['resourceType']}/{resource_id}" if _ID.fullmatch(resource_id) else self.url
 
 
 def is_partial(bundle: Any) -> bool:
     """Whether a search result goes on past this page, or says that part of the search failed."""
+    if any(member(link, "relation") == "next" for link in entries(bundle, "link")):
+        return True
     resources = [member(entry, "resource") for entry in entries(bundle, "entry")]
-    issues = [
-        issue for r in resources if member(r, "resourceType") == "OperationOutcome" for issue in entries(r, "issue")
-    ]
     total = member(bundle, "total")
-    return (
-        any(member(link, "relation") == "next" for link in entries(bundle, "link"))
-        or (isinstance(total, int) and total > len(resources))
-        or any(member(issue, "severity") in ("error", "fatal") for issue in issues)
-    )
+    if isinstance(total, int) and total > len(resources):
+        return True
+    return any(_reports_failure(resource) for resource in resources)
+
+
+def _reports_failure(resource: Any) -> bool:
+    if member(resource, "resourceType") != "OperationOutcome":
+        return False
+    return any(member(issue, "severity") in ("error", "fatal") for issue in entries(resource, "issue"))
 
 
 def chart_from_bundles(
@@ -42,51 +53,83 @@ def chart_from_bundles(
     lists: CodeLists,
     incomplete: Collection[str] | None = None,
 ) -> Chart:
-    """`containers` are Bundles or single resources. Without `patient_id` they must hold exactly one Patient."""
+    """Build the chart of one patient.
+
+    Args:
+        containers: Bundles or single resources.
+        patient_id: The id of the Patient. Without it, the containers must hold exactly one.
+        as_of: The moment of the chart.
+        lists: The codes of findings and drugs.
+        incomplete: The concepts whose lists were cut short. By default, any partial Bundle cuts all lists short.
+
+    Raises:
+        InputError: The Patient is not there, or there are several to choose from.
+    """
     containers = list(containers)
-    resources = [pair for container in containers for pair in _resources(container)]
-    patients = {(string(r, "id") or url): (r, url) for r, url in resources if r["resourceType"] == "Patient"}
-    if patient_id is None and len(patients) != 1:
-        raise InputError("entry", f"The Bundle must hold exactly one Patient, and it holds {len(patients)}.")
-    if patient_id is not None and patient_id not in patients:
-        raise InputError("prefetch.patient", "This is not the Patient that `context.patientId` names.")
-    patient, own_url = patients[patient_id] if patient_id is not None else next(iter(patients.values()))
-    own = _reference(patient, own_url)
-    medications = {
-        key: r for r, url in resources if r["resourceType"] == "Medication" for key in (url, _reference(r, url))
-    }
-    facts, strangers = [], 0
-    for resource, url in resources:
-        found = list(facts_of(resource, _reference(resource, url), lists, medications))
-        if found and _points_to(string(resource, "subject", "reference"), own, own_url):
-            facts += found
+    all_entries = [entry for container in containers for entry in _flattened(container)]
+    patient = _find_patient(all_entries, patient_id)
+    patient_reference = patient.reference
+    medications = _medications_by_reference(all_entries)
+
+    facts = []
+    strangers = 0
+    for entry in all_entries:
+        entry_facts = list(facts_of(entry.resource, entry.reference, lists, medications))
+        if not entry_facts:
+            continue
+        if _is_about(entry.resource, patient_reference, patient.url):
+            facts += entry_facts
         else:
-            strangers += bool(found)
+            strangers += 1
+
     if incomplete is None:
-        incomplete = RECORDED if any(map(is_partial, containers)) else ()
-    chart = build_chart(patient, own, facts, as_of, incomplete)
+        incomplete = RECORDED if any(is_partial(container) for container in containers) else ()
+    chart = build_chart(patient.resource, patient_reference, facts, as_of, incomplete)
     if strangers:
-        chart.notes.append(("", f"{strangers} resources are not about this patient, and are not used."))
+        chart.notes.append(Note("", f"{strangers} resources are not about this patient, and are not used."))
     return chart
 
 
-def _resources(container: Any) -> Iterator[tuple[dict[str, Any], str]]:
+def _flattened(container: Any) -> Iterator[_Entry]:
+    """Every resource in a container, however deeply its Bundles nest."""
     pending = [(container, "")]
     while pending:
         resource, url = pending.pop()
-        if (kind := string(resource, "resourceType")) == "Bundle":
+        resource_type = string(resource, "resourceType")
+        if resource_type == "Bundle":
             pending += [(member(entry, "resource"), string(entry, "fullUrl")) for entry in entries(resource, "entry")]
-        elif kind:
-            yield resource, url
+        elif resource_type:
+            yield _Entry(resource, url)
 
 
-def _reference(resource: dict[str, Any], url: str) -> str:
-    own_id = string(resource, "id")
-    return f"{resource['resourceType']}/{own_id}" if _ID.fullmatch(own_id) else url
+def _find_patient(all_entries: list[_Entry], patient_id: str | None) -> _Entry:
+    by_id = {}
+    for entry in all_entries:
+        if entry.resource["resourceType"] == "Patient":
+            by_id[string(entry.resource, "id") or entry.url] = entry
+    if patient_id is None:
+        if len(by_id) != 1:
+            raise InputError("entry", f"The Bundle must hold exactly one Patient, and it holds {len(by_id)}.")
+        return next(iter(by_id.values()))
+    if patient_id not in by_id:
+        raise InputError("prefetch.patient", "This is not the Patient that `context.patientId` names.")
+    return by_id[patient_id]
 
 
-def _points_to(subject: str, own: str, own_url: str) -> bool:
-    subject = subject.partition("/_history/")[0]
+def _medications_by_reference(all_entries: list[_Entry]) -> dict[str, Json]:
+    medications = {}
+    for entry in all_entries:
+        if entry.resource["resourceType"] == "Medication":
+            medications[entry.url] = entry.resource
+            medications[entry.reference] = entry.resource
+    return medications
+
+
+def _is_about(resource: Json, patient_reference: str, patient_url: str) -> bool:
+    subject = string(resource, "subject", "reference").partition("/_history/")[0]
+    if not subject:
+        return False
+    if subject in (patient_reference, patient_url):
+        return True
     # The same id on another server is another person, which can be told only when the patient's own address is known.
-    same_id = subject.endswith(f"/{own}") and not own_url.startswith("http")
-    return bool(subject) and (subject in (own, own_url) or same_id)
+    return subject.endswith(f"/{patient_reference}") and not patient_url.startswith("http")

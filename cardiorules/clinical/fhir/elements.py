@@ -2,49 +2,70 @@
 
 import calendar
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 _PARTIAL_DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
+_SECONDS_A_DAY = 86400
+
+Coding = tuple[str, str]
+"""The URL of a code system, and a code in it."""
 
 
 class Span(NamedTuple):
-    """The instants that a FHIR date may mean, as seconds since 1970, and how it was written."""
+    """The first and last instants that a FHIR date may mean, as seconds since 1970."""
 
     first: float
     last: float
     day: str
+    """The date without its time, for display."""
 
 
 def member(element: Any, *path: str) -> Any:
+    """The value that the names in `path` lead to from `element`, or None."""
     for name in path:
         element = element.get(name) if isinstance(element, dict) else None
     return element
 
 
 def string(element: Any, *path: str) -> str:
-    found = member(element, *path)
-    return found if isinstance(found, str) else ""
+    """The string that the names in `path` lead to from `element`, or an empty one."""
+    value = member(element, *path)
+    return value if isinstance(value, str) else ""
 
 
 def entries(element: Any, *path: str) -> list[Any]:
-    found = member(element, *path)
-    return found if isinstance(found, list) else []
+    """The list that the names in `path` lead to from `element`, or an empty one."""
+    value = member(element, *path)
+    return value if isinstance(value, list) else []
 
 
-def codings(concept: Any) -> list[tuple[str, str]]:
-    return [(string(coding, "system"), string(coding, "code")) for coding in entries(concept, "coding")]
+def codings(codeable: Any) -> list[Coding]:
+    """The codings of a CodeableConcept."""
+    return [(string(coding, "system"), string(coding, "code")) for coding in entries(codeable, "coding")]
+
+
+def texts(codeable: Any) -> list[str]:
+    """All that a CodeableConcept says in words."""
+    displays = [string(coding, "display") for coding in entries(codeable, "coding")]
+    return [string(codeable, "text"), *displays]
 
 
 def status_codes(resource: Any, name: str) -> set[str]:
-    """R4 has a CodeableConcept here; older servers still send the bare code."""
-    return {code for _, code in codings(member(resource, name))} | {string(resource, name)} - {""}
+    """The codes in the status element `name` of a resource."""
+    codes = {code for _, code in codings(member(resource, name))}
+    # R4 has a CodeableConcept here, but older servers still send the bare code.
+    if bare_code := string(resource, name):
+        codes.add(bare_code)
+    return codes
 
 
 def when(resource: Any, *paths: str) -> Span | None:
-    """The first of the dotted paths that holds a date."""
+    """The date at the first of a resource's dotted `paths` that holds one."""
     for path in paths:
-        if (text := string(resource, *path.split("."))) and (span := _span(text)):
+        text = string(resource, *path.split("."))
+        span = _span(text) if text else None
+        if span:
             return span
     return None
 
@@ -52,12 +73,19 @@ def when(resource: Any, *paths: str) -> Span | None:
 def _span(text: str) -> Span | None:
     try:
         if parts := _PARTIAL_DATE.fullmatch(text):
-            year, month, day = (int(part or 0) for part in parts.groups())
-            first = datetime(year, month or 1, day or 1, tzinfo=UTC)
-            last = datetime(year, month or 12, day or calendar.monthrange(year, month or 12)[1], tzinfo=UTC)
-            return Span(first.timestamp(), last.timestamp() + timedelta(days=1).total_seconds() - 1e-3, text)
+            return _span_of_date(parts)
         instant = datetime.fromisoformat(text)
         seconds = instant.replace(tzinfo=instant.tzinfo or UTC).timestamp()
         return Span(seconds, seconds, instant.date().isoformat())
     except (ValueError, OverflowError):
         return None
+
+
+def _span_of_date(parts: re.Match[str]) -> Span:
+    """The whole of a year, a month or a day."""
+    year, month, day = (int(part or 0) for part in parts.groups())
+    last_month = month or 12
+    last_day = day or calendar.monthrange(year, last_month)[1]
+    start = datetime(year, month or 1, day or 1, tzinfo=UTC).timestamp()
+    end = datetime(year, last_month, last_day, tzinfo=UTC).timestamp() + _SECONDS_A_DAY
+    return Span(start, end - 1e-3, parts[0])

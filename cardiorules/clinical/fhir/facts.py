@@ -1,148 +1,192 @@
 """What one resource says that bears on cardiac risk."""
 
+import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from cardiorules.clinical.concepts import EVENTS, QUANTITIES
+from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, EVENTS, HISTORY, QUANTITIES
 from cardiorules.clinical.fhir import codes
 from cardiorules.clinical.fhir.codes import CodeLists
-from cardiorules.clinical.fhir.elements import Span, codings, entries, member, status_codes, string, when
+from cardiorules.clinical.fhir.elements import Span, codings, entries, member, status_codes, string, texts, when
 
-_FINAL, _PROVISIONAL = {"final", "amended", "corrected"}, {"preliminary", "unknown", ""}
-_NOT_DIAGNOSED = {"refuted", "entered-in-error", "unconfirmed", "provisional", "differential"}
+UNKNOWN_SMOKING = "does not say whether the patient smokes"
+UNCODED = "A condition without a SNOMED CT or ICD code could not be read, and may be a past event or diabetes."
+ENDED_UNDATED = -math.inf
+"""The end of a fact that has stopped being so at an unknown time."""
+
+_FINAL = {"final", "amended", "corrected"}
+_FINAL_OR_PROVISIONAL = _FINAL | {"preliminary", "unknown", ""}
+_WITHDRAWN = {"refuted", "entered-in-error"}
+_UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
 _PAST = {"inactive", "remission", "resolved"}
-_POSSIBLE_BODY = {"weight": (20, 400), "height": (1, 2.6)}
+
+# The elements that may date each kind of resource, the best first.
+_OBSERVATION_DATES = ("effectiveDateTime", "effectiveInstant", "effectivePeriod.end", "effectivePeriod.start", "issued")
+_FINDING_DATES = ("onsetDateTime", "onsetPeriod.start", "performedDateTime", "performedPeriod.start", "recordedDate")
+_DRUG_DATES = ("authoredOn", "effectiveDateTime", "effectivePeriod.start", "dateAsserted")
+
+_UNIT_SPELLINGS = {"mm[hg]": "mmHg", "mm hg": "mmHg", "kg/m^2": "kg/m2", "kg/m\N{SUPERSCRIPT TWO}": "kg/m2"}
+
+_ValueAndRemark = tuple[float | None, str]
 
 
 class Fact(NamedTuple):
+    """What one resource says about one concept."""
+
     concept: str
-    kind: str
-    """`observation`, `finding` or `drug`."""
+    kind: Literal["observation", "finding", "drug"]
     time: Span | None
     source: str
+    """The reference to the resource."""
     value: float | None = 1.0
-    """In the concept's standard unit. None where the resource is of no use, and `remark` then says why."""
+    """In the concept's standard unit. None where the resource is of no use."""
     remark: str = ""
+    """Why there is no value, or else the name of a drug."""
     ended: float | None = None
-    """When it stopped being so; minus infinity where it has stopped at an unknown time."""
+    """When it stopped being so, in seconds since 1970, or `ENDED_UNDATED`. None while it holds."""
 
 
 def facts_of(resource: Any, source: str, lists: CodeLists, medications: Mapping[str, Any]) -> Iterator[Fact]:
-    """`medications` resolves the references of orders."""
-    kind = member(resource, "resourceType")
-    if kind == "Observation":
-        yield from _observed(resource, source)
-    elif kind in ("Condition", "Procedure"):
-        yield from _found(resource, source, lists)
-    elif kind in ("MedicationRequest", "MedicationStatement"):
-        yield from _prescribed(resource, source, lists, medications)
+    """Yield the facts in a resource.
+
+    Args:
+        resource: Any FHIR resource. Most types hold no facts.
+        source: The reference to the resource, which each fact carries.
+        lists: The codes of findings and drugs.
+        medications: The Medication resources that an order may refer to, by their references.
+    """
+    resource_type = member(resource, "resourceType")
+    if resource_type == "Observation":
+        yield from _observation_facts(resource, source)
+    elif resource_type in ("Condition", "Procedure"):
+        yield from _finding_facts(resource, source, lists)
+    elif resource_type in ("MedicationRequest", "MedicationStatement"):
+        yield from _drug_facts(resource, source, lists, medications)
 
 
-def _observed(resource: Any, source: str) -> Iterator[Fact]:
+def _observation_facts(resource: Any, source: str) -> Iterator[Fact]:
     status = string(resource, "status")
-    for part in (resource, *entries(resource, "component")) if status in _FINAL | _PROVISIONAL else ():
-        for concept in {codes.OBSERVED_CONCEPT.get(coding, "") for coding in codings(member(part, "code"))} - {""}:
-            value, remark = _smoking(part) if concept == "smoker" else _quantity(concept, member(part, "valueQuantity"))
-            if status not in _FINAL:
-                value, remark = None, "is not final"
-            time = when(
-                resource,
-                "effectiveDateTime",
-                "effectiveInstant",
-                "effectivePeriod.end",
-                "effectivePeriod.start",
-                "issued",
-            )
-            yield Fact(concept, "observation", time, source, value, remark)
+    if status not in _FINAL_OR_PROVISIONAL:
+        return
+    for part in (resource, *entries(resource, "component")):
+        part_codings = codings(member(part, "code"))
+        concepts = {codes.OBSERVED_CONCEPT[coding] for coding in part_codings if coding in codes.OBSERVED_CONCEPT}
+        for concept in concepts:
+            value, remark = _observed_value(concept, part, status)
+            yield Fact(concept, "observation", when(resource, *_OBSERVATION_DATES), source, value, remark)
 
 
-def _smoking(part: Any) -> tuple[float | None, str]:
-    answers = codings(member(part, "valueCodeableConcept"))
-    known = {codes.SMOKING[code] for system, code in answers if system == codes.SNOMED and code in codes.SMOKING}
-    return (known.pop(), "") if len(known) == 1 else (None, UNKNOWN_SMOKING)
+def _observed_value(concept: str, part: Any, status: str) -> _ValueAndRemark:
+    """The value of an Observation or of one of its components, or else None and the reason."""
+    if status not in _FINAL:
+        return None, "is not final"
+    if concept in ANSWERED:
+        return _answer(concept, member(part, "valueCodeableConcept"))
+    return _measurement(concept, member(part, "valueQuantity"))
 
 
-UNKNOWN_SMOKING = "does not say whether the patient smokes"
+def _answer(concept: str, codeable: Any) -> _ValueAndRemark:
+    answers = {code for system, code in codings(codeable) if system == codes.SNOMED}
+    says_yes = not answers.isdisjoint(ANSWERED[concept].yes)
+    says_no = not answers.isdisjoint(ANSWERED[concept].no)
+    if says_yes == says_no:
+        return None, UNKNOWN_SMOKING
+    return float(says_yes), ""
 
-UNCODED = "A condition without a SNOMED CT or ICD code could not be read, and may be a past event or diabetes."
 
-
-def _quantity(concept: str, quantity: Any) -> tuple[float | None, str]:
-    value = member(quantity, "value")
-    if isinstance(value, bool) or not isinstance(value, int | float):
+def _measurement(concept: str, quantity: Any) -> _ValueAndRemark:
+    number = member(quantity, "value")
+    if isinstance(number, bool) or not isinstance(number, int | float):
         return None, "has no value"
     if member(quantity, "comparator"):
         return None, "is a bound, not a measurement"
-    spelling = string(quantity, "code") or string(quantity, "unit")
-    if concept in QUANTITIES:
-        known = QUANTITIES[concept]
-        unit = known.find_unit(codes.UCUM_SPELLINGS.get(spelling.lower(), spelling))
-        factor, (low, high) = known.units[unit].factor if unit else None, known.possible
-    else:
-        factor, (low, high) = codes.BODY_UNITS[concept].get(spelling), _POSSIBLE_BODY[concept]
+    factor = _factor(concept, string(quantity, "code") or string(quantity, "unit"))
     if factor is None:
         return None, "has no unit that is known"
-    return (value * factor, "") if low <= value * factor <= high else (None, "is not a possible value")
+    value = number * factor
+    low, high = QUANTITIES[concept].possible if concept in QUANTITIES else BODY_SIZES[concept].possible
+    if not low <= value <= high:
+        return None, "is not a possible value"
+    return value, ""
 
 
-def _found(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
-    if resource["resourceType"] == "Procedure" and member(resource, "status") != "completed":
+def _factor(concept: str, spelling: str) -> float | None:
+    """The factor from the unit that is spelt so to the concept's standard unit."""
+    if concept in BODY_SIZES:
+        return BODY_SIZES[concept].factors.get(spelling)
+    quantity = QUANTITIES[concept]
+    unit = quantity.find_unit(_UNIT_SPELLINGS.get(spelling.lower(), spelling))
+    return quantity.units[unit].factor if unit else None
+
+
+def _finding_facts(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
+    is_condition = resource["resourceType"] == "Condition"
+    if not is_condition and member(resource, "status") != "completed":
         return
-    code = member(resource, "code")
-    coded = codings(code)
-    concepts = lists.findings_of(coded)
-    uncoded = resource["resourceType"] == "Condition" and not codes.is_readable(coded)
+    codeable = member(resource, "code")
+    finding_codings = codings(codeable)
+    concepts = lists.findings_of(finding_codings)
+    is_unreadable = is_condition and not codes.is_readable(finding_codings)
     # Words can withhold a score, which is the safe side, but they give no other concept.
-    if uncoded and any(map(codes.names_cardiovascular_disease, _names(code))):
-        concepts, uncoded = ["prior_cvd"], False
-    if not concepts and not uncoded:
+    if is_unreadable and any(codes.names_cardiovascular_disease(text) for text in texts(codeable)):
+        concepts = ["prior_cvd"]
+        is_unreadable = False
+    if not concepts and not is_unreadable:
         return
-    doubts = status_codes(resource, "verificationStatus") & _NOT_DIAGNOSED
-    if doubts & {"refuted", "entered-in-error"}:
+
+    verification = status_codes(resource, "verificationStatus")
+    if verification & _WITHDRAWN:
         return
-    time = when(
-        resource, "onsetDateTime", "onsetPeriod.start", "performedDateTime", "performedPeriod.start", "recordedDate"
-    )
-    if uncoded:
+    time = when(resource, *_FINDING_DATES)
+    if is_unreadable:
         yield Fact("prior_cvd", "finding", time, source, None, UNCODED)
-    abated = when(resource, "abatementDateTime", "abatementPeriod.end")
-    ended = abated.first if abated else -float("inf") if status_codes(resource, "clinicalStatus") & _PAST else None
-    for concept in dict.fromkeys([*concepts, *["prior_cvd"] * any(event in concepts for event in EVENTS)]):
-        # A resolved infarction is still a past event.
-        lasting = concept in (*EVENTS, "prior_cvd")
-        yield Fact(
-            concept,
-            "finding",
-            time,
-            source,
-            None if doubts else 1.0,
-            "is not confirmed" * bool(doubts),
-            None if lasting else ended,
-        )
+        return
+
+    if "prior_cvd" not in concepts and any(event in concepts for event in EVENTS):
+        concepts.append("prior_cvd")
+    abated = _abatement(resource)
+    for concept in concepts:
+        ended = None if concept in HISTORY else abated
+        if verification & _UNCONFIRMED:
+            yield Fact(concept, "finding", time, source, None, "is not confirmed", ended)
+        else:
+            yield Fact(concept, "finding", time, source, ended=ended)
 
 
-def _names(concept: Any) -> list[str]:
-    """All that a CodeableConcept says in words."""
-    return [string(concept, "text"), *(string(coding, "display") for coding in entries(concept, "coding"))]
+def _abatement(condition: Any) -> float | None:
+    """When a Condition ended, or None while it is active."""
+    if abated := when(condition, "abatementDateTime", "abatementPeriod.end"):
+        return abated.first
+    return ENDED_UNDATED if status_codes(condition, "clinicalStatus") & _PAST else None
 
 
-def _prescribed(resource: Any, source: str, lists: CodeLists, medications: Mapping[str, Any]) -> Iterator[Fact]:
-    status, is_request = string(resource, "status"), resource["resourceType"] == "MedicationRequest"
+def _drug_facts(resource: Any, source: str, lists: CodeLists, medications: Mapping[str, Any]) -> Iterator[Fact]:
+    status = string(resource, "status")
     if status not in ("active", "stopped", "completed") or member(resource, "doNotPerform") is True:
         return
-    if is_request and not string(resource, "intent").endswith("order"):
+    if resource["resourceType"] == "MedicationRequest" and not string(resource, "intent").endswith("order"):
         return
-    drug, reference = (
-        member(resource, "medicationCodeableConcept"),
-        string(resource, "medicationReference", "reference"),
-    )
-    contained = {f"#{string(inner, 'id')}": inner for inner in entries(resource, "contained")}
-    drug = drug or member(contained.get(reference) or medications.get(reference), "code")
-    names = [*_names(drug), string(resource, "medicationReference", "display")]
-    time = when(resource, "authoredOn", "effectiveDateTime", "effectivePeriod.start", "dateAsserted")
-    end = when(resource, "effectivePeriod.end")
-    ended = end.last if end else None if status == "active" else -float("inf")
-    if name := lists.blood_pressure_drug(codings(drug), " ".join(names)):
-        yield Fact("treated_bp", "drug", time, source, 1.0, name, ended)
+    drug = _drug(resource, medications)
+    names = [*texts(drug), string(resource, "medicationReference", "display")]
+    time = when(resource, *_DRUG_DATES)
+    ended = _end_of_treatment(resource, status)
+    if drug_name := lists.blood_pressure_drug(codings(drug), " ".join(names)):
+        yield Fact("treated_bp", "drug", time, source, 1.0, drug_name, ended)
     elif not any(names):
         yield Fact("treated_bp", "drug", time, source, None, "names no drug that can be read", ended)
+
+
+def _drug(resource: Any, medications: Mapping[str, Any]) -> Any:
+    """The CodeableConcept of the drug: in the resource itself, or in the Medication that it refers to."""
+    if codeable := member(resource, "medicationCodeableConcept"):
+        return codeable
+    reference = string(resource, "medicationReference", "reference")
+    contained = {f"#{string(inner, 'id')}": inner for inner in entries(resource, "contained")}
+    medication = contained.get(reference) or medications.get(reference)
+    return member(medication, "code")
+
+
+def _end_of_treatment(resource: Any, status: str) -> float | None:
+    if end := when(resource, "effectivePeriod.end"):
+        return end.last
+    return None if status == "active" else ENDED_UNDATED

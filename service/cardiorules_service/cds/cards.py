@@ -6,114 +6,155 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from cardiorules.backend.records import Row
+from cardiorules.clinical.concepts import wording
 from cardiorules.clinical.fhir.assessment import percent
-from cardiorules.clinical.fhir.chart import Chart, words
+from cardiorules.clinical.fhir.chart import Chart
 from cardiorules.clinical.models import MODELS
-
-Card = dict[str, Any]
+from cardiorules.clinical.patients import RiskAnswer
+from cardiorules.runtime.values import Json
 
 _MOST_RULES = 3
 _LONGEST_SUMMARY = 139
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_MARKUP = re.compile(
+    r"[\\`*_{}\[\]()#!|~$<>&]"  # inline markup, anywhere
+    r"|^[-+=]"  # the start of a list, or the line under a heading
+    r"|(?<=\d)\.(?= )"  # the dot of a numbered list
+)
+_INSIDE_ADDRESS = re.compile(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\S)(?=@)")
 
 
 def escaped(text: object) -> str:
-    """Text that stays text in Markdown, links that GitHub would make of bare addresses included."""
+    """The text on one line, escaped so that Markdown shows it as it is."""
     one_line = " ".join(str(text).split())
-    inert = re.sub(
-        r"[\\`*_{}\[\]()#!|~$<>&]|^[-+=]|(?<=\d)\.(?= )", lambda m: _ENTITIES.get(m[0], f"\\{m[0]}"), one_line
-    )
-    return re.sub(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\S)(?=@)", "\N{WORD JOINER}", inert)
+    inert = _MARKUP.sub(lambda markup: _ENTITIES.get(markup[0], f"\\{markup[0]}"), one_line)
+    # GitHub's Markdown makes links of bare addresses, unless an invisible character breaks them.
+    return _INSIDE_ADDRESS.sub("\N{WORD JOINER}", inert)
 
 
-def risk_card(chart: Chart) -> Card | None:
+def risk_card(chart: Chart) -> Json | None:
+    """The card with a chart's risk, or None for a patient who has died."""
     if chart.deceased:
         return None
     risk = chart.risk()
-    return _card(_headline(risk), risk, [_risk_paragraph(risk), *_evidence(chart, chart.used_by(risk), risk)])
+    paragraphs = [_risk_paragraph(risk), *_evidence_paragraphs(chart, chart.used_by(risk), risk)]
+    return _card(_headline(risk), risk, paragraphs)
 
 
-def rules_card(chart: Chart, publication: Row, matches: Sequence[Mapping[str, Any]]) -> Card | None:
-    """`matches` has one entry for each age that the patient may have; a rule must fit at both."""
+def rules_card(chart: Chart, publication: Row, matches: Sequence[Mapping[str, Any]]) -> Json | None:
+    """The card with the published rules that fit a patient, and their risk.
+
+    Args:
+        chart: The patient's chart.
+        publication: The publication's current version.
+        matches: The matcher's answer for each age that the patient may have. A rule must fit at all of them.
+
+    Returns:
+        None where the patient is not known to be in the population, or where no rule fits or could fit.
+    """
     if not all(match["eligible"] for match in matches):
         return None
     rules = [rule for rule in matches[0]["matched"] if all(rule in match["matched"] for match in matches)]
-    missing = dict.fromkeys(name for match in matches for rule in match["undecided"] for name in rule["missing"])
-    missing |= dict.fromkeys(["the exact age"] * any(len(match["matched"]) > len(rules) for match in matches))
-    if not rules and not missing:
+    unknowns = _deciding_unknowns(matches, len(rules))
+    if not rules and not unknowns:
         return None
-    facts, risk = publication.description, chart.risk()
-    fitting = {0: "No mined rule is known to fit", 1: "1 mined rule fits"}.get(
-        len(rules), f"{len(rules)} mined rules fit"
-    )
+
+    published = publication.description
+    risk = chart.risk()
     paragraphs = [
-        f"**{escaped(facts['title'])}**, version {publication.version}. Outcome: {escaped(facts['outcome'])}. "
-        f"Population: {escaped(facts['population']['description'])}.",
-        "\n".join(map(_rule_line, rules[:_MOST_RULES])),
-        f"Other rules are undecided without {escaped(', '.join(missing))}." * bool(missing),
-        "Rules describe a cohort. They are not this patient's risk, and do not replace the score.",
-        _risk_paragraph(risk),
-        *_evidence(chart, dict.fromkeys([*chart.used_by(risk), *facts["concepts"]]), risk),
+        f"**{escaped(published['title'])}**, version {publication.version}. Outcome: {escaped(published['outcome'])}. "
+        f"Population: {escaped(published['population']['description'])}.",
+        "\n".join(_rule_line(rule) for rule in rules[:_MOST_RULES]),
     ]
-    return _card(f"{fitting}. {_headline(risk)}", risk, paragraphs)
+    if unknowns:
+        paragraphs.append(f"Other rules are undecided without {escaped(', '.join(unknowns))}.")
+    paragraphs.append("Rules describe a cohort. They are not this patient's risk, and do not replace the score.")
+    paragraphs.append(_risk_paragraph(risk))
+    concepts = dict.fromkeys([*chart.used_by(risk), *published["concepts"]])
+    paragraphs += _evidence_paragraphs(chart, concepts, risk)
+    return _card(f"{_how_many_fit(len(rules))}. {_headline(risk)}", risk, paragraphs)
 
 
-def _card(summary: str, risk: Mapping[str, Any], paragraphs: Iterable[str]) -> Card:
+def _deciding_unknowns(matches: Sequence[Mapping[str, Any]], fitting_rules: int) -> list[str]:
+    """What would have to be known to decide the rules that may yet fit."""
+    unknowns = [name for match in matches for rule in match["undecided"] for name in rule["missing"]]
+    if any(len(match["matched"]) > fitting_rules for match in matches):
+        unknowns.append("the exact age")
+    return list(dict.fromkeys(unknowns))
+
+
+def _how_many_fit(count: int) -> str:
+    if count == 0:
+        return "No mined rule is known to fit"
+    return "1 mined rule fits" if count == 1 else f"{count} mined rules fit"
+
+
+def _card(summary: str, risk: RiskAnswer, paragraphs: Iterable[str]) -> Json:
     # A ten-year risk is never an emergency, so no card is `critical`.
+    is_warning = risk["band"] == "high" or _is_established(risk)
     return {
         "uuid": str(uuid.uuid4()),
         "summary": summary[:_LONGEST_SUMMARY],
-        "detail": "\n\n".join(filter(None, paragraphs)),
-        "indicator": "warning" if risk["band"] == "high" or _is_established(risk) else "info",
+        "detail": "\n\n".join(paragraph for paragraph in paragraphs if paragraph),
+        "indicator": "warning" if is_warning else "info",
         "source": {"label": "cardiorules"},
     }
 
 
-def _is_established(risk: Mapping[str, Any]) -> bool:
+def _is_established(risk: RiskAnswer) -> bool:
     return any(reason["code"] == "established-disease" for reason in risk["reasons"])
 
 
-def _headline(risk: Mapping[str, Any]) -> str:
+def _headline(risk: RiskAnswer) -> str:
     if _is_established(risk):
         return "Established cardiovascular disease: the Framingham score does not apply"
     if risk["risk"] is None:
-        lacking = [
-            words(reason["field"]) for reason in risk["reasons"] if reason["code"] == "missing" and reason["field"]
-        ]
-        return "No Framingham risk" + (f": {', '.join(lacking)} unknown" if lacking else " can be given")
+        missing = [reason["field"] for reason in risk["reasons"] if reason["code"] == "missing"]
+        unknown = ", ".join(wording(concept) for concept in missing if concept)
+        return f"No Framingham risk: {unknown} unknown" if unknown else "No Framingham risk can be given"
     kind = "cardiovascular" if risk["outcome"].startswith("cardiovascular") else "coronary"
     return f"Framingham {risk['years']}-year {kind} risk {percent(risk['risk'])} ({risk['band']})"
 
 
-def _risk_paragraph(risk: Mapping[str, Any]) -> str:
+def _risk_paragraph(risk: RiskAnswer) -> str:
     if risk["risk"] is None:
         return escaped(" ".join(reason["message"] for reason in risk["reasons"]))
     about = f"of a first event within {risk['years']} years: {risk['outcome']}. {MODELS[risk['model']].source}"
     return f"**{percent(risk['risk'])}** risk {escaped(about)} ({escaped(risk['model'])})."
 
 
-def _evidence(chart: Chart, concepts: Collection[str], risk: Mapping[str, Any]) -> list[str]:
+def _evidence_paragraphs(chart: Chart, concepts: Collection[str], risk: RiskAnswer) -> list[str]:
     sections = {
         "Values used": [chart.shown(concept) for concept in concepts if concept in chart.evidence],
         "Assumptions and conflicts": [*chart.notes_on(concepts), *risk["assumptions"]],
     }
-    return [
-        f"{title}:\n\n" + "\n".join(f"- {escaped(line)}" for line in lines)
-        for title, lines in sections.items()
-        if lines
-    ]
+    paragraphs = []
+    for title, lines in sections.items():
+        if lines:
+            bullets = "\n".join(f"- {escaped(line)}" for line in lines)
+            paragraphs.append(f"{title}:\n\n{bullets}")
+    return paragraphs
 
 
 def _rule_line(rule: Mapping[str, Any]) -> str:
-    held = rule["holdout"]
-    counts = held["counts"] if held else rule["counts"]
-    covered, overall = counts["n11"] + counts["n10"], (counts["n11"] + counts["n01"]) / sum(counts.values())
+    """A rule with its rate among held-out patients, or else among the mined ones."""
+    text = escaped(rule["text"])
+    holdout = rule["holdout"]
+    counts = holdout["counts"] if holdout else rule["counts"]
+    events = counts["n11"]
+    covered = events + counts["n10"]
+    overall_rate = (events + counts["n01"]) / sum(counts.values())
     if not covered:
-        return f"- {escaped(rule['text'])}: **not validated**; no held-out patient met its conditions."
-    seen = f"{counts['n11']} of {covered} {'held-out' if held else 'mined'} patients ({counts['n11'] / covered:.0%}"
-    if held:
-        low, high = held["interval"]
-        verdict = "" if rule["stage"] != "tested" else " Not significant."
-        seen += f", 95% interval {low:.0%} to {high:.0%}"
-        return f"- {escaped(rule['text'])}: {seen}), against {overall:.0%} of all.{verdict}"
-    return f"- {escaped(rule['text'])}: {seen}), against {overall:.0%} of all. **Not validated** on held-out patients."
+        return f"- {text}: **not validated**; no held-out patient met its conditions."
+    rate = events / covered
+    if not holdout:
+        return (
+            f"- {text}: {events} of {covered} mined patients ({rate:.0%}), against {overall_rate:.0%} of all. "
+            "**Not validated** on held-out patients."
+        )
+    low, high = holdout["interval"]
+    line = (
+        f"- {text}: {events} of {covered} held-out patients ({rate:.0%}, 95% interval {low:.0%} to {high:.0%}), "
+        f"against {overall_rate:.0%} of all."
+    )
+    return f"{line} Not significant." if rule["stage"] == "tested" else line

@@ -1,4 +1,7 @@
-"""Clients add fields of their own, so here unknown ones are ignored."""
+"""The bodies of CDS Hooks requests and answers.
+
+A schema's docstring would become its description in the OpenAPI contract, so the public ones have none.
+"""
 
 from marshmallow import EXCLUDE, Schema, fields, validate
 
@@ -7,6 +10,8 @@ from cardiorules_service.schemas.common import LABEL, many, mapping, one, text
 
 
 class _Lenient(Schema):
+    """A schema that ignores unknown fields, since clients add fields of their own."""
+
     class Meta:
         unknown = EXCLUDE
 

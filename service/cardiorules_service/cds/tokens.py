@@ -8,53 +8,64 @@ import orjson
 
 from cardiorules.backend import counters
 from cardiorules.backend.store import Store
-from cardiorules_service.cds.clients import trusted_clients
+from cardiorules.runtime.values import Json
+from cardiorules_service.cds.clients import Client, trusted_clients
 from cardiorules_service.context import Caller
 
 _ALGORITHMS = [f"{family}{bits}" for family in ("ES", "RS", "PS") for bits in (256, 384, 512)]
-_CLOCK_SLACK = 5
+_CLOCK_SLACK_SECONDS = 5
+_REMEMBERED_SECONDS = 300
+"""How long past its expiry a used token is remembered, in case the database's clock runs ahead."""
+_REFUSALS = (jwt.PyJWTError, LookupError, TypeError, ValueError, RecursionError, OverflowError, StopIteration)
+"""All that checking a malformed or untrusted token may raise."""
 
 log = logging.getLogger(__name__)
 
 
 class TokenChecker:
+    """Checks tokens against the trusted clients in a store's settings, and accepts each token only once."""
+
     def __init__(self, store: Store) -> None:
-        self._store, self._clients = store, trusted_clients(store.settings)
+        self._store = store
+        self._clients = trusted_clients(store.settings)
 
     def caller(self, token: str, path: str) -> Caller | None:
-        """The caller is never told why a token failed; the log is."""
+        """The caller that a token identifies, or None. Only the log is told why a token failed.
+
+        Args:
+            token: The bearer token.
+            path: The path of the request, whose public URL the token must name as its audience.
+        """
         try:
-            return self._check(token, f"{self._store.settings.public_url}{path}")
-        except (
-            jwt.PyJWTError,
-            LookupError,
-            TypeError,
-            ValueError,
-            RecursionError,
-            OverflowError,
-            StopIteration,
-        ) as error:
+            return self._check(token, audience=f"{self._store.settings.public_url}{path}")
+        except _REFUSALS as error:
             log.info("token refused", extra={"fields": {"reason": type(error).__name__}})
             return None
 
     def _check(self, token: str, audience: str) -> Caller:
         unverified = jwt.decode_complete(token, options={"verify_signature": False})
-        claimed = unverified["payload"]
-        client = next(
-            c for c in self._clients if c.issuer == claimed["iss"] and c.token_tenant in (None, claimed.get("tenant"))
-        )
+        client = self._claimed_client(unverified["payload"])
+        key = client.keys[unverified["header"]["kid"]].key
         claims = jwt.decode(
             token,
-            client.keys[unverified["header"]["kid"]].key,
-            _ALGORITHMS,
-            {"require": ["iss", "aud", "exp", "iat", "jti"]},
+            key,
+            algorithms=_ALGORITHMS,
+            options={"require": ["iss", "aud", "exp", "iat", "jti"]},
             audience=audience,
             issuer=client.issuer,
-            leeway=_CLOCK_SLACK,
+            leeway=_CLOCK_SLACK_SECONDS,
         )
+        self._refuse_replay(client, claims)
+        return Caller(client.tenant, "ehr", f"issuer:{client.issuer}", client.issuer)
+
+    def _claimed_client(self, claims: Json) -> Client:
+        """The client that a token says it is from. Raises `StopIteration` if no such client is trusted."""
+        of_issuer = (client for client in self._clients if client.issuer == claims["iss"])
+        return next(client for client in of_issuer if client.token_tenant in (None, claims.get("tenant")))
+
+    def _refuse_replay(self, client: Client, claims: Json) -> None:
         name = "token:" + hashlib.sha256(orjson.dumps([client.issuer, claims["jti"]])).hexdigest()
         with self._store.database.begin() as connection:
-            # Kept a little past its expiry, in case the database's clock runs ahead.
-            if counters.add(connection, name, expires_at=float(claims["exp"]) + 300) > 1:
+            uses = counters.add(connection, name, expires_at=float(claims["exp"]) + _REMEMBERED_SECONDS)
+            if uses > 1:
                 raise jwt.exceptions.InvalidJTIError
-        return Caller(client.tenant, "ehr", f"issuer:{client.issuer}", client.issuer)

@@ -1,11 +1,13 @@
-from typing import Any
+"""The CDS Hooks endpoints: discovery, calls and feedback."""
 
 from flask import Response
 
 from cardiorules.backend import publications
+from cardiorules.runtime.values import Json
 from cardiorules_service import audit
 from cardiorules_service.answers import answer
 from cardiorules_service.cds import cards, services
+from cardiorules_service.cds.prefetch import chart_from_prefetch, prefetch_for
 from cardiorules_service.cds.schemas import CardsSchema, DiscoverySchema, FeedbackSchema, HookCallSchema
 from cardiorules_service.context import caller, store
 from cardiorules_service.published import current_publication, match
@@ -13,14 +15,16 @@ from cardiorules_service.routing import EHR, Routes
 
 routes = Routes("cds-hooks", "CDS Hooks 2.0. A client's signed token may stand in for a key.")
 
-_EXAMPLE = {
+_MOST_MATCHED_RULES = 1000
+
+_EXAMPLE_CALL = {
     "hook": "patient-view",
     "hookInstance": "6f1c1f0e-5d0a-4c56-9a57-0c8f5f3f2a11",
     "context": {"userId": "Practitioner/7", "patientId": "42"},
-    "prefetch": dict.fromkeys(services.prefetch_for(())),
+    "prefetch": dict.fromkeys(prefetch_for(())),
 }
 
-_FEEDBACK = {
+_EXAMPLE_FEEDBACK = {
     "feedback": [
         {
             "card": "0b6c2f3e-8f7a-4d52-b1c4-5e9d7a3c6f10",
@@ -39,25 +43,34 @@ def discover_services() -> Response:
 
 
 @routes.operation(
-    "POST /cds-services/<service_id>", EHR, CardsSchema, body=HookCallSchema, example=_EXAMPLE, audited=True
+    "POST /cds-services/<service_id>", EHR, CardsSchema, body=HookCallSchema, example=_EXAMPLE_CALL, audited=True
 )
-def call_service(service_id: str, body: dict[str, Any]) -> Response:
+def call_service(service_id: str, body: Json) -> Response:
     """Answer `patient-view` with at most one card.
 
     All data must come as prefetch, or the answer is 412: nothing is fetched from an address in a request.
     """
     user = body["context"].get("userId", "")
-    audit.note(hook_instance=body["hookInstance"], user=user if user.startswith("Practitioner") else None, patients=1)
-    if service_id == services.RISK_SERVICE:
-        chart = services.chart_from_prefetch(body, ())
-        card = cards.risk_card(chart) if chart else None
-    else:
-        publication, ruleset = current_publication(service_id)
-        chart = services.chart_from_prefetch(body, publication.description["concepts"])
-        matches = match(ruleset, publication, chart.records(), None, 1000) if chart and not chart.deceased else None
-        card = cards.rules_card(chart, publication, matches) if chart and matches else None
+    # The user may be the patient or a relative, whose id must stay out of the audit trail.
+    practitioner = user if user.startswith("Practitioner") else None
+    audit.note(hook_instance=body["hookInstance"], user=practitioner, patients=1)
+    card = _risk_card(body) if service_id == services.RISK_SERVICE else _rules_card(service_id, body)
     audit.note(service=service_id, card=card["uuid"] if card else None)
     return answer({"cards": [card] if card else []})
+
+
+def _risk_card(call: Json) -> Json | None:
+    chart = chart_from_prefetch(call, concepts=())
+    return cards.risk_card(chart) if chart else None
+
+
+def _rules_card(service_id: str, call: Json) -> Json | None:
+    publication, ruleset = current_publication(service_id)
+    chart = chart_from_prefetch(call, publication.description["concepts"])
+    if chart is None or chart.deceased:
+        return None
+    matches = match(ruleset, publication, chart.records(), None, _MOST_MATCHED_RULES)
+    return cards.rules_card(chart, publication, matches)
 
 
 @routes.operation(
@@ -65,12 +78,13 @@ def call_service(service_id: str, body: dict[str, Any]) -> Response:
     EHR,
     {"application/json": {"type": "object"}},
     body=FeedbackSchema,
-    example=_FEEDBACK,
+    example=_EXAMPLE_FEEDBACK,
     audited=True,
 )
-def send_feedback(service_id: str, body: dict[str, Any]) -> Response:
+def send_feedback(service_id: str, body: Json) -> Response:
     """Record that cards were accepted or overridden. Reasons and comments may be clinical, so they are not kept."""
     if service_id != services.RISK_SERVICE:
+        # This answers 404 for a service that does not exist.
         current_publication(service_id)
     kept = [
         {"card": item["card"], "outcome": item["outcome"], "at": item["outcomeTimestamp"]} for item in body["feedback"]

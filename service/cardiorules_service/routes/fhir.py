@@ -1,5 +1,6 @@
+"""The FHIR endpoint, which scores the patient of a Bundle."""
+
 from datetime import UTC, datetime, time
-from typing import Any
 
 from flask import Response, request
 from marshmallow import Schema, fields, validate
@@ -9,6 +10,7 @@ from cardiorules.clinical.fhir.bundles import chart_from_bundles
 from cardiorules.clinical.fhir.elements import entries, member
 from cardiorules.clinical.models import MODELS
 from cardiorules.errors import InputError
+from cardiorules.runtime.values import Json
 from cardiorules.study.fields import about
 from cardiorules_service import audit
 from cardiorules_service.answers import FHIR_JSON, answer
@@ -36,21 +38,22 @@ class PredictQuerySchema(Schema):
         "content": {FHIR_JSON: {"schema": _BUNDLE | {"title": "FhirBundle"}}, "application/json": {"schema": _BUNDLE}},
     },
 )
-def predict_risk(query: dict[str, Any]) -> Response:
+def predict_risk(query: Json) -> Response:
     """Turn a patient's Bundle into a RiskAssessment.
 
     `probabilityDecimal` is a percentage. `basis` lists the values used with their dates, and `note` every assumption
     and conflict. Where there is no score there is no `prediction`, and `note` says why.
     """
-    bundle, given = json_body(request), {}
+    bundle = json_body(request)
+    parameters = {}
     if bundle.get("resourceType") == "Parameters":
-        given = {str(member(parameter, "name")): parameter for parameter in entries(bundle, "parameter")}
-        bundle = member(given, "bundle", "resource")
+        parameters = {str(member(parameter, "name")): parameter for parameter in entries(bundle, "parameter")}
+        bundle = member(parameters, "bundle", "resource")
     if member(bundle, "resourceType") != "Bundle":
         raise InputError("resourceType", "Send a Bundle, or Parameters with one named `bundle`.")
     as_of = datetime.combine(query["as_of"], time.max, UTC) if "as_of" in query else datetime.now(UTC)
     chart = chart_from_bundles([bundle], None, as_of, site_codes())
-    treated = member(given, "treated_bp", "valueBoolean")
+    treated = member(parameters, "treated_bp", "valueBoolean")
     if isinstance(treated, bool):
         chart.override("treated_bp", treated)
     risk = chart.risk(query.get("model"))

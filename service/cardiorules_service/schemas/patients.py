@@ -1,9 +1,16 @@
+"""The bodies of requests and answers about single patients: risk scores, matches and publications.
+
+A schema's docstring becomes its description in the OpenAPI contract, so most have none.
+"""
+
 from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
+from cardiorules.clinical.concept_types import Flag, Quantity
 from cardiorules.clinical.concepts import FLAGS, QUANTITIES
 from cardiorules.clinical.models import MODELS
+from cardiorules.clinical.patients import UNKNOWN_WORDS
 from cardiorules.rules.table import STAGES
 from cardiorules.study.fields import Count, Number, Scalar, about
 from cardiorules.study.parts import CellConditionSchema, ConditionSchema, bands_field
@@ -27,7 +34,7 @@ MAX_PATIENTS = 100_000
 MAX_RECORDS = 20_000
 
 
-class _Many(fields.List[Any]):
+class _UncheckedList(fields.List[Any]):
     """A long list whose items the engine checks: marshmallow would take longer than the answer."""
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
@@ -36,21 +43,34 @@ class _Many(fields.List[Any]):
         return value
 
 
-def _quantity(units: list[str]) -> fields.Raw:
-    parts = {"value": {"type": ["number", "null"]}, "unit": {"enum": units}}
-    with_unit = {"type": "object", "properties": parts, "required": list(parts), "additionalProperties": False}
-    bare = [{"type": "number"}] if len(units) == 1 else []
-    return fields.Raw(
-        metadata={"anyOf": [*bare, with_unit, {"type": "null"}], "description": f"In {' or '.join(units)}."}
-    )
+def _quantity_field(quantity: Quantity) -> fields.Raw:
+    """A value with its unit, or null. A quantity that has only one unit may also be a bare number."""
+    units = list(quantity.units)
+    properties = {"value": {"type": ["number", "null"]}, "unit": {"enum": units}}
+    with_unit = {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+    forms = [with_unit, {"type": "null"}]
+    if len(units) == 1:
+        forms.insert(0, {"type": "number"})
+    return fields.Raw(metadata={"anyOf": forms, "description": f"In {' or '.join(units)}."})
+
+
+def _flag_field(concept: Flag) -> fields.Field[Any]:
+    """True or false, or one of the flag's own words if it has any."""
+    if not concept.patient_words:
+        return fields.Boolean(allow_none=True)
+    words = list(dict.fromkeys([*concept.patient_words, *UNKNOWN_WORDS]))
+    return fields.String(allow_none=True, validate=validate.OneOf(words))
 
 
 PatientSchema = Schema.from_dict(
     {
-        **{concept: _quantity(list(quantity.units)) for concept, quantity in QUANTITIES.items()},
-        **{concept: fields.Boolean(allow_none=True) for concept in FLAGS},
-        "sex": fields.String(allow_none=True, validate=validate.OneOf(["male", "female", "other", "unknown"])),
-        "race": fields.String(allow_none=True, validate=validate.OneOf(["black", "white", "other", "unknown"])),
+        **{name: _quantity_field(concept) for name, concept in QUANTITIES.items()},
+        **{name: _flag_field(concept) for name, concept in FLAGS.items()},
     },
     name="PatientSchema",
 )
@@ -64,7 +84,7 @@ class RiskRequestSchema(Schema):
     )
     years = Number(load_default=10, **about("Only the Anderson models take other than 10."))
     bands = bands_field()
-    patients = _Many(fields.Nested(PatientSchema), required=True, validate=validate.Length(1, MAX_PATIENTS))
+    patients = _UncheckedList(fields.Nested(PatientSchema), required=True, validate=validate.Length(1, MAX_PATIENTS))
 
 
 class ReasonSchema(Schema):
@@ -96,7 +116,7 @@ class RiskModelSchema(Schema):
 
 
 class MatchRequestSchema(Schema):
-    records = _Many(
+    records = _UncheckedList(
         fields.Dict(metadata={"additionalProperties": True}),
         required=True,
         validate=validate.Length(1, MAX_RECORDS),

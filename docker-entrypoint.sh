@@ -1,5 +1,8 @@
 #!/bin/sh
-# numba needs a cache that it can write to. On another kind of processor than the builder's, it compiles anew at start.
+# Copy the compiled kernels to a folder that numba can write to, and then run the command.
+# On another kind of processor than the builder's, numba compiles them anew at start.
 set -e
-[ -d "$NUMBA_CACHE_DIR" ] || cp -R --no-preserve=mode /opt/cardiorules/kernels "$NUMBA_CACHE_DIR"
+if [ ! -d "$NUMBA_CACHE_DIR" ]; then
+    cp -R --no-preserve=mode /opt/cardiorules/kernels "$NUMBA_CACHE_DIR"
+fi
 exec cardiorules "$@"

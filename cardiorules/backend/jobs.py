@@ -1,10 +1,14 @@
-"""Every change of a job's state. The row is the truth: a job may run twice, but it finishes once."""
+"""Every change of a job's state.
+
+A job is `queued` when it is submitted, and `running` once a worker claims it. From there it ends as `succeeded`,
+`failed` or `cancelled`, or is handed back to the queue. The row is the truth: a job may run twice, but it ends once.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, and_, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from cardiorules.backend import counters, removals
@@ -12,10 +16,12 @@ from cardiorules.backend.database import Now, new_id
 from cardiorules.backend.records import Idempotency, Row, earlier
 from cardiorules.backend.schema import job_inputs, jobs, rulesets
 from cardiorules.backend.store import Store
+from cardiorules.runtime.values import Json
 
 ACTIVE = ("queued", "running")
 ENDED = ("succeeded", "failed", "cancelled")
-_LOST = {
+_SAVING_SECONDS = 600
+_WORKER_LOST = {
     "code": "worker-lost",
     "field": None,
     "detail": "The job lost its worker each time it ran, most likely for want of memory. Try a smaller search.",
@@ -23,84 +29,142 @@ _LOST = {
 
 
 class QueueFullError(Exception):
-    pass
+    """The tenant already has as many waiting jobs as it may."""
 
 
 def submit(
     store: Store,
     tenant: str,
     kind: str,
-    spec: dict[str, Any],
+    spec: Json,
     inputs: Iterable[str],
     request: Idempotency,
-    parts: Sequence[dict[str, Any]] = (),
+    parts: Sequence[Json] = (),
 ) -> Row:
-    """`inputs` are the ids of what the job reads. Its `parts` run as jobs of their own, before it."""
-    job_id, waiting = new_id(), (jobs.c.tenant == tenant, jobs.c.state == "queued", jobs.c.parent_id.is_(None))
-    values = {"id": job_id, "tenant": tenant, "kind": kind, "spec": spec, **request._asdict()}
+    """Queue a job.
+
+    Args:
+        store: Where to record it.
+        tenant: Its owner.
+        kind: `mining` or `comparison`.
+        spec: Its options.
+        inputs: The ids of the datasets and rule sets that it reads.
+        request: The request's Idempotency-Key and digest.
+        parts: The options of its parts, which run before it as jobs of their own.
+
+    Returns:
+        The new record, or that of the same request if it arrived twice at once.
+
+    Raises:
+        QueueFullError: Too many of the tenant's jobs are waiting.
+    """
+    job_id = new_id()
+    adding = insert(jobs).values(id=job_id, tenant=tenant, kind=kind, spec=spec, **request._asdict())
+    input_rows = [{"job_id": job_id, "input_id": input_id} for input_id in set(inputs)]
+    part_rows = [
+        {"id": new_id(), "tenant": tenant, "kind": "part", "parent_id": job_id, "spec": part} for part in parts
+    ]
     try:
         with store.database.begin() as connection:
             # Taking the tenant's row lock makes its submissions count one after another.
             counters.add(connection, f"submitted:{tenant}")
-            job = connection.execute(insert(jobs).values(values).returning(jobs)).one()
-            if connection.execute(select(func.count()).where(*waiting)).scalar_one() > store.settings.max_queued_jobs:
+            job = connection.execute(adding.returning(jobs)).one()
+            if _count_queued(connection, tenant) > store.settings.max_queued_jobs:
                 raise QueueFullError
-            connection.execute(insert(job_inputs), [{"job_id": job_id, "input_id": one} for one in set(inputs)])
-            if parts:
-                shared = {"tenant": tenant, "kind": "part", "parent_id": job_id}
-                connection.execute(insert(jobs), [{"id": new_id(), "spec": part, **shared} for part in parts])
+            connection.execute(insert(job_inputs), input_rows)
+            if part_rows:
+                connection.execute(insert(jobs), part_rows)
             return job
     except IntegrityError:
-        if twin := earlier(store, jobs, tenant, request):
-            return twin
-        raise
+        original = earlier(store, jobs, tenant, request)
+        if original is None:
+            raise
+        return original
+
+
+def _count_queued(connection: Connection, tenant: str) -> int:
+    counting = select(func.count()).where(jobs.c.tenant == tenant, jobs.c.state == "queued", jobs.c.parent_id.is_(None))
+    return connection.execute(counting).scalar_one()
 
 
 def is_ready() -> ColumnElement[bool]:
-    """Queued, with no part left to run."""
+    """Return the SQL condition that a job is queued and has no part left to run."""
     part = jobs.alias()
-    return (jobs.c.state == "queued") & ~exists().where(part.c.parent_id == jobs.c.id, part.c.state.in_(ACTIVE))
+    has_active_part = exists().where(part.c.parent_id == jobs.c.id, part.c.state.in_(ACTIVE))
+    return (jobs.c.state == "queued") & ~has_active_part
 
 
 def parts_of(store: Store, job: Row) -> Sequence[Row]:
+    """Read the `spec` and `result` of each of a job's parts from the store."""
     with store.database.connect() as connection:
         return connection.execute(select(jobs.c.spec, jobs.c.result).where(jobs.c.parent_id == job.id)).all()
 
 
 def state_of_whole(store: Store, job: Row) -> tuple[str, float]:
-    """A job's state and progress. One that waits for its parts is running as soon as they are."""
+    """Return a job's state and progress, taking its parts in the store into account.
+
+    A job that waits for its parts counts as running as soon as one of them has started.
+    """
     if job.kind == "mining" or job.state not in ACTIVE:
         return job.state, job.progress
+    over_parts = select(func.max(jobs.c.attempt), func.avg(jobs.c.progress)).where(jobs.c.parent_id == job.id)
     with store.database.connect() as connection:
-        summary = select(func.max(jobs.c.attempt), func.avg(jobs.c.progress)).where(jobs.c.parent_id == job.id)
-        started, progress = connection.execute(summary).one()
-    return "running" if started else job.state, 0.99 * (progress or 0)
+        most_attempts, mean_progress = connection.execute(over_parts).one()
+    state = "running" if most_attempts else job.state
+    # The last hundredth is the job's own work.
+    return state, 0.99 * (mean_progress or 0)
 
 
 def claim(store: Store, worker: str) -> "Attempt | None":
-    """Take the oldest ready job of the tenant with the fewest running, and of those the one served longest ago."""
-    other = jobs.alias()
-    running = select(func.count()).where(other.c.tenant == jobs.c.tenant, other.c.state == "running")
-    served = select(func.coalesce(func.max(other.c.started_at), 0)).where(other.c.tenant == jobs.c.tenant)
-    order = running.scalar_subquery(), served.scalar_subquery(), jobs.c.parent_id.is_not(None), jobs.c.created_at
-    fairest = select(jobs.c.id).where(is_ready()).order_by(*order).limit(1).with_for_update(skip_locked=True, of=jobs)
-    lease_until = Now() + store.settings.lease_seconds
-    changes = {"state": "running", "attempt": jobs.c.attempt + 1, "worker": worker, "lease_until": lease_until}
+    """Start the store's next job on the worker named `worker`, or return None if no job is ready."""
+    claiming = (
+        update(jobs)
+        .where(jobs.c.id == _next_job_id(), jobs.c.state == "queued")
+        .values(
+            state="running",
+            attempt=jobs.c.attempt + 1,
+            worker=worker,
+            started_at=Now(),
+            lease_until=Now() + store.settings.lease_seconds,
+        )
+    )
     with store.database.begin() as connection:
-        taking = update(jobs).where(jobs.c.id == fairest.correlate(None).scalar_subquery(), jobs.c.state == "queued")
-        job = connection.execute(taking.values(started_at=Now(), **changes).returning(jobs)).first()
+        job = connection.execute(claiming.returning(jobs)).first()
     return Attempt(store, job) if job else None
+
+
+def _next_job_id() -> ScalarSelect[Any]:
+    """Build the query for the ready job whose turn it is.
+
+    The tenant with the fewest running jobs goes first, and among equals the one served longest ago. Within a tenant,
+    whole jobs go before parts, and older before newer.
+    """
+    other = jobs.alias()
+    same_tenant = other.c.tenant == jobs.c.tenant
+    running_count = select(func.count()).where(same_tenant, other.c.state == "running").scalar_subquery()
+    last_served = select(func.coalesce(func.max(other.c.started_at), 0)).where(same_tenant).scalar_subquery()
+    is_part = jobs.c.parent_id.is_not(None)
+    return (
+        select(jobs.c.id)
+        .where(is_ready())
+        .order_by(running_count, last_served, is_part, jobs.c.created_at)
+        .limit(1)
+        .with_for_update(skip_locked=True, of=jobs)
+        .correlate(None)
+        .scalar_subquery()
+    )
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One run of a job. Its changes take effect only while the job is still its own."""
+    """One run of a job. Its changes take effect only until the job ends or is handed back."""
 
     store: Store
     job: Row
 
     @property
     def folder(self) -> str:
+        """The folder for this attempt's files."""
         return _folder(self.job)
 
     @property
@@ -108,65 +172,98 @@ class Attempt:
         return and_(jobs.c.id == self.job.id, jobs.c.attempt == self.job.attempt, jobs.c.state == "running")
 
     def renew(self, step: str | None, progress: float) -> bool:
-        changes = {"lease_until": Now() + self.store.settings.lease_seconds, "step": step, "progress": progress}
+        """Extend the lease and record the job's `step` and `progress`. Return False if the job was taken away."""
+        lease_until = Now() + self.store.settings.lease_seconds
+        renewing = update(jobs).where(self._still_mine).values(lease_until=lease_until, step=step, progress=progress)
         with self.store.database.begin() as connection:
-            return bool(connection.execute(update(jobs).where(self._still_mine).values(changes)).rowcount)
+            return bool(connection.execute(renewing).rowcount)
 
     def write(self, files: dict[str, bytes]) -> None:
+        """Store `files`, by name, in the attempt's folder. They are removed again unless the attempt succeeds."""
+        longest_attempt = self.store.settings.job_seconds + _SAVING_SECONDS
         with self.store.database.begin() as connection:
-            removals.note(connection, self.folder, after_seconds=self.store.settings.job_seconds + 600)
+            removals.schedule(connection, self.folder, after_seconds=longest_attempt)
         for name, data in files.items():
             self.store.objects.put(f"{self.folder}/{name}", data)
 
-    def succeed(self, ruleset: dict[str, Any] | None = None, result: Any = None) -> bool:
-        """`ruleset` describes the files that were written; `result` is for answers small enough to keep in the row."""
+    def succeed(self, ruleset: Json | None = None, result: Any = None) -> bool:
+        """End the job as succeeded.
+
+        Args:
+            ruleset: The description of the rule set whose files were written, if the job made one.
+            result: An answer small enough to keep in the job's row.
+
+        Returns:
+            False if the job was taken away first.
+        """
         ruleset_id = new_id() if ruleset else None
         with self.store.database.begin() as connection:
             if _end(connection, self._still_mine, "succeeded", progress=1.0, ruleset_id=ruleset_id, result=result):
                 if ruleset:
-                    origin = {
-                        "tenant": self.job.tenant,
-                        "job_id": self.job.id,
-                        "dataset_id": self.job.spec["dataset_id"],
-                    }
-                    connection.execute(
-                        insert(rulesets).values(id=ruleset_id, folder=self.folder, description=ruleset, **origin)
-                    )
-                removals.withdraw(connection, self.folder)
+                    self._record_ruleset(connection, ruleset_id, ruleset)
+                removals.unschedule(connection, self.folder)
                 return True
             # An earlier call may have committed although its answer was lost.
-            if connection.scalar(
-                select(rulesets.c.id).where(rulesets.c.job_id == self.job.id, rulesets.c.folder == self.folder)
-            ):
+            if self._has_recorded_ruleset(connection):
                 return True
-            removals.note(connection, self.folder)
+            removals.schedule(connection, self.folder)
             return False
 
     def fail(self, code: str, detail: str, field: str | None = None) -> None:
+        """End the job as failed.
+
+        Args:
+            code: The kind of failure, for programs.
+            detail: The cause and the remedy, for people.
+            field: The option at fault, if one is.
+        """
         with self.store.database.begin() as connection:
             _end(connection, self._still_mine, "failed", error={"code": code, "field": field, "detail": detail})
 
+    def _record_ruleset(self, connection: Connection, ruleset_id: str | None, description: Json) -> None:
+        adding = insert(rulesets).values(
+            id=ruleset_id,
+            tenant=self.job.tenant,
+            job_id=self.job.id,
+            dataset_id=self.job.spec["dataset_id"],
+            folder=self.folder,
+            description=description,
+        )
+        connection.execute(adding)
+
+    def _has_recorded_ruleset(self, connection: Connection) -> bool:
+        recorded = select(rulesets.c.id).where(rulesets.c.job_id == self.job.id, rulesets.c.folder == self.folder)
+        return connection.scalar(recorded) is not None
+
 
 def cancel(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Cancel the unfinished jobs that meet the condition `which`, as part of the connection's transaction."""
     _end(connection, which, "cancelled")
 
 
 def hand_back(store: Store, which: ColumnElement[bool], lost: bool = False) -> int:
-    """Queue running jobs again. Only a lost one comes nearer to the cap on attempts."""
+    """Put running jobs back in the queue, and return how many there were.
+
+    Args:
+        store: Where the jobs are recorded.
+        which: The condition that picks them.
+        lost: Whether their worker vanished. A job that is lost `max_attempts` times fails instead.
+    """
     running = which & (jobs.c.state == "running")
-    changes = {"state": "queued", "losses": jobs.c.losses + int(lost), "step": None, "progress": 0, "announced_at": 0}
+    losses = jobs.c.losses + int(lost)
+    # With `announced_at` at zero, the next sweep announces the job.
+    queueing = update(jobs).where(running).values(state="queued", losses=losses, step=None, progress=0, announced_at=0)
     with store.database.begin() as connection:
         if lost:
-            _end(connection, running & (jobs.c.losses + 1 >= store.settings.max_attempts), "failed", error=_LOST)
-        returned = connection.execute(
-            update(jobs).where(running).values(changes).returning(jobs.c.id, jobs.c.attempt)
-        ).all()
-        for job in returned:
-            removals.note(connection, _folder(job))
-    return len(returned)
+            _end(connection, running & (losses >= store.settings.max_attempts), "failed", error=_WORKER_LOST)
+        queued = connection.execute(queueing.returning(jobs.c.id, jobs.c.attempt)).all()
+        for job in queued:
+            removals.schedule(connection, _folder(job))
+    return len(queued)
 
 
 def _end(connection: Connection, which: ColumnElement[bool], state: str, **changes: Any) -> bool:
+    """Move unfinished jobs to a final state, and say if there were any."""
     ending = (
         update(jobs).where(which, jobs.c.state.in_(ACTIVE)).values(state=state, finished_at=Now(), step=None, **changes)
     )
@@ -174,12 +271,14 @@ def _end(connection: Connection, which: ColumnElement[bool], state: str, **chang
     for job in ended:
         if job.parent_id is None:
             counters.add(connection, f"jobs:{state}")
-        if state != "succeeded" and job.attempt:
-            removals.note(connection, _folder(job))
+        if state != "succeeded" and job.attempt > 0:
+            removals.schedule(connection, _folder(job))
     if ended and state != "succeeded":
-        # A job falls with any of its parts, and its other parts with it.
-        _end(connection, jobs.c.id.in_([job.parent_id for job in ended if job.parent_id]), state, **changes)
-        _end(connection, jobs.c.parent_id.in_([job.id for job in ended]), "cancelled")
+        # When a part fails or is cancelled, so is its parent. When a parent is, its other parts are cancelled.
+        parent_ids = [job.parent_id for job in ended if job.parent_id]
+        _end(connection, jobs.c.id.in_(parent_ids), state, **changes)
+        ended_ids = [job.id for job in ended]
+        _end(connection, jobs.c.parent_id.in_(ended_ids), "cancelled")
     return bool(ended)
 
 

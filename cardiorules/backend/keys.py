@@ -2,18 +2,19 @@
 
 import hashlib
 import secrets
-from typing import Any
 
 from sqlalchemy import func, insert, or_, select, update
 
-from cardiorules.backend.database import Now, new_id, upsert
+from cardiorules.backend.database import SECONDS_A_DAY, Now, new_id, upsert
 from cardiorules.backend.records import NotFoundError, Row, moment
 from cardiorules.backend.schema import keys
 from cardiorules.backend.store import Store
+from cardiorules.runtime.values import Json
 
 SCOPES = ("admin", "analyst", "ehr", "metrics")
 DEFAULT_TENANT = "default"
-_FROM_SETTINGS = "CARDIORULES_API_KEY"
+_ADOPTED_NAME = "CARDIORULES_API_KEY"
+_ADOPTED_ID_PREFIX = "env"
 
 
 def _digest(secret: str) -> str:
@@ -22,42 +23,74 @@ def _digest(secret: str) -> str:
 
 
 def create(store: Store, tenant: str, scope: str, name: str, days: float | None = None) -> tuple[Row, str]:
-    """The record, and the key itself, which cannot be shown again."""
+    """Make a key.
+
+    Args:
+        store: Where to record it.
+        tenant: The tenant whose records it reaches.
+        scope: One of `SCOPES`.
+        name: Whose key it is.
+        days: How long it is valid. By default, until it is revoked.
+
+    Returns:
+        The key's record, and its secret, which cannot be shown again.
+    """
     secret = "cr_" + secrets.token_urlsafe(32)
-    expires_at = None if days is None else Now() + days * 86400
-    values = {"tenant": tenant, "scope": scope, "name": name, "digest": _digest(secret), "expires_at": expires_at}
+    expires_at = None if days is None else Now() + days * SECONDS_A_DAY
+    adding = insert(keys).values(
+        id=new_id(), tenant=tenant, scope=scope, name=name, digest=_digest(secret), expires_at=expires_at
+    )
     with store.database.begin() as connection:
-        return connection.execute(insert(keys).values(id=new_id(), **values).returning(keys)).one(), secret
+        key = connection.execute(adding.returning(keys)).one()
+    return key, secret
 
 
 def adopt(store: Store, secret: str) -> None:
-    """Make the key from the settings an admin key, in place of the one that they held before."""
+    """Make `secret`, the key from the settings, an admin key in the store, and revoke the one that it replaces."""
+    digest = _digest(secret)
+    is_replaced = keys.c.id.startswith(_ADOPTED_ID_PREFIX) & (keys.c.digest != digest) & keys.c.revoked_at.is_(None)
     with store.database.begin() as connection:
-        replaced = keys.c.id.startswith("env"), keys.c.digest != _digest(secret), keys.c.revoked_at.is_(None)
-        connection.execute(update(keys).where(*replaced).values(revoked_at=Now()))
-        values = {"tenant": DEFAULT_TENANT, "scope": "admin", "name": _FROM_SETTINGS, "digest": _digest(secret)}
-        adding = upsert(connection, keys).values(id="env" + new_id(), **values)
+        connection.execute(update(keys).where(is_replaced).values(revoked_at=Now()))
+        adding = upsert(connection, keys).values(
+            id=_ADOPTED_ID_PREFIX + new_id(), tenant=DEFAULT_TENANT, scope="admin", name=_ADOPTED_NAME, digest=digest
+        )
         connection.execute(adding.on_conflict_do_update(index_elements=["digest"], set_={"revoked_at": None}))
 
 
 def find_valid(store: Store, secret: str) -> Row | None:
-    valid = keys.c.revoked_at.is_(None), or_(keys.c.expires_at.is_(None), keys.c.expires_at > Now())
+    """Find the store's key with this secret, unless it is revoked or has expired."""
+    is_unexpired = or_(keys.c.expires_at.is_(None), keys.c.expires_at > Now())
+    finding = select(keys).where(keys.c.digest == _digest(secret), keys.c.revoked_at.is_(None), is_unexpired)
     with store.database.connect() as connection:
-        return connection.execute(select(keys).where(keys.c.digest == _digest(secret), *valid)).first()
+        return connection.execute(finding).first()
 
 
 def every(store: Store) -> list[Row]:
+    """List the store's keys of all tenants, oldest first."""
     with store.database.connect() as connection:
         return list(connection.execute(select(keys).order_by(keys.c.created_at)))
 
 
 def revoke(store: Store, key_id: str) -> None:
+    """Revoke the store's key with this id. One that is revoked already keeps its time.
+
+    Raises:
+        NotFoundError: There is no such key.
+    """
+    revoking = update(keys).where(keys.c.id == key_id).values(revoked_at=func.coalesce(keys.c.revoked_at, Now()))
     with store.database.begin() as connection:
-        revoking = update(keys).where(keys.c.id == key_id).values(revoked_at=func.coalesce(keys.c.revoked_at, Now()))
         if not connection.execute(revoking).rowcount:
             raise NotFoundError("id", "There is no such key.")
 
 
-def describe(key: Row) -> dict[str, Any]:
-    times = {name: moment(getattr(key, name)) for name in ("created_at", "expires_at", "revoked_at")}
-    return {"id": key.id, "tenant": key.tenant, "name": key.name, "scope": key.scope, **times}
+def describe(key: Row) -> Json:
+    """Describe a key as the API and the command line show it."""
+    return {
+        "id": key.id,
+        "tenant": key.tenant,
+        "name": key.name,
+        "scope": key.scope,
+        "created_at": moment(key.created_at),
+        "expires_at": moment(key.expires_at),
+        "revoked_at": moment(key.revoked_at),
+    }

@@ -1,4 +1,4 @@
-"""The tables. Times are seconds since 1970. Every change here needs a migration, which a test checks."""
+"""The SQL tables. Times are seconds since 1970. Every change here needs a migration, which a test checks."""
 
 from typing import Any
 
@@ -28,8 +28,8 @@ metadata = MetaData(
 )
 
 
-def _owned(name: str, *columns: Any) -> Table:
-    """A table of records that belong to a tenant."""
+def _tenant_table(name: str, *columns: Any) -> Table:
+    """Define a table of records that each belong to a tenant."""
     return Table(
         name,
         metadata,
@@ -41,7 +41,8 @@ def _owned(name: str, *columns: Any) -> Table:
     )
 
 
-def _idempotent() -> list[Any]:
+def _idempotency_columns() -> list[Any]:
+    """Define the columns that let a request which is sent twice make only one record."""
     return [
         Column("idempotency_key", String),
         Column("request_digest", String),
@@ -49,7 +50,7 @@ def _idempotent() -> list[Any]:
     ]
 
 
-keys = _owned(
+keys = _tenant_table(
     "keys",
     Column("name", String, nullable=False),
     Column("scope", String, nullable=False),
@@ -58,15 +59,15 @@ keys = _owned(
     Column("revoked_at", Double),
 )
 
-datasets = _owned(
+datasets = _tenant_table(
     "datasets",
     Column("name", String),
     Column("folder", String, nullable=False),
     Column("description", JSON, nullable=False),
-    *_idempotent(),
+    *_idempotency_columns(),
 )
 
-jobs = _owned(
+jobs = _tenant_table(
     "jobs",
     Column("kind", String, nullable=False),
     Column("parent_id", ForeignKey("jobs.id", ondelete="CASCADE"), index=True),
@@ -77,6 +78,7 @@ jobs = _owned(
     Column("error", JSON(none_as_null=True)),
     Column("result", JSON(none_as_null=True)),
     Column("ruleset_id", String),
+    # How often the job has been started, and how many of those runs lost their worker.
     Column("attempt", Integer, nullable=False, default=0),
     Column("losses", Integer, nullable=False, default=0),
     Column("worker", String),
@@ -86,7 +88,7 @@ jobs = _owned(
     Column("finished_at", Double),
     Index(None, "state", "tenant"),
     Index(None, "tenant", "started_at"),
-    *_idempotent(),
+    *_idempotency_columns(),
 )
 
 job_inputs = Table(
@@ -96,7 +98,7 @@ job_inputs = Table(
     Column("input_id", String, primary_key=True, index=True),
 )
 
-rulesets = _owned(
+rulesets = _tenant_table(
     "rulesets",
     Column("job_id", String, nullable=False, unique=True),
     Column("dataset_id", String, nullable=False),
@@ -104,7 +106,7 @@ rulesets = _owned(
     Column("description", JSON, nullable=False),
 )
 
-publications = _owned(
+publications = _tenant_table(
     "publications",
     Column("name", String, nullable=False),
     Column("version", Integer, nullable=False),
@@ -114,7 +116,7 @@ publications = _owned(
     UniqueConstraint("tenant", "name", "version"),
 )
 
-audit = _owned(
+audit = _tenant_table(
     "audit",
     Column("caller", String, nullable=False),
     Column("action", String, nullable=False),
@@ -122,7 +124,7 @@ audit = _owned(
     Column("details", JSON, nullable=False),
 )
 
-litter = Table(
+scheduled_removals = Table(
     "litter",
     metadata,
     Column("folder", String, primary_key=True),

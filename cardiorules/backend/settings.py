@@ -1,7 +1,7 @@
 """The settings, each from a variable named CARDIORULES_ and its name in capitals."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,32 +16,55 @@ PREFIX = "CARDIORULES_"
 
 
 def _setting(default: Any, parse: Callable[[str], Any], meaning: str) -> Any:
+    """Declare a setting.
+
+    Args:
+        default: Its value when its variable is unset or blank.
+        parse: Reads the variable's text, or raises a ValueError whose message continues the variable's name.
+        meaning: Its line in the manual.
+    """
     return field(default=default, repr=False, metadata={"parse": parse, "meaning": meaning})
 
 
-def _at_least(least: float, kind: Callable[[str], float] = int) -> Callable[[str], float]:
+def _at_least(least: float, number_type: Callable[[str], float] = int) -> Callable[[str], float]:
+    noun = "whole number" if number_type is int else "number"
+    complaint = f"must be a {noun} of at least {least}"
+
     def parse(text: str) -> float:
         try:
-            if least <= kind(text) < 1e12:
-                return kind(text)
+            number = number_type(text)
         except ValueError:
-            pass
-        raise ValueError(f"must be a {'whole ' * (kind is int)}number of at least {least}")
+            raise ValueError(complaint) from None
+        if not least <= number < 1e12:
+            raise ValueError(complaint)
+        return number
 
     return parse
 
 
 def _url(*schemes: str) -> Callable[[str], str]:
+    beginnings = " or ".join(f"{scheme}://" for scheme in schemes)
+
     def parse(text: str) -> str:
         if urlsplit(text).scheme not in schemes:
-            raise ValueError(f"must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
+            raise ValueError(f"must start with {beginnings}")
         return text
 
     return parse
 
 
-def _storage(text: str) -> str:
-    return Path(text).as_uri() if text.startswith("/") else _url("file", "s3")(text)
+def _storage_url(text: str) -> str:
+    if text.startswith("/"):
+        return Path(text).as_uri()
+    return _url("file", "s3")(text)
+
+
+def _public_url(text: str) -> str:
+    return _url("https", "http")(text).rstrip("/")
+
+
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().absolute()
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
@@ -65,7 +88,9 @@ def _words(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Settings:
-    home: Path = _setting(None, lambda text: Path(text).expanduser().absolute(), "Folder for the embedded files.")
+    """The settings of one process. `from_env` reads them, and fills in the defaults that depend on `home`."""
+
+    home: Path = _setting(None, _folder, "Folder for the embedded files.")
     database_url: str = _setting(
         None,
         _url("postgresql", "postgresql+psycopg", "sqlite"),
@@ -76,7 +101,9 @@ class Settings:
         _url("redis", "rediss", "sqla+sqlite"),
         "Wake-up calls for workers: `redis://...`. SQLite in the home folder.",
     )
-    storage_url: str = _setting(None, _storage, "Tables and rules: `s3://bucket/prefix` or a path. The home folder.")
+    storage_url: str = _setting(
+        None, _storage_url, "Tables and rules: `s3://bucket/prefix` or a path. The home folder."
+    )
     api_key: str | None = _setting(
         None, _key, "An admin key for the tenant `default`; also the key that the client sends."
     )
@@ -100,11 +127,7 @@ class Settings:
     retention_days: float | None = _setting(
         None, _at_least(1e-6, float), "Datasets, jobs and unpublished rule sets are deleted at this age. Never."
     )
-    public_url: str | None = _setting(
-        None,
-        lambda text: _url("https", "http")(text).rstrip("/"),
-        "The address that EHRs call; their tokens' audience.",
-    )
+    public_url: str | None = _setting(None, _public_url, "The address that EHRs call; their tokens' audience.")
     cds_clients: Path | None = _setting(None, Path, "A JSON file of the CDS clients whose tokens are trusted.")
     fhir_codes: Path | None = _setting(None, Path, "A JSON file of further diagnosis codes and drug names.")
     cors_origins: tuple[str, ...] = _setting((), _words, "Origins whose pages may call the CDS Hooks and FHIR routes.")
@@ -112,18 +135,12 @@ class Settings:
 
     @classmethod
     def from_env(cls, environ: Mapping[str, str] = os.environ) -> "Settings":
-        known = {PREFIX + setting.name.upper(): setting for setting in fields(cls)}
-        values = {}
-        for variable, text in environ.items():
-            if variable in known and text.strip():
-                try:
-                    values[known[variable].name] = known[variable].metadata["parse"](text.strip())
-                except ValueError as error:
-                    raise SettingsError(f"{variable} {error}.") from None
-            # Kubernetes adds variables with this prefix too, so only near misses are refused.
-            elif variable not in known and (close := get_close_matches(variable, known, n=1, cutoff=0.93)):
-                raise SettingsError(f"{variable} is not a setting. Did you mean {close[0]}?")
-        settings = cls(**values)
+        """Read the settings from the variables in `environ`.
+
+        Raises:
+            SettingsError: A value is wrong, or a variable's name looks like a misspelt setting.
+        """
+        settings = cls(**_read_variables(environ))
         home = settings.home or user_data_path("cardiorules", appauthor=False)
         return replace(
             settings,
@@ -132,3 +149,26 @@ class Settings:
             broker_url=settings.broker_url or f"sqla+sqlite:///{home}/broker.sqlite",
             storage_url=settings.storage_url or (home / "objects").as_uri(),
         )
+
+
+def _read_variables(environ: Mapping[str, str]) -> dict[str, Any]:
+    """Parse the variables that are set, and return their values by the setting's name."""
+    by_variable = {PREFIX + setting.name.upper(): setting for setting in fields(Settings)}
+    values = {}
+    for variable, text in environ.items():
+        if variable not in by_variable:
+            _refuse_near_miss(variable, by_variable)
+        elif text.strip():
+            setting = by_variable[variable]
+            try:
+                values[setting.name] = setting.metadata["parse"](text.strip())
+            except ValueError as error:
+                raise SettingsError(f"{variable} {error}.") from None
+    return values
+
+
+def _refuse_near_miss(variable: str, known_variables: Iterable[str]) -> None:
+    # Kubernetes adds variables with our prefix too, so an unknown one is not a fault in itself.
+    close_matches = get_close_matches(variable, known_variables, n=1, cutoff=0.93)
+    if close_matches:
+        raise SettingsError(f"{variable} is not a setting. Did you mean {close_matches[0]}?")

@@ -1,8 +1,9 @@
-"""Puts the application together, with what happens around every request."""
+"""The Flask application, and what happens around every request."""
 
 import logging
 import re
 import time
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from cardiorules.backend.database import new_id
 from cardiorules.backend.store import Store
 from cardiorules_service.audit import AuditTrail
 from cardiorules_service.auth import Gate
+from cardiorules_service.context import Caller
 from cardiorules_service.contract import build_api
 from cardiorules_service.metrics import LATENCY
 from cardiorules_service.problems import answer_errors_as_problems
@@ -22,52 +24,100 @@ from cardiorules_service.routing import MAX_JSON_BYTES
 
 _REQUEST_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
+_PROBES = ("/healthz", "/readyz", "/metrics")
+_SCOPES_OF_EHR_PODS = {"ehr", "metrics"}
 _SAFE_HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-store")]
 
 log = logging.getLogger(__name__)
 
 
 def create_app(store: Store) -> Flask:
-    app, gate, trail = Flask(__name__, static_folder=None), Gate(store), AuditTrail(store)
+    """Make the application that serves this store."""
+    app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES
     app.url_map.merge_slashes = False
-    app.extensions |= {"store": store, "gate": gate, "audit": trail, "celery": broker.celery_app(store.settings)}
+    app.extensions["store"] = store
+    app.extensions["gate"] = Gate(store)
+    app.extensions["audit"] = AuditTrail(store)
+    app.extensions["celery"] = broker.celery_app(store.settings)
     build_api(app)
     answer_errors_as_problems(app)
     if store.settings.cors_origins:
-        # Exact origins: flask-cors would take one with a special character for a pattern.
-        origins = [re.compile(re.escape(origin) + r"\Z") for origin in store.settings.cors_origins]
-        CORS(app, resources=[r"/cds-services.*", r"/fhir/.*"], origins=origins, methods=["GET", "POST"],
-             allow_headers=["Authorization", "Content-Type"], always_send=False)  # fmt: skip
+        _allow_origins(app, store.settings.cors_origins)
 
     @app.before_request
-    def admit() -> None:
-        sent = request.environ.get("HTTP_X_REQUEST_ID", "")
+    def before_request() -> None:
         g.started = time.perf_counter()
-        logs.context.set({"request_id": sent if _REQUEST_ID.fullmatch(sent) else new_id()})
-        scopes = getattr(app.view_functions.get(request.endpoint or ""), "scopes", ())
-        if scopes and store.settings.routes == "ehr" and not {"ehr", "metrics"} & set(scopes):
-            raise NotFound
-        if scopes and request.method != "OPTIONS":
-            g.caller = gate.identify(request)
-            gate.admit(g.caller, scopes)
+        logs.context.set({"request_id": _request_id()})
+        _admit_caller(app)
 
     @app.after_request
-    def account(response: Response) -> Response:
-        seconds, status, state = time.perf_counter() - g.started, response.status_code, vars(g._get_current_object())
-        rule, caller, request_id = request.url_rule, state.get("caller"), (logs.context.get() or {})["request_id"]
-        # The route's pattern, never the address: a caller could put anything there.
-        method, route = request.method if request.method in _METHODS else "other", rule.rule if rule else "unknown"
-        _latency(method, route, status).observe(seconds)
-        if caller and rule and getattr(app.view_functions[rule.endpoint], "audited", False):
-            trail.record(caller, f"{method} {route}", status, {"request_id": request_id, **state.get("audit", {})})
-        fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
-        level = logging.DEBUG if route in ("/healthz", "/readyz", "/metrics") and status == 200 else logging.INFO
-        log.log(level, "request", extra={"fields": fields | ({"tenant": caller.tenant} if caller else {})})
+    def after_request(response: Response) -> Response:
+        request_id = (logs.context.get() or {})["request_id"]
+        _record_request(app, request_id, response.status_code)
         response.headers.extend([("X-Request-Id", request_id), *_SAFE_HEADERS])
         return response
 
     return app
+
+
+def _allow_origins(app: Flask, origins: Sequence[str]) -> None:
+    # flask-cors would take an origin with a special character for a pattern.
+    exact_origins = [re.compile(re.escape(origin) + r"\Z") for origin in origins]
+    CORS(
+        app,
+        resources=[r"/cds-services.*", r"/fhir/.*"],
+        origins=exact_origins,
+        methods=["GET", "POST"],
+        allow_headers=["Authorization", "Content-Type"],
+        always_send=False,
+    )
+
+
+def _request_id() -> str:
+    """Return the caller's X-Request-Id if it is safe to log, and otherwise a new one."""
+    sent_id: str = request.environ.get("HTTP_X_REQUEST_ID", "")
+    return sent_id if _REQUEST_ID.fullmatch(sent_id) else new_id()
+
+
+def _admit_caller(app: Flask) -> None:
+    """Identify the caller, and refuse one who may not use the route."""
+    view = app.view_functions.get(request.endpoint or "")
+    scopes = getattr(view, "scopes", ())
+    if not scopes:
+        return
+    if app.extensions["store"].settings.routes == "ehr" and _SCOPES_OF_EHR_PODS.isdisjoint(scopes):
+        raise NotFound
+    # A browser's CORS preflight carries no credentials.
+    if request.method == "OPTIONS":
+        return
+    gate: Gate = app.extensions["gate"]
+    g.caller = gate.identify(request)
+    gate.admit(g.caller, scopes)
+
+
+def _record_request(app: Flask, request_id: str, status: int) -> None:
+    """Add the request to the metrics, the log and, if its route is audited, the audit trail."""
+    # Each use of Flask's proxies costs a look-up, so each is used as little as can be.
+    state = vars(g._get_current_object())
+    url_rule = request.url_rule
+    seconds = time.perf_counter() - state["started"]
+    caller: Caller | None = state.get("caller")
+    # Only known methods and the route's pattern are recorded: a caller could put anything in an address.
+    method = request.method if request.method in _METHODS else "other"
+    route = url_rule.rule if url_rule else "unknown"
+
+    _latency(method, route, status).observe(seconds)
+
+    if caller and url_rule and getattr(app.view_functions[url_rule.endpoint], "audited", False):
+        details = {"request_id": request_id, **state.get("audit", {})}
+        app.extensions["audit"].record(caller, f"{method} {route}", status, details)
+
+    fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
+    if caller:
+        fields["tenant"] = caller.tenant
+    is_healthy_probe = route in _PROBES and status == 200
+    log.log(logging.DEBUG if is_healthy_probe else logging.INFO, "request", extra={"fields": fields})
 
 
 @cache

@@ -1,8 +1,10 @@
-"""Who is calling, whether they may, and whether they call too often."""
+"""The checks on a caller: who is calling, whether they may, and whether they call too often."""
 
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from flask import Request
 
@@ -15,15 +17,41 @@ from cardiorules_service.problems import ProblemError
 _TRUST_SECONDS = 1.0
 """How long a key is trusted without asking the database, and so how long a revocation takes on other processes."""
 
+_BATCHES_A_MINUTE = 200
+
+
+class _TrustedKey(NamedTuple):
+    """A key that the database has lately said is valid."""
+
+    caller: Caller
+    until: float
+
+
+@dataclass
+class _Allowance:
+    """The requests that this process has drawn from a tenant's limit for one minute."""
+
+    minute: int
+    left: int = 0
+    limit_reached: bool = False
+
 
 class Gate:
+    """The check that every request to a route with scopes must pass."""
+
     def __init__(self, store: Store) -> None:
-        self._store, self._tokens = store, TokenChecker(store)
-        self._known: dict[str, tuple[Caller, float]] = {}
-        self._allowance: dict[str, tuple[int, int]] = {}
-        self._lock = threading.Lock()
+        self._store = store
+        self._tokens = TokenChecker(store)
+        self._trusted_keys: dict[str, _TrustedKey] = {}
+        self._allowances: dict[str, _Allowance] = {}
+        self._allowance_lock = threading.Lock()
 
     def identify(self, request: Request) -> Caller:
+        """Find out who sent the request, from its key or its token.
+
+        Raises:
+            ProblemError: It has neither, or one that is not valid (401).
+        """
         scheme, _, secret = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
         caller = self._caller(secret.strip(), request) if scheme.lower() == "bearer" else None
         if caller is None:
@@ -32,38 +60,63 @@ class Gate:
         return caller
 
     def admit(self, caller: Caller, scopes: Sequence[str]) -> None:
+        """Let the caller use a route that is open to these scopes, and count the request.
+
+        Raises:
+            ProblemError: The caller has another scope (403), or its tenant has called too often (429).
+        """
         if caller.scope not in scopes:
             raise ProblemError(403, "forbidden", f"This call needs a key with the scope {' or '.join(scopes)}.")
-        self._spend(caller.tenant)
+        minute, second = divmod(int(time.time()), 60)
+        if not self._spend_request(caller.tenant, minute):
+            detail = f"The limit is {self._store.settings.requests_per_minute} requests a minute."
+            raise ProblemError(429, "rate-limited", detail, headers={"Retry-After": str(60 - second)})
 
     def forget_keys(self) -> None:
-        self._known.clear()
+        """Look every key up again, so that a revocation takes effect at once in this process."""
+        self._trusted_keys.clear()
 
     def _caller(self, secret: str, request: Request) -> Caller | None:
-        caller, until = self._known.get(secret, (None, 0.0))
-        if time.time() < until:
-            return caller
-        if secret.startswith("ey") and secret.count(".") == 2:
+        trusted = self._trusted_keys.get(secret)
+        if trusted and time.time() < trusted.until:
+            return trusted.caller
+        is_json_web_token = secret.startswith("ey") and secret.count(".") == 2
+        if is_json_web_token:
             return self._tokens.caller(secret, request.path)
         key = keys.find_valid(self._store, secret)
         if key is None:
-            self._known.pop(secret, None)
+            self._trusted_keys.pop(secret, None)
             return None
         caller = Caller(key.tenant, key.scope, f"key:{key.id}", key.name)
-        self._known[secret] = caller, min(time.time() + _TRUST_SECONDS, key.expires_at or float("inf"))
+        until = time.time() + _TRUST_SECONDS
+        if key.expires_at:
+            until = min(until, key.expires_at)
+        self._trusted_keys[secret] = _TrustedKey(caller, until)
         return caller
 
-    def _spend(self, tenant: str) -> None:
-        """Each process draws requests from the tenant's shared count in small batches, to spare a write a request."""
-        limit, (minute, second) = self._store.settings.requests_per_minute, divmod(int(time.time()), 60)
-        with self._lock:
-            drawn_in, left = self._allowance.get(tenant, (0, 0))
-            if drawn_in != minute or left == 0:
-                batch = max(1, limit // 200)
-                with self._store.database.begin() as connection:
-                    drawn = counters.add(connection, f"requests:{tenant}:{minute}", batch, 60 * (minute + 2))
-                left = min(batch, limit - drawn + batch) or -1
-            self._allowance[tenant] = minute, left - 1
-        if left < 0:
-            detail = f"The limit is {limit} requests a minute."
-            raise ProblemError(429, "rate-limited", detail, headers={"Retry-After": str(60 - second)})
+    def _spend_request(self, tenant: str, minute: int) -> bool:
+        """Take one request from the tenant's limit for this minute. Return False if none is left."""
+        with self._allowance_lock:
+            allowance = self._allowances.get(tenant)
+            if allowance is None or allowance.minute != minute:
+                allowance = _Allowance(minute)
+                self._allowances[tenant] = allowance
+            if allowance.left == 0 and not allowance.limit_reached:
+                allowance.left = self._draw_batch(tenant, minute)
+                allowance.limit_reached = allowance.left == 0
+            if allowance.limit_reached:
+                return False
+            allowance.left -= 1
+            return True
+
+    def _draw_batch(self, tenant: str, minute: int) -> int:
+        """Draw requests from the count that all processes share, and return how many were granted.
+
+        Drawing a batch at a time spares a write for each request.
+        """
+        limit = self._store.settings.requests_per_minute
+        batch = max(1, limit // _BATCHES_A_MINUTE)
+        with self._store.database.begin() as connection:
+            drawn = counters.add(connection, f"requests:{tenant}:{minute}", batch, expires_at=60 * (minute + 2))
+        drawn_before = drawn - batch
+        return max(0, min(batch, limit - drawn_before))

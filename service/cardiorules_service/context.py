@@ -13,25 +13,45 @@ from cardiorules.clinical.fhir.codes import CodeLists, code_lists
 
 @dataclass(frozen=True)
 class Caller:
+    """Whoever sent a request.
+
+    Attributes:
+        tenant: The tenant whose records the caller reaches.
+        scope: What the caller may do; one of `keys.SCOPES`.
+        identity: A key's id or a token's issuer, for the audit trail.
+        name: A name for people to read.
+    """
+
     tenant: str
     scope: str
     identity: str
-    """A key's id or a token's issuer."""
     name: str
 
 
 def store() -> Store:
+    """Return the store of the application that is answering."""
     return cast(Store, current_app.extensions["store"])
 
 
 def site_codes() -> CodeLists:
-    """The clinical codes that this service knows, with the site's additions."""
+    """Return the clinical codes that this service knows, with the site's additions."""
     return code_lists(store().settings.fhir_codes)
 
 
 def caller() -> Caller:
+    """Return whoever sent the current request."""
     return cast(Caller, g.caller)
 
 
-def own(table: Table, record_id: str, field: str = "id") -> records.Row:
-    return records.find(store(), table, caller().tenant, record_id, field)
+def own(sql_table: Table, record_id: str, field: str = "id") -> records.Row:
+    """Find one of the calling tenant's records.
+
+    Args:
+        sql_table: The kind of record.
+        record_id: The id, as the caller sent it.
+        field: The part of the request that held the id, for the error.
+
+    Raises:
+        NotFoundError: The tenant has no such record.
+    """
+    return records.find(store(), sql_table, caller().tenant, record_id, field)

@@ -22,18 +22,26 @@ This is a research and decision-support tool, not a certified medical device."""
 
 
 class _Converter(MarshmallowPlugin.Converter):  # type: ignore[misc,valid-type]
+    """A converter that also publishes a schema's docstring, and whether it takes unknown members."""
+
     def schema2jsonschema(self, schema: Any) -> Any:
-        described = super().schema2jsonschema(schema)
-        if summary := (type(schema) if isinstance(schema, Schema) else schema).__dict__.get("__doc__"):
-            described["description"] = " ".join(summary.split())
-        return described | {"additionalProperties": schema.opts.unknown != RAISE}
+        """Describe a marshmallow schema, given as a class or an instance, in JSON Schema."""
+        json_schema = super().schema2jsonschema(schema)
+        schema_class = type(schema) if isinstance(schema, Schema) else schema
+        docstring = vars(schema_class).get("__doc__")
+        if docstring:
+            json_schema["description"] = " ".join(docstring.split())
+        return json_schema | {"additionalProperties": schema.opts.unknown != RAISE}
 
 
 class _Plugin(MarshmallowPlugin):
+    """apispec's marshmallow plugin, with our converter."""
+
     Converter = _Converter
 
 
 def build_api(app: Flask) -> flask_smorest.Api:
+    """Add every route to the application, with the contract at /openapi.json and its page at /docs."""
     app.config.update(
         API_TITLE="cardiorules",
         API_VERSION=__version__,
@@ -59,8 +67,11 @@ def build_api(app: Flask) -> flask_smorest.Api:
 
 
 def contract_text() -> str:
-    plain = orjson.loads(orjson.dumps(build_api(Flask(__name__)).spec.to_dict(), option=orjson.OPT_NON_STR_KEYS))
-    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=120)
+    """Write the contract as the text of `openapi.yaml`."""
+    contract = build_api(Flask(__name__)).spec.to_dict()
+    # A trip through JSON leaves only plain types, and makes the status codes text.
+    plain_contract = orjson.loads(orjson.dumps(contract, option=orjson.OPT_NON_STR_KEYS))
+    return yaml.safe_dump(plain_contract, sort_keys=False, allow_unicode=True, width=120)
 
 
 if __name__ == "__main__":

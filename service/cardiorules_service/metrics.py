@@ -20,30 +20,35 @@ LATENCY = Histogram(
 )
 
 
-class _Jobs:
+class _JobCollector:
+    """A Prometheus collector that reads the figures about jobs from the database."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
-        job = schema.jobs.c
+        """Yield the metrics as they are now."""
+        oldest_age = Now() - func.min(schema.jobs.c.created_at)
+        measuring_queue = select(func.count(), oldest_age).where(jobs.is_ready())
+        counting_running = select(func.count()).where(schema.jobs.c.state == "running")
+        ended = CounterMetricFamily("cardiorules_jobs", "Jobs that have ended.", labels=["state"])
         with self._store.database.connect() as connection:
-            depth, age = connection.execute(
-                select(func.count(), Now() - func.min(job.created_at)).where(jobs.is_ready())
-            ).one()
-            running = connection.execute(select(func.count()).where(job.state == "running")).scalar_one()
-            outcomes = CounterMetricFamily("cardiorules_jobs", "Jobs that have ended.", labels=["state"])
+            depth, age = connection.execute(measuring_queue).one()
+            running = connection.execute(counting_running).scalar_one()
             for state in jobs.ENDED:
-                outcomes.add_metric([state], counters.read(connection, f"jobs:{state}"))
+                ended.add_metric([state], counters.read(connection, f"jobs:{state}"))
         yield GaugeMetricFamily("cardiorules_queue_depth", "Jobs waiting for a worker.", depth)
         yield GaugeMetricFamily("cardiorules_queue_age_seconds", "Age of the oldest waiting job.", age or 0)
         yield GaugeMetricFamily("cardiorules_jobs_running", "Jobs on a worker now.", running)
-        yield outcomes
+        yield ended
 
 
 def exposition(store: Store) -> bytes:
+    """Write the server's metrics, and those of the store's jobs, in Prometheus's text format."""
     registry = CollectorRegistry()
-    registry.register(_Jobs(store))
-    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-        return generate_latest(REGISTRY) + generate_latest(registry)
-    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    return generate_latest(registry)
+    registry.register(_JobCollector(store))
+    is_under_gunicorn = "PROMETHEUS_MULTIPROC_DIR" in os.environ
+    if is_under_gunicorn:
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        return generate_latest(registry)
+    return generate_latest(REGISTRY) + generate_latest(registry)

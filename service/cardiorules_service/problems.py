@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem, or on the FHIR routes as an OperationOutcome."""
+"""Answering every error as an RFC 9457 problem, or on the FHIR routes as an OperationOutcome."""
 
 import logging
 from collections.abc import Sequence
@@ -13,17 +13,38 @@ from cardiorules.backend.jobs import QueueFullError
 from cardiorules.backend.objects import StorageError
 from cardiorules.backend.records import ConflictError, NotFoundError
 from cardiorules.errors import InputError, TooLargeError
+from cardiorules.runtime.values import Json
 from cardiorules_service.answers import FHIR_JSON, answer
 
 PROBLEM_JSON = "application/problem+json"
 _STATUS_OF = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
-_FHIR_ISSUES = {400: "structure", 401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 422: "invalid"}
-_FHIR_ISSUES |= {405: "not-supported", 415: "not-supported", 429: "throttled", 503: "transient"}
+_FHIR_ISSUE_CODES = {
+    400: "structure",
+    401: "login",
+    403: "forbidden",
+    404: "not-found",
+    405: "not-supported",
+    413: "too-long",
+    415: "not-supported",
+    422: "invalid",
+    429: "throttled",
+    503: "transient",
+}
 
 log = logging.getLogger(__name__)
 
 
 class ProblemError(Exception):
+    """An error that says how it is to be answered.
+
+    Args:
+        status: The HTTP status.
+        code: The kind of error, for programs.
+        detail: The cause and the remedy, for people.
+        errors: The faults in single fields.
+        headers: Further headers of the response.
+    """
+
     def __init__(
         self,
         status: int,
@@ -32,31 +53,47 @@ class ProblemError(Exception):
         errors: Sequence[InputError] = (),
         headers: dict[str, str] | None = None,
     ) -> None:
-        self.status, self.code, self.detail, self.errors, self.headers = status, code, detail, errors, headers or {}
+        self.status = status
+        self.code = code
+        self.detail = detail
+        self.errors = errors
+        self.headers = headers or {}
 
     @classmethod
     def of(cls, errors: Sequence[InputError]) -> "ProblemError":
-        more = f" ({len(errors) - 1} more in `errors`)" if len(errors) > 1 else ""
-        return cls(_STATUS_OF.get(type(errors[0]), 422), errors[0].code, f"{errors[0]}{more}", errors)
+        """Make one problem of the errors in a request. The first gives it its status, its code and its detail."""
+        first = errors[0]
+        detail = str(first)
+        if len(errors) > 1:
+            detail += f" ({len(errors) - 1} more in `errors`)"
+        return cls(_STATUS_OF.get(type(first), 422), first.code, detail, errors)
 
 
 def answer_errors_as_problems(app: Flask) -> None:
-    for kind in (Exception, HTTPException):
-        app.register_error_handler(kind, _answer)
+    """Make the application answer every exception as a problem."""
+    app.register_error_handler(Exception, _answer)
+    # flask-smorest has a handler of its own for these, which this replaces.
+    app.register_error_handler(HTTPException, _answer)
 
 
 def _answer(error: Exception) -> Response:
     problem = _problem_for(error)
     if request.path.startswith("/fhir/"):
-        issue = {
-            "severity": "error",
-            "code": _FHIR_ISSUES.get(problem.status, "exception"),
-            "diagnostics": problem.detail,
-        }
-        return answer(
-            {"resourceType": "OperationOutcome", "issue": [issue]}, problem.status, problem.headers, FHIR_JSON
-        )
-    body = {
+        return answer(_as_operation_outcome(problem), problem.status, problem.headers, FHIR_JSON)
+    return answer(_as_problem_json(problem), problem.status, problem.headers, PROBLEM_JSON)
+
+
+def _as_operation_outcome(problem: ProblemError) -> Json:
+    issue = {
+        "severity": "error",
+        "code": _FHIR_ISSUE_CODES.get(problem.status, "exception"),
+        "diagnostics": problem.detail,
+    }
+    return {"resourceType": "OperationOutcome", "issue": [issue]}
+
+
+def _as_problem_json(problem: ProblemError) -> Json:
+    return {
         "type": "about:blank",
         "title": HTTPStatus(problem.status).phrase,
         "status": problem.status,
@@ -64,7 +101,6 @@ def _answer(error: Exception) -> Response:
         "detail": problem.detail,
         "errors": [{"field": error.field, "message": error.message} for error in problem.errors],
     }
-    return answer(body, problem.status, problem.headers, PROBLEM_JSON)
 
 
 def _problem_for(error: Exception) -> ProblemError:
@@ -75,14 +111,12 @@ def _problem_for(error: Exception) -> ProblemError:
     if isinstance(error, QueueFullError):
         detail = "Too many of your jobs are waiting. Send this one again when some have ended."
         return ProblemError(429, "queue-full", detail, headers={"Retry-After": "5"})
+    if isinstance(error, HTTPException) and error.code == 413:
+        return ProblemError(413, "too-large", f"This call takes a body of up to {request.max_content_length:,} bytes.")
     if isinstance(error, HTTPException) and error.code:
+        code = error.name.lower().replace(" ", "-")
         headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
-        detail = error.description or error.name
-        if error.code == 413:
-            return ProblemError(
-                413, "too-large", f"This call takes a body of up to {request.max_content_length:,} bytes."
-            )
-        return ProblemError(error.code, error.name.lower().replace(" ", "-"), detail, headers=headers)
+        return ProblemError(error.code, code, error.description or error.name, headers=headers)
     if isinstance(error, OperationalError | InterfaceError | PoolTimeoutError | StorageError):
         log.error("database or storage unavailable", exc_info=error)
         detail = "The database or the storage did not answer. Send the request again."

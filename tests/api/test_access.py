@@ -127,7 +127,7 @@ def test_every_error_is_a_problem(api, method, path, options, status):
 
 def test_the_contract_is_valid_and_not_stale(local):
     assert Path(__file__).parents[2].joinpath("openapi.yaml").read_text() == contract_text(), (
-        "Run: uv run python -m service.contract > openapi.yaml"
+        "Run: uv run python -m cardiorules_service.contract > openapi.yaml"
     )
     validate(CONTRACT)
     assert local.send("GET", "/openapi.json", headers={"Authorization": ""}).json == CONTRACT

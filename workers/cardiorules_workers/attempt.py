@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy.exc import DBAPIError
 
@@ -12,61 +12,80 @@ from cardiorules.backend.jobs import Attempt
 from cardiorules.backend.objects import StorageError
 from cardiorules.errors import InputError
 from cardiorules_workers.lease import Lease, LeaseLostError
-from cardiorules_workers.tasks import TASKS
+from cardiorules_workers.tasks import TASKS, Product
 
 Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 120
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 0.8
+_OUT_OF_MEMORY = "The worker ran out of memory. Narrow the search."
+_INTERNAL_FAULT = "The job met a fault in cardiorules. The worker's log has its place, under the job's id."
 
 log = logging.getLogger(__name__)
 
 
+class _Failure(NamedTuple):
+    """Why a job failed, as `Attempt.fail` takes it."""
+
+    code: str
+    detail: str
+    field: str | None = None
+
+
 def run_attempt(attempt: Attempt) -> None:
-    job, started = attempt.job, time.monotonic()
-    token = logs.context.set({"job_id": job.id, "attempt": job.attempt, "tenant": job.tenant})
+    """Run a claimed job under its lease, and log how the attempt ended."""
+    job = attempt.job
+    started = time.monotonic()
+    context_token = logs.context.set({"job_id": job.id, "attempt": job.attempt, "tenant": job.tenant})
     log.info("job started")
     try:
         with Lease(attempt) as lease:
-            outcome = _run(attempt, lease)
+            ending = _compute_and_record(attempt, lease)
     except LeaseLostError:
-        outcome = "stopped"
+        ending = "stopped"
     except (StorageError, DBAPIError):
         # The lease will run out, and the job will run again.
         log.exception("job interrupted")
-        outcome = "interrupted"
-    log.info("job ended", extra={"fields": {"outcome": outcome, "seconds": round(time.monotonic() - started, 3)}})
-    logs.context.reset(token)
+        ending = "interrupted"
+    seconds = round(time.monotonic() - started, 3)
+    log.info("job ended", extra={"fields": {"outcome": ending, "seconds": seconds}})
+    logs.context.reset(context_token)
 
 
-def _run(attempt: Attempt, lease: Lease) -> str:
-    failure: tuple[str, str, str | None]
+def _compute_and_record(attempt: Attempt, lease: Lease) -> str:
+    """Compute the job, record its product or its failure, and return a word for how it ended."""
+    result = _compute(attempt, lease)
+    if isinstance(result, _Failure):
+        _patiently(lease, lambda: attempt.fail(result.code, result.detail, result.field))
+        return "failed"
+    lease.report("saving", 1.0)
+    if result.files:
+        _patiently(lease, lambda: attempt.write(result.files))
+    recorded = _patiently(lease, lambda: attempt.succeed(result.ruleset, result.result))
+    return "succeeded" if recorded else "stopped"
+
+
+def _compute(attempt: Attempt, lease: Lease) -> Product | _Failure:
     try:
-        product = _patiently(lease, lambda: TASKS[attempt.job.kind](attempt.store, attempt.job, lease.report))
+        task = TASKS[attempt.job.kind]
+        return _patiently(lease, lambda: task(attempt.store, attempt.job, lease.report))
     except InputError as error:
-        failure = error.code, error.message, error.field
+        return _Failure(error.code, error.message, error.field)
     except (LeaseLostError, StorageError, DBAPIError, KeyboardInterrupt, SystemExit):
+        # These are no fault of the job's.
         raise
     except MemoryError:
-        failure = "over-budget", "The worker ran out of memory. Narrow the search.", None
+        return _Failure("over-budget", _OUT_OF_MEMORY)
     except BaseException:  # A panic in polars is no Exception.
         log.exception("job crashed")
-        failure = (
-            "internal",
-            "The job met a fault in cardiorules. The worker's log has its place, under the job's id.",
-            None,
-        )
-    else:
-        lease.report("saving", 1.0)
-        if product.files:
-            _patiently(lease, lambda: attempt.write(product.files))
-        return "succeeded" if _patiently(lease, lambda: attempt.succeed(product.ruleset, product.result)) else "stopped"
-    _patiently(lease, lambda: attempt.fail(*failure))
-    return "failed"
+        return _Failure("internal", _INTERNAL_FAULT)
 
 
 def _patiently(lease: Lease, action: Callable[[], Result]) -> Result:
-    """Sit out a restart of the database or the storage, rather than spend one of the job's attempts on it."""
-    deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.1
+    """Repeat an action through a restart of the database or the storage, so as not to spend an attempt on that."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    pause = _FIRST_PAUSE_SECONDS
     while True:
         try:
             return action()
@@ -76,4 +95,4 @@ def _patiently(lease: Lease, action: Callable[[], Result]) -> Result:
             log.warning("waiting for the database or the storage", exc_info=True)
         time.sleep(pause)
         lease.check()
-        pause = min(2 * pause, 0.8)
+        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

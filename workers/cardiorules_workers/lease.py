@@ -1,4 +1,4 @@
-"""Keeps a running job's lease, reports its progress, and stops it when it is taken away or passes a budget."""
+"""A running job's lease, which tells the sweeper that its worker is alive."""
 
 import contextvars
 import logging
@@ -24,12 +24,22 @@ class LeaseLostError(Exception):
 
 
 class Lease:
+    """The hold that an attempt has on its job, for the length of a `with` block.
+
+    A thread renews the lease, records the job's progress and watches its budgets. Once the job is taken away or passes
+    a budget, the lease is lost: the job's next `report` or `check` raises `LeaseLostError`.
+    """
+
     def __init__(self, attempt: Attempt) -> None:
-        self._attempt, self._settings = attempt, attempt.store.settings
+        self._attempt = attempt
+        self._settings = attempt.store.settings
+        # One tuple, so that the thread never reads a step with another step's fraction.
         self._progress: tuple[str | None, float] = (None, 0.0)
-        self._done, self._lost = threading.Event(), False
+        self._done = threading.Event()
+        self._lost = False
 
     def __enter__(self) -> Self:
+        # The copied context gives the thread's log lines the job's id.
         threading.Thread(target=contextvars.copy_context().run, args=(self._watch,), daemon=True).start()
         return self
 
@@ -37,35 +47,43 @@ class Lease:
         self._done.set()
 
     def report(self, step: str, fraction: float) -> None:
-        self._progress = step, fraction
+        """Note the job's current `step` and the `fraction` of the job that is done, and then `check`."""
+        self._progress = (step, fraction)
         self.check()
 
     def check(self) -> None:
+        """Raise `LeaseLostError` if the job must stop."""
         if self._lost:
             raise LeaseLostError
 
     def _watch(self) -> None:
-        started = renewed = time.monotonic()
-        process = psutil.Process()
-        while not self._lost:
-            if self._done.wait(_WATCH_SECONDS):
-                return
-            try:
-                if excess := self._over_budget(time.monotonic() - started, process.memory_info().rss):
-                    self._attempt.fail("over-budget", f"{excess} Narrow the search, or ask for a larger budget.")
-                    self._lost = True
-                elif time.monotonic() - renewed >= _RENEW_SECONDS:
-                    renewed, self._lost = time.monotonic(), not self._attempt.renew(*self._progress)
-            except DBAPIError:
-                log.warning("lease not renewed", exc_info=True)
+        self._keep_until_done_or_lost()
         # Compiled code cannot be interrupted. If the job does not stop by itself, Celery replaces this process.
         if not self._done.wait(_GRACE_SECONDS):
             log.info("job stopped by force")
             os._exit(0)
 
-    def _over_budget(self, seconds: float, memory: int) -> str | None:
+    def _keep_until_done_or_lost(self) -> None:
+        started = time.monotonic()
+        last_renewal = started
+        process = psutil.Process()
+        while not self._lost and not self._done.wait(_WATCH_SECONDS):
+            now = time.monotonic()
+            excess = self._describe_excess(now - started, process.memory_info().rss)
+            try:
+                if excess:
+                    self._attempt.fail("over-budget", f"{excess} Narrow the search, or ask for a larger budget.")
+                    self._lost = True
+                elif now - last_renewal >= _RENEW_SECONDS:
+                    self._lost = not self._attempt.renew(*self._progress)
+                    last_renewal = now
+            except DBAPIError:
+                log.warning("lease not renewed", exc_info=True)
+
+    def _describe_excess(self, seconds: float, memory_bytes: int) -> str | None:
+        """Say which budget the job has passed, or return None if it is within both."""
         if seconds > self._settings.job_seconds:
             return f"The job ran longer than {self._settings.job_seconds:g} seconds (CARDIORULES_JOB_SECONDS)."
-        if memory > self._settings.job_memory_mb * 2**20:
+        if memory_bytes > self._settings.job_memory_mb * 2**20:
             return f"The job needed more than {self._settings.job_memory_mb} MB (CARDIORULES_JOB_MEMORY_MB)."
         return None

@@ -1,73 +1,94 @@
-"""Puts right whatever a fault left behind. Any number of sweepers may run at once."""
+"""The sweeper, which puts right whatever a fault left behind. Any number of sweepers may run at once."""
 
 import logging
 import time
+from collections import defaultdict
+from collections.abc import Callable
 
 from celery import Celery
-from sqlalchemy import or_, select, update
+from sqlalchemy import select, update
 
 from cardiorules.backend import broker, counters, deletion, jobs, removals, schema
 from cardiorules.backend.database import Now
+from cardiorules.backend.records import Row
 from cardiorules.backend.store import Store
 
 _SWEEP_SECONDS = 1.0
-_FIRST_REMINDER_SECONDS, _LONGEST_REMINDER_SECONDS = 3, 30
+_FIRST_REMINDER_SECONDS = 3
+_LONGEST_REMINDER_SECONDS = 30
+_REMINDERS_A_SWEEP = 200
 
 log = logging.getLogger(__name__)
-job = schema.jobs.c
+_job = schema.jobs.c
 
 
 def sweep_for_ever(store: Store, app: Celery) -> None:
+    """Sweep the store once a second, waking workers through the Celery application `app`."""
     while True:
         sweep(store, app)
         time.sleep(_SWEEP_SECONDS)
 
 
 def sweep(store: Store, app: Celery) -> None:
-    for chore in (_recover_lost_jobs, _share_workers, lambda store: _remind_workers(store, app), _tidy):
+    """Do each chore once on the store, waking workers through `app`. A chore that fails does not stop the others."""
+    chores: list[Callable[[], None]] = [
+        lambda: _recover_lost_jobs(store),
+        lambda: _share_workers(store),
+        lambda: _remind_workers(store, app),
+        lambda: _delete_expired(store),
+    ]
+    for chore in chores:
         try:
-            chore(store)
+            chore()
         except Exception:
             log.warning("sweep failed", exc_info=True)
 
 
 def _recover_lost_jobs(store: Store) -> None:
-    if count := jobs.hand_back(store, job.lease_until < Now(), lost=True):
+    count = jobs.hand_back(store, _job.lease_until < Now(), lost=True)
+    if count:
         log.warning("jobs lost their worker", extra={"fields": {"jobs": count}})
 
 
 def _share_workers(store: Store) -> None:
-    """While a tenant waits, one that runs at least two jobs more gives up its youngest."""
-    waited = job.created_at < Now() - store.settings.fair_wait_seconds
+    """Free a slot for a tenant that has waited: one that runs at least two jobs more gives up its youngest."""
+    has_waited = _job.created_at < Now() - store.settings.fair_wait_seconds
     with store.database.connect() as connection:
-        waiting = connection.scalars(select(job.tenant).where(jobs.is_ready(), waited).distinct()).all()
-        running = connection.execute(select(job.id, job.tenant, job.started_at).where(job.state == "running")).all()
-    held = {tenant: [row for row in running if row.tenant == tenant] for tenant in {row.tenant for row in running}}
-    most = max(held.values(), key=len, default=[])
-    if any(len(held.get(tenant, ())) + 2 <= len(most) for tenant in waiting):
-        with store.database.begin() as connection:
-            # One at a time over all sweepers, so that the freed slot is taken before the next is judged.
-            turn = int(time.time() // store.settings.fair_wait_seconds)
-            if counters.add(connection, f"sharing:{turn}", expires_at=time.time() + 3600) > 1:
-                return
-        jobs.hand_back(store, job.id == max(most, key=lambda row: row.started_at).id)
+        waiting_tenants = connection.scalars(select(_job.tenant).where(jobs.is_ready(), has_waited).distinct()).all()
+        running = connection.execute(select(_job.id, _job.tenant, _job.started_at).where(_job.state == "running")).all()
+    running_by_tenant: dict[str, list[Row]] = defaultdict(list)
+    for job in running:
+        running_by_tenant[job.tenant].append(job)
+    jobs_of_busiest = max(running_by_tenant.values(), key=len, default=[])
+    is_unfair = any(len(running_by_tenant[tenant]) + 2 <= len(jobs_of_busiest) for tenant in waiting_tenants)
+    if is_unfair and _take_turn_to_share(store):
+        youngest = max(jobs_of_busiest, key=lambda job: job.started_at)
+        jobs.hand_back(store, _job.id == youngest.id)
+
+
+def _take_turn_to_share(store: Store) -> bool:
+    """Say whether this sweeper is the first in this period, so that a freed slot is taken before the next is judged."""
+    period = int(time.time() // store.settings.fair_wait_seconds)
+    with store.database.begin() as connection:
+        return counters.add(connection, f"sharing:{period}", expires_at=time.time() + 3600) == 1
 
 
 def _remind_workers(store: Store, app: Celery) -> None:
     """Announce waiting jobs again, at growing gaps, in case their message was lost."""
-    silent, age = Now() - job.announced_at, job.announced_at - job.created_at
-    due = or_(silent > _LONGEST_REMINDER_SECONDS, (silent > _FIRST_REMINDER_SECONDS) & (silent > age / 2))
+    silence = Now() - _job.announced_at
+    age_when_announced = _job.announced_at - _job.created_at
+    gap_has_passed = (silence > _FIRST_REMINDER_SECONDS) & (silence > age_when_announced / 2)
+    is_due = (silence > _LONGEST_REMINDER_SECONDS) | gap_has_passed
     with store.database.connect() as connection:
-        overdue = connection.scalars(select(job.id).where(jobs.is_ready(), due).limit(200)).all()
-    if overdue and broker.announce(app, len(overdue)):
+        due_ids = connection.scalars(select(_job.id).where(jobs.is_ready(), is_due).limit(_REMINDERS_A_SWEEP)).all()
+    if due_ids and broker.announce(app, len(due_ids)):
+        noting = update(schema.jobs).where(_job.id.in_(due_ids), _job.state == "queued").values(announced_at=Now())
         with store.database.begin() as connection:
-            connection.execute(
-                update(schema.jobs).where(job.id.in_(overdue), job.state == "queued").values(announced_at=Now())
-            )
+            connection.execute(noting)
 
 
-def _tidy(store: Store) -> None:
+def _delete_expired(store: Store) -> None:
     if store.settings.retention_days:
         deletion.delete_older_than(store, store.settings.retention_days)
     counters.drop_expired(store.database)
-    removals.clear(store)
+    removals.remove_due_folders(store)

@@ -1,4 +1,4 @@
-"""Alembic's entry. `cardiorules migrate` hands it a connection."""
+"""The script that Alembic runs to migrate. `database.migrate` hands it a connection."""
 
 from alembic import context
 

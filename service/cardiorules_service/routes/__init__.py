@@ -1,4 +1,4 @@
-"""The routes, a module a resource."""
+"""The routes, with a module for each resource. A view's docstring is published in the OpenAPI contract."""
 
 from cardiorules_service.routes import (
     cds,

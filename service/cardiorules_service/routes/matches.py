@@ -1,8 +1,9 @@
-from typing import Any
+"""The routes that say which rules fit a patient."""
 
 from flask import Response
 
 from cardiorules.backend.records import Row
+from cardiorules.runtime.values import Json
 from cardiorules_service import audit
 from cardiorules_service.answers import whole_list
 from cardiorules_service.published import current_publication, match, readable_ruleset
@@ -19,24 +20,25 @@ _EXAMPLE = {"records": [{"age": 61, "sex": "male", "sbp": 152, "hdl": {"value": 
 @routes.operation(
     "POST /v1/rulesets/<ruleset_id>/matches", EHR, _MATCHES, body=MatchRequestSchema, example=_EXAMPLE, audited=True
 )
-def match_records(ruleset_id: str, body: dict[str, Any]) -> Response:
+def match_records(ruleset_id: str, body: Json) -> Response:
     """Match records against a rule set.
 
     A missing, unseen or impossible value leaves a rule undecided; it is never read as "no". An EHR's credentials
     reach only a published rule set, and its population then applies.
     """
-    return _matches(*readable_ruleset(ruleset_id), body)
+    ruleset, publication = readable_ruleset(ruleset_id)
+    return _matches(ruleset, publication, body)
 
 
 @routes.operation(
     "POST /v1/publications/<name>/matches", EHR, _MATCHES, body=MatchRequestSchema, example=_EXAMPLE, audited=True
 )
-def match_published(name: str, body: dict[str, Any]) -> Response:
+def match_published(name: str, body: Json) -> Response:
     """Match records against a publication's current version. Only patients known to be in its population get rules."""
     publication, ruleset = current_publication(name)
     return _matches(ruleset, publication, body)
 
 
-def _matches(ruleset: Row, publication: Row | None, body: dict[str, Any]) -> Response:
+def _matches(ruleset: Row, publication: Row | None, body: Json) -> Response:
     audit.note(patients=len(body["records"]))
     return whole_list(match(ruleset, publication, body["records"], body["stage"], body["limit"]))

@@ -1,3 +1,5 @@
+"""The routes for probes and monitoring."""
+
 from flask import Response
 from marshmallow import Schema
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -12,6 +14,7 @@ from cardiorules_service.schemas.common import text
 routes = Routes("operations", "For probes and monitoring.")
 
 
+# The answer of both probes. A docstring here would be published in the contract.
 class HealthSchema(Schema):
     status = text()
 

@@ -1,6 +1,7 @@
+"""The routes that publish rule sets to EHRs, and that list, roll back and withdraw publications."""
+
 import re
 from dataclasses import asdict
-from typing import Any
 
 from flask import Response
 
@@ -9,6 +10,7 @@ from cardiorules.backend.records import NotFoundError, Row, moment
 from cardiorules.clinical.fhir.chart import CHARTED
 from cardiorules.errors import InputError, listed
 from cardiorules.predict.matching.population import resolve_population
+from cardiorules.runtime.values import Json
 from cardiorules.tables.notices import Notice
 from cardiorules_service import audit
 from cardiorules_service.answers import answer, nothing, page_of_records
@@ -48,47 +50,65 @@ _EXAMPLE = {
     example=_EXAMPLE,
     audited=True,
 )
-def publish(name: str, body: dict[str, Any]) -> Response:
+def publish(name: str, body: Json) -> Response:
     """Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name."""
     if not _NAME.fullmatch(name) or name == RISK_SERVICE:
         raise InputError("name", f"Use up to 63 lower-case letters, digits, - and _, other than {RISK_SERVICE}.")
     ruleset = own(schema.rulesets, body["ruleset_id"], "ruleset_id")
-    summary, matcher = ruleset.description["summary"], matcher_of(ruleset, None)
-    outcome, population = summary["spec"]["outcome"], body["population"]
-    if outcome is None:
+    spec = ruleset.description["summary"]["spec"]
+    if spec["outcome"] is None:
         raise InputError("ruleset_id", "Only rules that predict an outcome can be published.")
-    conditions = resolve_population(population["conditions"], matcher.vocabulary)
-    needed = {*matcher.columns, *(condition.column for condition in conditions)}
-    uncharted = sorted(name for name in needed if matcher.vocabulary.concept_of(name) not in CHARTED)
-    message = f"FHIR data do not give {listed(uncharted)}, so CDS Hooks cannot decide conditions on them."
+    concept_by_column = _concepts_needed(ruleset, body["population"])
     description = {
         "title": body.get("title", name),
-        "outcome": body.get("outcome") or " = ".join(str(part) for part in outcome.values() if part is not None),
-        "population": population,
-        "validated": summary["spec"]["holdout"] > 0,
-        "concepts": [concept for concept in CHARTED if concept in map(matcher.vocabulary.concept_of, needed)],
+        "outcome": body.get("outcome") or _outcome_text(spec["outcome"]),
+        "population": body["population"],
+        "validated": spec["holdout"] > 0,
+        "concepts": [concept for concept in CHARTED if concept in concept_by_column.values()],
         "restores": None,
-        "warnings": [asdict(Notice("not-in-fhir", message))] if uncharted else [],
+        "warnings": _fhir_warnings(concept_by_column),
     }
     return _add_version(name, ruleset.id, description)
+
+
+def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str | None]:
+    """Map each column that the rules or the population use to its clinical concept, if it has one."""
+    matcher = matcher_of(ruleset, None)
+    conditions = resolve_population(population["conditions"], matcher.vocabulary)
+    columns = [*matcher.columns, *(condition.column for condition in conditions)]
+    return {column: matcher.vocabulary.concept_of(column) for column in columns}
+
+
+def _outcome_text(outcome: Json) -> str:
+    return " = ".join(str(part) for part in outcome.values() if part is not None)
+
+
+def _fhir_warnings(concept_by_column: dict[str, str | None]) -> list[Json]:
+    uncharted = sorted(column for column, concept in concept_by_column.items() if concept not in CHARTED)
+    if not uncharted:
+        return []
+    message = f"FHIR data do not give {listed(uncharted)}, so CDS Hooks cannot decide conditions on them."
+    return [asdict(Notice("not-in-fhir", message))]
 
 
 @routes.operation(
     "POST /v1/publications/<name>/rollback", ADMIN, PublicationSchema, body=RollbackSchema, example={}, audited=True
 )
-def roll_back(name: str, body: dict[str, Any]) -> Response:
+def roll_back(name: str, body: Json) -> Response:
     """Publish an earlier version again, as the next version."""
     history = _history(name)
-    # Rolling back twice goes further back, not to and fro.
-    wanted = body.get("version", (history[0].description["restores"] or history[0].version) - 1)
+    newest = history[0]
+    # A rollback counts as the version that it restored, so that rolling back twice goes further back.
+    in_force = newest.description["restores"] or newest.version
+    wanted = body.get("version", in_force - 1)
     for version in history:
         if version.version == wanted:
             return _add_version(name, version.ruleset_id, version.description | {"restores": wanted})
-    raise InputError("version", f"There is no such earlier version. The newest is {history[0].version}.")
+    raise InputError("version", f"There is no such earlier version. The newest is {newest.version}.")
 
 
 @routes.operation("GET /v1/publications", ANALYST, list_of(PublicationVersionSchema), query=PageQuerySchema)
-def list_publications(query: dict[str, Any]) -> Response:
+def list_publications(query: Json) -> Response:
     """List the current version of each publication."""
     return page_of_records(schema.publications, query, _describe, publications.IS_CURRENT)
 
@@ -102,12 +122,13 @@ def get_publication(name: str) -> Response:
 @routes.operation("DELETE /v1/publications/<name>", ADMIN, status=204, audited=True)
 def withdraw_publication(name: str) -> Response:
     """Withdraw a publication with all its versions. The audit records keep who published what."""
-    audit.note(publication=name, version=_history(name)[0].version)
+    newest = _history(name)[0]
+    audit.note(publication=name, version=newest.version)
     publications.withdraw(store(), caller().tenant, name)
     return nothing()
 
 
-def _add_version(name: str, ruleset_id: str, description: dict[str, Any]) -> Response:
+def _add_version(name: str, ruleset_id: str, description: Json) -> Response:
     publisher = f"{caller().name} ({caller().identity})"
     version = publications.add_version(store(), caller().tenant, name, ruleset_id, publisher, description)
     audit.note(publication=name, version=version, ruleset_id=ruleset_id)
@@ -115,7 +136,9 @@ def _add_version(name: str, ruleset_id: str, description: dict[str, Any]) -> Res
 
 
 def _history(name: str) -> list[Row]:
-    if not (history := publications.history(store(), caller().tenant, name) if _NAME.fullmatch(name) else []):
+    """List a publication's versions, newest first, or raise `NotFoundError`."""
+    history = publications.history(store(), caller().tenant, name) if _NAME.fullmatch(name) else []
+    if not history:
         raise NotFoundError("name", "There is no such publication.")
     return history
 
@@ -125,12 +148,12 @@ def _with_history(name: str) -> Response:
     return answer(history[0] | {"history": history})
 
 
-def _describe(version: Row) -> dict[str, Any]:
-    origin = {"published_by": version.published_by, "published_at": moment(version.created_at)}
+def _describe(version: Row) -> Json:
     return {
         "name": version.name,
         "version": version.version,
         "ruleset_id": version.ruleset_id,
         **version.description,
-        **origin,
+        "published_by": version.published_by,
+        "published_at": moment(version.created_at),
     }

@@ -1,3 +1,5 @@
+"""The schemas of API keys and audit records."""
+
 from marshmallow import Schema, fields, validate
 
 from cardiorules.backend.keys import SCOPES

@@ -1,9 +1,16 @@
-"""Celery's part: a message says only that a job is waiting. Which job runs is decided in the database."""
+"""The broker, which wakes workers through Celery.
+
+A message says only that some job is waiting. Which job runs is decided in the database.
+"""
 
 import logging
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from celery import Celery
+from celery.loaders.base import BaseLoader
 
 from cardiorules.backend.settings import Settings
 
@@ -13,8 +20,28 @@ _EMBEDDED = "sqla+sqlite:///"
 log = logging.getLogger(__name__)
 
 
+class _InstalledOnlyLoader(BaseLoader):
+    """A Celery loader that imports no file of the user's.
+
+    Celery's own loaders put the current folder first on `sys.path` while they import. A `secrets.py` in that folder
+    would then run in place of the standard library's.
+    """
+
+    def import_from_cwd(self, module: str, imp: Any = None, package: str | None = None) -> ModuleType:
+        """Import `module` in the ordinary way."""
+        return import_module(module, package)
+
+    def read_configuration(self, env: str = "") -> dict[str, Any]:
+        """Ignore CELERY_CONFIG_MODULE, which can only be meant for another program."""
+        return {}
+
+
 def celery_app(settings: Settings) -> Celery:
-    app = Celery("cardiorules", broker=settings.broker_url, set_as_current=False)
+    """Make the Celery application for the broker that the settings name."""
+    # The only built-in fixup is Django's, which also puts the current folder on `sys.path`.
+    app = Celery(
+        "cardiorules", broker=settings.broker_url, loader=_InstalledOnlyLoader, fixups=[], set_as_current=False
+    )
     # No late acknowledgement and no result backend: the job table does the work of both.
     app.conf.update(
         task_default_queue="cardiorules",
@@ -43,7 +70,15 @@ def celery_app(settings: Settings) -> Celery:
 
 
 def announce(app: Celery, jobs: int = 1) -> bool:
-    """A failure loses nothing: the sweeper announces waiting jobs again."""
+    """Wake workers for waiting jobs.
+
+    Args:
+        app: The application from `celery_app`.
+        jobs: How many jobs are waiting. Each gets one message.
+
+    Returns:
+        Whether the broker took the messages. If not, nothing is lost: the sweeper announces waiting jobs again.
+    """
     try:
         for _ in range(jobs):
             app.send_task(TASK, ignore_result=True, retry=False)
@@ -54,8 +89,13 @@ def announce(app: Celery, jobs: int = 1) -> bool:
 
 
 def reset_embedded(settings: Settings) -> None:
-    """The SQLite transport never deletes a message, and processes race to create its tables."""
-    if settings.broker_url.startswith(_EMBEDDED):
-        Path(settings.broker_url.removeprefix(_EMBEDDED)).unlink(missing_ok=True)
-        with celery_app(settings) as app:
-            announce(app)
+    """Start the broker afresh, if the settings name the embedded one.
+
+    The SQLite transport never deletes a message, so its file is deleted here. A first message then creates its
+    tables, which the API and the worker would otherwise race to do.
+    """
+    if not settings.broker_url.startswith(_EMBEDDED):
+        return
+    Path(settings.broker_url.removeprefix(_EMBEDDED)).unlink(missing_ok=True)
+    with celery_app(settings) as app:
+        announce(app)

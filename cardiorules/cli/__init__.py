@@ -12,14 +12,11 @@ def main() -> None:
     """Mine, test and serve rules about cardiac patients."""
 
 
-for _command in (
-    analysis.demo,
-    analysis.mine,
-    processes.serve,
-    processes.api,
-    processes.worker,
-    processes.sweeper,
-    processes.migrate,
-    keys.keys,
-):
-    main.add_command(_command)
+main.add_command(analysis.demo)
+main.add_command(analysis.mine)
+main.add_command(processes.serve)
+main.add_command(processes.api)
+main.add_command(processes.worker)
+main.add_command(processes.sweeper)
+main.add_command(processes.migrate)
+main.add_command(keys.keys)

@@ -6,21 +6,28 @@ from typing import Any
 
 import click
 
-from cardiorules.cli.failures import plainly
+from cardiorules.runtime.values import Json
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
-def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
-    if not all("=" in pair for pair in given):
-        raise click.BadParameter("Write NAME=VALUE.")
-    return [(name, value) for name, _, value in (pair.partition("=") for pair in given)]
+def _split_pairs(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts:
+        name, equals_sign, value = text.partition("=")
+        if not equals_sign:
+            raise click.BadParameter("Write NAME=VALUE.")
+        pairs.append((name, value))
+    return pairs
 
 
-def _in_a_folder(_context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    if path and not path.parent.is_dir():
+def _check_destination(_context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Refuse a file that could not be written, before any time is spent on mining."""
+    if path is None:
+        return None
+    if not path.parent.is_dir():
         raise click.BadParameter(f"There is no folder {path.parent}.")
-    if path and option.name == "output" and path.suffix not in (".csv", ".parquet", ".json"):
+    if option.name == "output" and path.suffix not in (".csv", ".parquet", ".json"):
         raise click.BadParameter("End the name in .csv, .parquet or .json.")
     return path
 
@@ -33,8 +40,10 @@ def _json_or_text(text: str) -> Any:
 
 
 @click.command()
-@click.option("--report", type=_FILE, callback=_in_a_folder, help="Also write the Apriori rules' HTML report here.")
-@click.option("--save-cohort", type=_FILE, callback=_in_a_folder, help="Only write the cohort to this CSV file.")
+@click.option(
+    "--report", type=_FILE, callback=_check_destination, help="Also write the Apriori rules' HTML report here."
+)
+@click.option("--save-cohort", type=_FILE, callback=_check_destination, help="Only write the cohort to this CSV file.")
 def demo(report: Path | None, save_cohort: Path | None) -> None:
     """Mine a synthetic cohort with Apriori and C4.5, through a temporary service."""
     if save_cohort:
@@ -43,12 +52,13 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
         synthetic_cohort().write_csv(save_cohort)
         return
     from cardiorules.cli.session import connected
-    from cardiorules.client import ServiceError
 
-    with plainly(ServiceError), connected(None) as session:
+    with connected(None) as session:
+        # This import is slow, so it is done while the worker warms up.
         from cardiorules.synthetic import synthetic_cohort
 
-        dataset = session.upload(synthetic_cohort().write_csv().encode(), "a synthetic cohort (no real patients)")
+        csv = synthetic_cohort().write_csv().encode()
+        dataset = session.upload(csv, "a synthetic cohort (no real patients)")
         for algorithm in ("apriori", "c45"):
             ruleset = session.mine(dataset, {"algorithm": algorithm, "outcome": {"column": "chd", "value": 1}})
             session.show(ruleset)
@@ -67,14 +77,21 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
     "options",
     metavar="NAME=JSON",
     multiple=True,
-    callback=_pairs,
+    callback=_split_pairs,
     help="Any job option, as in max_conditions=2.",
 )
 @click.option(
-    "--read", "reading", metavar="NAME=VALUE", multiple=True, callback=_pairs, help="Any upload option, as in decimal=,"
+    "--read",
+    "reading",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_split_pairs,
+    help="Any upload option, as in decimal=,",
 )
-@click.option("--output", type=_FILE, callback=_in_a_folder, help="Write all rules to a .csv, .parquet or .json file.")
-@click.option("--report", type=_FILE, callback=_in_a_folder, help="Write the HTML report.")
+@click.option(
+    "--output", type=_FILE, callback=_check_destination, help="Write all rules to a .csv, .parquet or .json file."
+)
+@click.option("--report", type=_FILE, callback=_check_destination, help="Write the HTML report.")
 @click.option(
     "--url",
     envvar="CARDIORULES_URL",
@@ -94,25 +111,42 @@ def mine(
 ) -> None:
     """Mine a file and print the shortlist."""
     from cardiorules.cli.session import connected
-    from cardiorules.client import ServiceError
 
-    if any(path and path.exists() and path.samefile(file) for path in (output, report)):
-        raise click.UsageError("That would overwrite the file being mined. Choose another name.")
-    spec: dict[str, Any] = {"algorithm": algorithm, "exclude": list(exclude)} | (
-        {} if holdout is None else {"holdout": holdout}
-    )
-    with plainly(ServiceError), connected(url) as session:
-        dataset = session.upload(file, file.name, {name: [v for n, v in reading if n == name] for name, _ in reading})
+    for destination in (output, report):
+        if destination and destination.exists() and destination.samefile(file):
+            raise click.UsageError("That would overwrite the file being mined. Choose another name.")
+    spec: Json = {"algorithm": algorithm, "exclude": list(exclude)}
+    if holdout is not None:
+        spec["holdout"] = holdout
+
+    with connected(url) as session:
+        dataset = session.upload(file, file.name, _values_by_name(reading))
+        has_baskets = any(column["type"] == "items" for column in dataset["columns"])
         if outcome:
-            # A column's own name may have an equals sign in it, and so may a value.
-            whole = any(column["name"] == outcome for column in dataset["columns"])
-            column, _, value = (outcome, "", "") if whole else outcome.partition("=")
-            spec["outcome"] = {"column": column, "value": value or None}
-        elif not options and all(column["type"] != "items" for column in dataset["columns"]):
+            spec["outcome"] = _read_outcome(outcome, dataset)
+        elif not options and not has_baskets:
             raise click.UsageError("Name what to predict with --outcome COLUMN[=VALUE].")
-        ruleset = session.mine(dataset, spec | {name: _json_or_text(value) for name, value in options})
+        for name, text in options:
+            spec[name] = _json_or_text(text)
+
+        ruleset = session.mine(dataset, spec)
         session.show(ruleset)
         if output:
             session.save_rules(ruleset, output)
         if report:
             session.save_report(ruleset, report)
+
+
+def _values_by_name(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return values
+
+
+def _read_outcome(text: str, dataset: Json) -> Json:
+    """Read COLUMN or COLUMN=VALUE. A column's own name may have an equals sign in it, and so may a value."""
+    if any(column["name"] == text for column in dataset["columns"]):
+        return {"column": text, "value": None}
+    column_name, _, value = text.partition("=")
+    return {"column": column_name, "value": value or None}

@@ -1,4 +1,4 @@
-"""Datasets and rules on a terminal."""
+"""Printing datasets and rules on a terminal."""
 
 import sys
 from collections.abc import Sequence
@@ -9,60 +9,103 @@ from rich.table import Table
 from rich.text import Text
 
 from cardiorules.cli.failures import printable
-from cardiorules.client import Json
+from cardiorules.runtime.values import Json
 
-_console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 140)
+messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+"""The console for progress and other remarks, which stay out of a command's output."""
+_results = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 140)
+
+_MEASURES_SHOWN = 5
+_NOTICES_SHOWN = 10
+_HIDDEN_NOTICES = ("left-out", "nothing-to-learn")
 
 
-def dataset(found: Json, label: str) -> None:
-    _console.print(printable(f"Read {label}: {found['rows']:,} rows, {len(found['columns']):,} columns."))
-    _warnings(found["warnings"])
+def print_dataset(dataset: Json, label: str) -> None:
+    """Print the size and the warnings of a dataset, which the user knows as `label`."""
+    _results.print(printable(f"Read {label}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns."))
+    _print_notices(dataset["warnings"])
 
 
-def ruleset(found: Json, rules: Sequence[Json], stage: str) -> None:
-    funnel = ", ".join(f"{count:,} {name}" for name, count in found["funnel"].items() if count is not None)
-    _console.print(f"\n{found['spec']['algorithm']}: {funnel}", style="bold")
-    risk = found["framingham"]
+def print_ruleset(ruleset: Json, rules: Sequence[Json], stage: str) -> None:
+    """Print a rule set's summary and some of its rules.
+
+    Args:
+        ruleset: The rule set, as the API describes it.
+        rules: The rules to show.
+        stage: The stage of the funnel that they come from.
+    """
+    funnel = ", ".join(f"{count:,} {name}" for name, count in ruleset["funnel"].items() if count is not None)
+    _results.print(f"\n{ruleset['spec']['algorithm']}: {funnel}", style="bold")
     if rules:
-        _console.print(_table(rules, risk["model"] is not None))
-        rows = "held-out rows" if rules[0]["holdout"] else "mined rows, so rates are likely to be lower in new patients"
-        more = f" The first {len(rules)} {stage} rules are shown." if found["funnel"][stage] > len(rules) else ""
-        _console.print(f"Figures are from the {rows}.{more}")
-    if risk["model"]:
-        _console.print(
-            f"Framingham: the patients' mean {risk['years']:g}-year risk of {risk['outcome']}, by {risk['model']}."
-        )
-    else:
-        _console.print(printable(f"No Framingham risk: {risk['reason']}"))
-    if found["important_measures"]:
-        _console.print(
-            f"Important measures: {', '.join(measure['name'] for measure in found['important_measures'][:5])}."
-        )
-    _warnings([notice for notice in found["warnings"] if notice["code"] not in ("left-out", "nothing-to-learn")])
+        _results.print(_grid(rules, with_risk=ruleset["framingham"]["model"] is not None))
+        _results.print(_caption(rules, stage, ruleset["funnel"][stage]))
+    _results.print(_risk_sentence(ruleset["framingham"]))
+    measures = [measure["name"] for measure in ruleset["important_measures"] or ()]
+    if measures:
+        _results.print(f"Important measures: {', '.join(measures[:_MEASURES_SHOWN])}.")
+    _print_notices([notice for notice in ruleset["warnings"] if notice["code"] not in _HIDDEN_NOTICES])
 
 
-def _table(rules: Sequence[Json], with_risk: bool) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("Rule", overflow="fold")
-    for title in ("Events", "Rate", "Others", "Adjusted p", *["Framingham"] * with_risk):
-        table.add_column(title, justify="right", no_wrap=True)
+def _grid(rules: Sequence[Json], with_risk: bool) -> Table:
+    titles = ["Events", "Rate", "Others", "Adjusted p"]
+    if with_risk:
+        titles.append("Framingham")
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    grid.add_column("Rule", overflow="fold")
+    for title in titles:
+        grid.add_column(title, justify="right", no_wrap=True)
     for rule in rules:
-        n11, n10, n01, n00 = (rule["holdout"] or rule)["counts"].values()
-        adjusted, risk = rule["significance"]["p_adjusted"], rule["framingham"]
-        cells = [f"{n11}/{n11 + n10}", _share(n11, n11 + n10), _share(n01, n01 + n00)]
-        cells.append("-" if adjusted is None else f"{adjusted:.1g}" if adjusted else "<1e-300")
+        cells = [*_count_cells(rule), _p_value_cell(rule["significance"]["p_adjusted"])]
         if with_risk:
-            cells.append("-" if risk["mean_risk"] is None else f"{risk['mean_risk']:.0%} {risk['band'] or ''}")
-        table.add_row(Text(printable(rule["text"])), *cells)
-    return table
+            cells.append(_risk_cell(rule["framingham"]))
+        grid.add_row(Text(printable(rule["text"])), *cells)
+    return grid
+
+
+def _count_cells(rule: Json) -> list[str]:
+    """Write the rule's events, its rate and the other patients' rate, from the held-out rows if there are any."""
+    counts = rule["holdout"]["counts"] if rule["holdout"] else rule["counts"]
+    covered = counts["n11"] + counts["n10"]
+    others = counts["n01"] + counts["n00"]
+    return [f"{counts['n11']}/{covered}", _share(counts["n11"], covered), _share(counts["n01"], others)]
 
 
 def _share(part: int, whole: int) -> str:
     return f"{part / whole:.0%}" if whole else "-"
 
 
-def _warnings(notices: Sequence[Json]) -> None:
-    for notice in notices[:10]:
-        _console.print(printable(f"Note: {notice['message']}"), style="yellow")
-    if len(notices) > 10:
-        _console.print(f"There are {len(notices) - 10} more notes.", style="yellow")
+def _p_value_cell(p_value: float | None) -> str:
+    if p_value is None:
+        return "-"
+    if p_value == 0:
+        return "<1e-300"
+    return f"{p_value:.1g}"
+
+
+def _risk_cell(risk: Json) -> str:
+    if risk["mean_risk"] is None:
+        return "-"
+    return f"{risk['mean_risk']:.0%} {risk['band'] or ''}"
+
+
+def _caption(rules: Sequence[Json], stage: str, total: int) -> str:
+    if rules[0]["holdout"]:
+        caption = "Figures are from the held-out rows."
+    else:
+        caption = "Figures are from the mined rows, so rates are likely to be lower in new patients."
+    if total > len(rules):
+        caption += f" The first {len(rules)} {stage} rules are shown."
+    return caption
+
+
+def _risk_sentence(risk: Json) -> str:
+    if not risk["model"]:
+        return printable(f"No Framingham risk: {risk['reason']}")
+    return f"Framingham: the patients' mean {risk['years']:g}-year risk of {risk['outcome']}, by {risk['model']}."
+
+
+def _print_notices(notices: Sequence[Json]) -> None:
+    for notice in notices[:_NOTICES_SHOWN]:
+        _results.print(printable(f"Note: {notice['message']}"), style="yellow")
+    if len(notices) > _NOTICES_SHOWN:
+        _results.print(f"There are {len(notices) - _NOTICES_SHOWN} more notes.", style="yellow")

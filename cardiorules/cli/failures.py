@@ -1,4 +1,4 @@
-"""Faults that the user can mend are shown as one line, not a traceback."""
+"""Showing the faults that the user can mend as one line, not a traceback."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def plainly(*others: type[Exception]) -> Iterator[None]:
+    """End the command with one line and exit code 1 on wrong settings, wrong input, or one of the `others`."""
     expected: tuple[type[Exception], ...] = (SettingsError, InputError, *others)
     try:
         yield
@@ -22,12 +23,12 @@ def plainly(*others: type[Exception]) -> Iterator[None]:
 
 
 def printable(text: object) -> str:
-    """Text from a file must not steer the terminal."""
+    """Replace the control characters in `text` by spaces, so that text from a file cannot steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in str(text))
 
 
 def open_store() -> "Store":
-    """The store that the settings describe, checked."""
+    """Open the store that the settings name, or end the command if it is not ready for use."""
     from cardiorules.backend.database import check_schema
     from cardiorules.backend.settings import Settings
     from cardiorules.backend.store import Store

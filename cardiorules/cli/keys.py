@@ -1,4 +1,4 @@
-"""Making and revoking keys, for any tenant."""
+"""The commands that make, list and revoke the keys of any tenant."""
 
 import re
 
@@ -25,7 +25,8 @@ def create(tenant: str, scope: str, name: str, expires_in_days: float | None) ->
 
     if not re.fullmatch(r"[\w.-]{1,64}", tenant):
         raise click.BadParameter("Use up to 64 letters, digits, dots, - and _.", param_hint="--tenant")
-    click.echo(keys.create(open_store(), tenant, scope, name, expires_in_days)[1])
+    _, secret = keys.create(open_store(), tenant, scope, name, expires_in_days)
+    click.echo(secret)
 
 
 @keys.command("list")
@@ -33,9 +34,11 @@ def list_keys() -> None:
     """List all keys, without their secrets."""
     from cardiorules.backend import keys
 
-    rows = [keys.describe(key) for key in keys.every(open_store())]
-    for row in (*rows[:1], *(row.values() for row in rows)):
-        click.echo("\t".join(printable(cell or "-") for cell in row))
+    descriptions = [keys.describe(key) for key in keys.every(open_store())]
+    if descriptions:
+        click.echo("\t".join(descriptions[0].keys()))
+    for description in descriptions:
+        click.echo("\t".join(printable(value or "-") for value in description.values()))
 
 
 @keys.command()

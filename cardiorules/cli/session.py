@@ -1,113 +1,126 @@
 """A command's dealings with a service, with progress on standard error and results on standard output."""
 
 import json
-import os
-import secrets
-import signal
-import sys
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from cardiorules.cli import display
-from cardiorules.cli.failures import printable
-from cardiorules.client import Client, Json, ServiceError
-from cardiorules.errors import SettingsError
+from cardiorules.cli.display import messages
+from cardiorules.cli.failures import plainly, printable
+from cardiorules.client import Client, ServiceError
+from cardiorules.runtime.values import Json
 
-_messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
-_FIRST_START = "the first start on a machine compiles for about half a minute"
+_STARTING = "Starting a temporary service (the first start on a machine compiles for about half a minute)."
+_PATIENCE_SECONDS = 10
+_RULES_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Session:
+    """The steps of `demo` and `mine`. Each calls the service through `client` and tells the user."""
+
     client: Client
 
     def upload(self, table: Path | bytes, label: str, options: Mapping[str, Any] | None = None) -> Json:
-        with _messages.status("Uploading"):
+        """Upload a table, print what was read, and return the dataset.
+
+        Args:
+            table: A file's path or its bytes.
+            label: What to call it on the terminal.
+            options: The upload's query parameters.
+        """
+        with messages.status("Uploading"):
             dataset = self.client.upload(table, **(options or {}))
-        display.dataset(dataset, label)
+        display.print_dataset(dataset, label)
         return dataset
 
     def mine(self, dataset: Json, spec: Json) -> Json:
+        """Run a job with the options `spec` on the dataset, and return its rule set. Ctrl-C cancels the job."""
         job = self.client.submit(dataset["id"], spec)
-        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-        with Progress(*columns, console=_messages, transient=True, disable=not _messages.is_terminal) as bar:
-            task = bar.add_task("", total=1)
-
-            def show(job: Json) -> None:
-                step = "waiting for a worker" if job["state"] == "queued" else job["step"] or "starting"
-                bar.update(task, completed=job["progress"], description=f"{job['spec']['algorithm']}: {step}")
-
-            try:
-                job = self.client.wait(job["id"], show)
-            except KeyboardInterrupt:
-                with suppress(ServiceError):
-                    self.client.cancel(job["id"])
-                raise
+        try:
+            job = self._wait_with_progress_bar(job["id"])
+        except KeyboardInterrupt:
+            with suppress(ServiceError):
+                self.client.cancel(job["id"])
+            raise
         return self.client.get(f"/v1/rulesets/{job['ruleset_id']}")
 
     def show(self, ruleset: Json) -> None:
-        stage = next((name for name, count in reversed(ruleset["funnel"].items()) if count), "tested")
-        rules = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=stage, limit=20)["items"]
-        display.ruleset(ruleset, rules if stage != "tested" or ruleset["funnel"]["significant"] is None else [], stage)
+        """Print a rule set, with the rules that got furthest through its funnel."""
+        funnel = ruleset["funnel"]
+        stages_with_rules = [stage for stage, count in funnel.items() if count]
+        stage = stages_with_rules[-1] if stages_with_rules else "tested"
+        none_is_significant = stage == "tested" and funnel["significant"] is not None
+        if none_is_significant:
+            rules = []
+        else:
+            rules = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=stage, limit=_RULES_SHOWN)["items"]
+        display.print_ruleset(ruleset, rules, stage)
 
     def save_rules(self, ruleset: Json, path: Path) -> None:
-        if path.suffix != ".json":
-            return self._save(path, f"/v1/rulesets/{ruleset['id']}/rules", format=path.suffix[1:])
+        """Write all of a rule set's rules to `path`, in the format that its suffix names."""
+        if path.suffix == ".json":
+            self._write_json(ruleset, path)
+        else:
+            self._download(f"/v1/rulesets/{ruleset['id']}/rules", path, format=path.suffix.removeprefix("."))
+        messages.print(f"Wrote {printable(path)}")
+
+    def save_report(self, ruleset: Json, path: Path) -> None:
+        """Write a rule set's HTML report to `path`."""
+        self._download(f"/v1/rulesets/{ruleset['id']}/report", path)
+        messages.print(f"Wrote {printable(path)}")
+
+    def _wait_with_progress_bar(self, job_id: str) -> Json:
+        columns = [SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
+        with Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal) as bar:
+            task = bar.add_task("", total=1)
+
+            def update_bar(job: Json) -> None:
+                description = f"{job['spec']['algorithm']}: {_step_of(job)}"
+                bar.update(task, completed=job["progress"], description=description)
+
+            return self.client.wait(job_id, update_bar)
+
+    def _write_json(self, ruleset: Json, path: Path) -> None:
+        """Write the rules as they arrive, since there may be millions."""
         with path.open("w", encoding="utf-8") as file:
             file.write("[")
             for position, rule in enumerate(self.client.rules(ruleset["id"], limit=1000)):
-                file.write(",\n" * bool(position) + json.dumps(rule, ensure_ascii=False))
+                if position > 0:
+                    file.write(",\n")
+                file.write(json.dumps(rule, ensure_ascii=False))
             file.write("]\n")
-        return _messages.print(f"Wrote {printable(path)}")
 
-    def save_report(self, ruleset: Json, path: Path) -> None:
-        self._save(path, f"/v1/rulesets/{ruleset['id']}/report")
-
-    def _save(self, path: Path, address: str, **query: str) -> None:
-        with _messages.status("Downloading"):
+    def _download(self, address: str, path: Path, **query: str) -> None:
+        with messages.status("Downloading"):
             path.write_bytes(self.client.download(address, **query))
-        _messages.print(f"Wrote {printable(path)}")
+
+
+def _step_of(job: Json) -> str:
+    if job["state"] == "queued":
+        return "waiting for a worker"
+    return str(job["step"] or "starting")
 
 
 @contextmanager
 def connected(url: str | None) -> Iterator[Session]:
-    """To the service at `url`, or to a temporary one that leaves nothing behind."""
-    with ExitStack() as cleanup:
-        key = None
-        if url is None:
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                signal.signal(number, lambda number, _frame: sys.exit(128 + number))
-            url, key = _start_temporary_service(cleanup)
-        yield Session(cleanup.enter_context(Client(url, key, patience=10)))
+    """Open a session with the service at `url`, or with a temporary one if it is None.
 
+    An error that the user can mend ends the command with one plain line.
+    """
+    if url is not None:
+        with plainly(ServiceError), Client(url, patience=_PATIENCE_SECONDS) as client:
+            yield Session(client)
+        return
+    messages.print(_STARTING, style="dim")
+    # These are slow to import, and a session with a running service does not need them.
+    from cardiorules.cli.children import ChildDiedError
+    from cardiorules.cli.temporary import temporary_service
 
-def _start_temporary_service(cleanup: ExitStack) -> tuple[str, str]:
-    _messages.print(f"Starting a temporary service ({_FIRST_START}).", style="dim")
-    from cardiorules.cli.stack import Stack
-
-    home, key = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cardiorules-"))), secrets.token_hex()
-    # Only budgets carry over: a production database's address in the shell must not be used by a throwaway stack.
-    budgets = ("CARDIORULES_JOB_", "CARDIORULES_THREADS")
-    environ = {
-        name: text
-        for name, text in os.environ.items()
-        if not name.startswith("CARDIORULES_") or name.startswith(budgets)
-    }
-    ours = {"HOME": str(home), "API_KEY": key, "API_PROCESSES": "1", "CONCURRENCY": "1"}
-    environ |= {f"CARDIORULES_{name}": text for name, text in ours.items()} | {"TMPDIR": str(home)}
-    stack = cleanup.enter_context(Stack(0, environ, cleanup.enter_context((home / "log").open("wb"))))
-    cleanup.callback(stack.kill)
-    try:
-        with _messages.status("Starting"):
-            stack.wait_until_ready()
-    except SettingsError:
-        _messages.print((home / "log").read_text()[-3000:])
-        raise
-    return stack.url, key
+    with plainly(ServiceError, ChildDiedError), temporary_service(_PATIENCE_SECONDS) as client:
+        yield Session(client)

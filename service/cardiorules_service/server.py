@@ -1,4 +1,4 @@
-"""The application under gunicorn."""
+"""The gunicorn server that runs the application."""
 
 import gc
 import os
@@ -11,25 +11,36 @@ from gunicorn.glogging import Logger
 
 from cardiorules.backend import logs
 from cardiorules.backend.settings import Settings
+from cardiorules.backend.supervision import Crash, Supervisor
 
 
 class _Logger(Logger):  # type: ignore[misc]
+    """A gunicorn logger that writes through ours."""
+
     def setup(self, _config: Any) -> None:
+        """Add no handlers of gunicorn's own."""
         self.error_log.propagate = True
 
     def warning(self, message: str, *args: Any, **kwargs: Any) -> None:
-        # gunicorn quotes a malformed request, which may be the rest of an upload.
-        super().warning(
-            "Invalid request" if message.startswith("Invalid request") else message % args if args else message
-        )
+        """Log a warning. gunicorn's quote of a malformed request is left out, since it may be part of an upload."""
+        if message.startswith("Invalid request"):
+            super().warning("Invalid request")
+        else:
+            super().warning(message, *args)
 
 
-class Server(BaseApplication):  # type: ignore[misc]
-    def __init__(self, settings: Settings, bind: str) -> None:
-        self._settings, self._bind = settings, bind
+class _Server(BaseApplication):  # type: ignore[misc]
+    """The server. Unlike gunicorn's command, its base class imports nothing from the current folder."""
+
+    def __init__(self, settings: Settings, bind: str, supervisor: Supervisor, metrics_folder: str) -> None:
+        self._settings = settings
+        self._bind = bind
+        self._supervisor = supervisor
+        self._metrics_folder = metrics_folder
         super().__init__()
 
     def load_config(self) -> None:
+        """Set gunicorn's options."""
         options = {
             "bind": self._bind,
             "workers": self._settings.api_processes,
@@ -41,11 +52,14 @@ class Server(BaseApplication):  # type: ignore[misc]
             "keepalive": 75,
             "control_socket_disable": True,
             "logger_class": _Logger,
+            "child_exit": self._report_crash,
+            "on_exit": lambda _master: shutil.rmtree(self._metrics_folder),
         }
         for name, value in options.items():
             self.cfg.set(name, value)
 
     def load(self) -> Any:
+        """Make the application, in each of the server's processes."""
         # Imported after the fork: a process forked once polars has run deadlocks.
         from cardiorules.backend.store import Store
         from cardiorules_service.app import create_app
@@ -57,9 +71,21 @@ class Server(BaseApplication):  # type: ignore[misc]
         gc.freeze()
         return app
 
+    def _report_crash(self, master: Any, _process: Any) -> None:
+        # A process that was retired on purpose, as in a reload, leaves no gap.
+        if len(master.WORKERS) < master.num_workers:
+            self._supervisor.report(Crash("API process"))
 
-def serve(settings: Settings, bind: str) -> None:
-    folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = tempfile.mkdtemp(prefix="cardiorules-metrics-")
-    server = Server(settings, bind)
-    server.cfg.set("on_exit", lambda _master: shutil.rmtree(folder))
-    server.run()
+
+def serve(settings: Settings, bind: str, supervisor: Supervisor) -> None:
+    """Serve the API until a signal stops it.
+
+    Args:
+        settings: The service's settings.
+        bind: Where to listen, as HOST:PORT or as fd://N for a socket that is open already.
+        supervisor: Who is told when one of the server's processes crashes.
+    """
+    # The processes add up their metrics through files in this folder.
+    metrics_folder = tempfile.mkdtemp(prefix="cardiorules-metrics-")
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+    _Server(settings, bind, supervisor, metrics_folder).run()

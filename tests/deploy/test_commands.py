@@ -29,7 +29,12 @@ def environment(folder, **more):
 
 def command(folder, *arguments, code=0, **more):
     result = subprocess.run(
-        [BIN / "cardiorules", *arguments], cwd=folder, env=environment(folder, **more), capture_output=True, text=True
+        [BIN / "cardiorules", *arguments],
+        cwd=folder,
+        env=environment(folder, **more),
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert result.returncode == code, result.stderr
     assert "Traceback" not in result.stderr
@@ -42,7 +47,9 @@ class Served:
         self.url, self.output = f"http://127.0.0.1:{self.port}", folder / f"output-{self.port}"
         with self.output.open("w") as output:
             arguments = [BIN / "cardiorules", "serve", "--port", str(self.port)]
-            self.process = subprocess.Popen(arguments, env=environment(folder, **more), stdout=output, stderr=output)
+            self.process = subprocess.Popen(
+                arguments, cwd=folder, env=environment(folder, **more), stdout=output, stderr=output
+            )
 
     def __enter__(self):
         eventually(lambda: "Serving on" in self.output.read_text() or self.process.poll() is not None, 180)

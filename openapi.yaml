@@ -14,6 +14,159 @@ paths:
   /v1/datasets:
     post:
       parameters:
+      - in: query
+        name: name
+        description: A label for people. By default the file's name, if it was sent.
+        schema:
+          type: string
+          pattern: ^[^\x00-\x1f]{1,200}\Z
+        required: false
+      - in: query
+        name: format
+        description: By default, known from the content.
+        schema:
+          type: string
+          enum:
+          - csv
+          - tsv
+          - xlsx
+          - arff
+          - parquet
+          - json
+          - jsonl
+          - sav
+          - baskets
+          - fhir
+        required: false
+      - in: query
+        name: encoding
+        description: For text that is not UTF-8, UTF-16 or Windows-1252.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: delimiter
+        description: The character between cells.
+        schema:
+          type: string
+          pattern: ^[\t ,;:|~^#$]\Z
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: header_row
+        description: The row of names, from 1; 0 if there is none.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 200
+        required: false
+      - in: query
+        name: units_row
+        description: Whether the row under the header holds units.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: footer_rows
+        description: How many last rows are notes or totals.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 20
+        required: false
+      - in: query
+        name: short_rows
+        description: Accept rows that end early, their last cells being empty.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: sheet
+        description: The Excel sheet, where several hold tables.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: labels
+        description: false reads SPSS codes instead of their labels.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: missing
+        description: Further values that mean unknown, in any column.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: not_missing
+        description: Values such as `NA` that are real here.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: numeric
+        description: Columns to read as numbers; anything else in them is missing.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: categorical
+        description: Columns to read as categories, as written.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: case_sensitive
+        description: Keep categories apart that differ only in case.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: basket
+        description: 'In a long table of patients and codes: the patient''s column.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: item
+        description: 'In a long table of patients and codes: the code''s column.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: risk_factors
+        description: 'FHIR: take risk factors from before the event, or after.'
+        schema:
+          type: string
+          enum:
+          - before
+          - after
+        required: false
       - name: Idempotency-Key
         in: header
         description: Any unique text. Sending the same request with it again returns the first one's result.
@@ -1082,6 +1235,26 @@ paths:
           type: number
         required: false
       - in: query
+        name: min_conditions
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_conditions
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_patients
+        schema:
+          type: number
+        required: false
+      - in: query
         name: min_p_value
         schema:
           type: number
@@ -1112,22 +1285,12 @@ paths:
           type: number
         required: false
       - in: query
-        name: min_conditions
+        name: min_list_position
         schema:
           type: number
         required: false
       - in: query
-        name: max_conditions
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_patients
+        name: max_list_position
         schema:
           type: number
         required: false
@@ -1142,12 +1305,12 @@ paths:
           type: number
         required: false
       - in: query
-        name: min_list_position
+        name: min_holdout_confidence
         schema:
           type: number
         required: false
       - in: query
-        name: max_list_position
+        name: max_holdout_confidence
         schema:
           type: number
         required: false
@@ -1168,16 +1331,6 @@ paths:
         required: false
       - in: query
         name: max_odds_ratio_given_score
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_holdout_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_holdout_confidence
         schema:
           type: number
         required: false
@@ -3018,20 +3171,6 @@ components:
           minimum: 1
           maximum: 1000000
           description: Mine only this many columns, by information gain.
-        classifier:
-          type:
-          - string
-          - 'null'
-          default: null
-          enum:
-          - cba
-          - cmar
-          - cpar
-          - caep
-          - jep
-          - icaep
-          - null
-          description: Also build this classifier, for `/matches`.
         min_support:
           type:
           - number
@@ -3143,6 +3282,33 @@ components:
             type: number
             minimum: 0.0
             maximum: 1.0
+        classifier:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - cba
+          - cmar
+          - cpar
+          - caep
+          - jep
+          - icaep
+          - null
+          description: Also build this classifier, for `/matches`.
+        max_consequents:
+          type: integer
+          minimum: 1
+          maximum: 10
+          description: '`apriori` without an outcome: 1 by default.'
+        constraints:
+          description: '`apriori`: what may or must stand on each side.'
+          $ref: '#/components/schemas/Constraints'
+        thresholds:
+          type: object
+          description: '`apriori`: bounds on any measures, as in {"min_lift": 2}.'
+          additionalProperties:
+            type: number
         criterion:
           type: string
           enum:
@@ -3173,19 +3339,6 @@ components:
           minimum: 1
           maximum: 1000000000
           description: '`c45`: the most tests on a path.'
-        max_consequents:
-          type: integer
-          minimum: 1
-          maximum: 10
-          description: '`apriori` without an outcome: 1 by default.'
-        constraints:
-          description: '`apriori`: what may or must stand on each side.'
-          $ref: '#/components/schemas/Constraints'
-        thresholds:
-          type: object
-          description: '`apriori`: bounds on any measures, as in {"min_lift": 2}.'
-          additionalProperties:
-            type: number
         top_k:
           type: integer
           minimum: 1
@@ -3240,14 +3393,14 @@ components:
           - string
           - 'null'
           description: '`emerging`: a rule set mined on these rows before they gained columns.'
-        ordered:
-          type: boolean
-          description: '`cn2`: a list in which the first match decides (the default), or a set that votes.'
         beam_width:
           type: integer
           minimum: 1
           maximum: 100
           description: '`cn2` and `aq`: 5 by default.'
+        ordered:
+          type: boolean
+          description: '`cn2`: a list in which the first match decides (the default), or a set that votes.'
         rule_alpha:
           type: number
           minimum: 0.0
@@ -3596,6 +3749,185 @@ components:
       - n11
       additionalProperties: false
       description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
+    Significance:
+      type: object
+      properties:
+        chi_square:
+          type:
+          - number
+          - 'null'
+        chi_square_p:
+          type:
+          - number
+          - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+          description: Fisher's exact test, one-sided.
+        log10_p:
+          type:
+          - number
+          - 'null'
+          description: It does not underflow.
+        p_adjusted:
+          type:
+          - number
+          - 'null'
+          description: Corrected over the whole family. null where no honest correction exists.
+        significant:
+          type:
+          - boolean
+          - 'null'
+        p_productive:
+          type:
+          - number
+          - 'null'
+          description: The largest p-value against a rule with one condition fewer; for significant rules.
+      required:
+      - chi_square
+      - chi_square_p
+      - log10_p
+      - p_adjusted
+      - p_productive
+      - p_value
+      - significant
+      additionalProperties: false
+      description: On the held-out rows where there are any.
+    Holdout:
+      type: object
+      properties:
+        counts:
+          $ref: '#/components/schemas/Counts'
+        confidence:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - confidence
+      - counts
+      - interval
+      additionalProperties: false
+    BeyondScore:
+      type: object
+      properties:
+        observed_events:
+          type: integer
+        expected_events:
+          type:
+          - number
+          - 'null'
+          description: By the score, recalibrated to this cohort.
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+          description: Of the rule, given the score. null where it is infinite or undefined.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+        p_adjusted:
+          type:
+          - number
+          - 'null'
+      required:
+      - expected_events
+      - interval
+      - observed_events
+      - odds_ratio
+      - p_adjusted
+      - p_value
+      additionalProperties: false
+      description: What the rule adds to the risk score, among its scored and tested patients.
+    RuleRisk:
+      type: object
+      properties:
+        mean_risk:
+          type:
+          - number
+          - 'null'
+          description: The mean of the covered patients' own risks.
+        patients_scored:
+          type: integer
+        patients_with_prior_event:
+          type:
+          - integer
+          - 'null'
+          description: Among those scored. The equations were not made for them.
+        band:
+          type:
+          - string
+          - 'null'
+        beyond_score:
+          anyOf:
+          - $ref: '#/components/schemas/BeyondScore'
+          - type: 'null'
+      required:
+      - band
+      - beyond_score
+      - mean_risk
+      - patients_scored
+      - patients_with_prior_event
+      additionalProperties: false
+    Filled:
+      type: object
+      properties:
+        counts:
+          type: object
+          description: The four counts; their means, where there are several completions.
+          additionalProperties: true
+        confidence:
+          type:
+          - number
+          - 'null'
+        confidence_interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+        odds_ratio_interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+          description: One-sided, and not corrected.
+        missing_information:
+          type:
+          - number
+          - 'null'
+          description: The share of the odds ratio's variance due to gaps.
+      required:
+      - confidence
+      - counts
+      additionalProperties: false
+      description: On the mined rows with their gaps filled. With `multiple`, pooled over the completions by Rubin's rules.
     Measures:
       type: object
       properties:
@@ -3955,186 +4287,46 @@ components:
       - relative_risk
       additionalProperties: false
       description: 95% intervals that take no account of the rule having been picked from many.
-    Significance:
-      type: object
-      properties:
-        chi_square:
-          type:
-          - number
-          - 'null'
-        chi_square_p:
-          type:
-          - number
-          - 'null'
-        p_value:
-          type:
-          - number
-          - 'null'
-          description: Fisher's exact test, one-sided.
-        log10_p:
-          type:
-          - number
-          - 'null'
-          description: It does not underflow.
-        p_adjusted:
-          type:
-          - number
-          - 'null'
-          description: Corrected over the whole family. null where no honest correction exists.
-        significant:
-          type:
-          - boolean
-          - 'null'
-        p_productive:
-          type:
-          - number
-          - 'null'
-          description: The largest p-value against a rule with one condition fewer; for significant rules.
-      required:
-      - chi_square
-      - chi_square_p
-      - log10_p
-      - p_adjusted
-      - p_productive
-      - p_value
-      - significant
-      additionalProperties: false
-      description: On the held-out rows where there are any.
-    Holdout:
+    Rule:
       type: object
       properties:
         counts:
           $ref: '#/components/schemas/Counts'
-        confidence:
-          type:
-          - number
-          - 'null'
-        interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
-      required:
-      - confidence
-      - counts
-      - interval
-      additionalProperties: false
-    BeyondScore:
-      type: object
-      properties:
-        observed_events:
-          type: integer
-        expected_events:
-          type:
-          - number
-          - 'null'
-          description: By the score, recalibrated to this cohort.
-        odds_ratio:
-          type:
-          - number
-          - 'null'
-          description: Of the rule, given the score. null where it is infinite or undefined.
-        interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
-        p_value:
-          type:
-          - number
-          - 'null'
-        p_adjusted:
-          type:
-          - number
-          - 'null'
-      required:
-      - expected_events
-      - interval
-      - observed_events
-      - odds_ratio
-      - p_adjusted
-      - p_value
-      additionalProperties: false
-      description: What the rule adds to the risk score, among its scored and tested patients.
-    RuleRisk:
-      type: object
-      properties:
-        mean_risk:
-          type:
-          - number
-          - 'null'
-          description: The mean of the covered patients' own risks.
-        band:
+        stage:
           type:
           - string
           - 'null'
-        patients_scored:
+          enum:
+          - tested
+          - significant
+          - productive
+          - shortlist
+          - null
+        tree_node:
           type: integer
-        patients_with_prior_event:
+          description: '`c45`: the node''s `id` in the tree.'
+        list_position:
+          type: integer
+          description: '`cn2` and `aq`: its place in the order of learning, from 1.'
+        quality:
+          type: number
+          description: '`subgroups`: what the search ranked by.'
+        kept_by_measure_tree:
           type:
-          - integer
+          - boolean
           - 'null'
-          description: Among those scored. The equations were not made for them.
-        beyond_score:
+        significance:
+          $ref: '#/components/schemas/Significance'
+        holdout:
           anyOf:
-          - $ref: '#/components/schemas/BeyondScore'
+          - $ref: '#/components/schemas/Holdout'
           - type: 'null'
-      required:
-      - band
-      - beyond_score
-      - mean_risk
-      - patients_scored
-      - patients_with_prior_event
-      additionalProperties: false
-    Filled:
-      type: object
-      properties:
-        counts:
-          type: object
-          description: The four counts; their means, where there are several completions.
-          additionalProperties: true
-        confidence:
-          type:
-          - number
-          - 'null'
-        confidence_interval:
-          type: array
-          items:
-            type:
-            - number
-            - 'null'
-        odds_ratio:
-          type:
-          - number
-          - 'null'
-        odds_ratio_interval:
-          type: array
-          items:
-            type:
-            - number
-            - 'null'
-        p_value:
-          type:
-          - number
-          - 'null'
-          description: One-sided, and not corrected.
-        missing_information:
-          type:
-          - number
-          - 'null'
-          description: The share of the odds ratio's variance due to gaps.
-      required:
-      - confidence
-      - counts
-      additionalProperties: false
-      description: On the mined rows with their gaps filled. With `multiple`, pooled over the completions by Rubin's rules.
-    Rule:
-      type: object
-      properties:
+        framingham:
+          anyOf:
+          - $ref: '#/components/schemas/RuleRisk'
+          - type: 'null'
+        filled:
+          $ref: '#/components/schemas/Filled'
         id:
           type:
           - string
@@ -4152,8 +4344,6 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Condition'
-        counts:
-          $ref: '#/components/schemas/Counts'
         measures:
           $ref: '#/components/schemas/Measures'
         non_finite:
@@ -4162,41 +4352,6 @@ components:
           additionalProperties: true
         intervals:
           $ref: '#/components/schemas/Intervals'
-        significance:
-          $ref: '#/components/schemas/Significance'
-        holdout:
-          anyOf:
-          - $ref: '#/components/schemas/Holdout'
-          - type: 'null'
-        framingham:
-          anyOf:
-          - $ref: '#/components/schemas/RuleRisk'
-          - type: 'null'
-        stage:
-          type:
-          - string
-          - 'null'
-          enum:
-          - tested
-          - significant
-          - productive
-          - shortlist
-          - null
-        kept_by_measure_tree:
-          type:
-          - boolean
-          - 'null'
-        tree_node:
-          type: integer
-          description: '`c45`: the node''s `id` in the tree.'
-        list_position:
-          type: integer
-          description: '`cn2` and `aq`: its place in the order of learning, from 1.'
-        quality:
-          type: number
-          description: '`subgroups`: what the search ranked by.'
-        filled:
-          $ref: '#/components/schemas/Filled'
         left_out:
           type: object
           description: '`/v1/rule-scores`: the rows not counted, by reason.'

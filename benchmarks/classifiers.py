@@ -2,7 +2,7 @@
 
 import cardiorules
 from benchmarks.timing import row
-from cardiorules.predict.comparison.design import JOBS
+from cardiorules.predict.comparison.contenders import CONTENDERS
 from cardiorules.readers import read_table
 from tests.workloads import MATERIAL
 
@@ -17,10 +17,12 @@ if __name__ == "__main__":
     frames = {name: read_table((MATERIAL / f"data/{name}.csv").read_bytes()) for name in OUTCOMES}
     frames["cleveland"] = frames["cleveland"].with_columns(num=frames["cleveland"]["num"] > 0)
     datasets = [{"dataset_id": name, "outcome": outcome} for name, outcome in OUTCOMES.items()]
-    result = cardiorules.compare(frames, {"datasets": datasets, "classifiers": list(JOBS), "folds": 10, "repeats": 1})
+    result = cardiorules.compare(
+        frames, {"datasets": datasets, "classifiers": list(CONTENDERS), "folds": 10, "repeats": 1}
+    )
     found = [{entry["label"]: entry for entry in dataset["classifiers"]} for dataset in result["datasets"]]
     row("classifier", *OUTCOMES)
-    for name in JOBS:
+    for name in CONTENDERS:
         row(
             f"`{name}`",
             *(f"{f[name]['auc']['mean']:.3f} ({f[name]['accuracy']['mean']:.0%})" if name in f else "" for f in found),

@@ -1,26 +1,25 @@
 """The whole flow of a job."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
-from cardiorules.predict.classifiers.build import build_classifier
+from cardiorules.predict.classifiers.registry import build_classifier
+from cardiorules.predict.jobs import read_job
 from cardiorules.results.ruleset import RuleSet
-from cardiorules.results.summary import giveaways, summarise, vocabulary
-from cardiorules.review.annotate import best_first, with_risk
+from cardiorules.results.selection import best_first
+from cardiorules.results.summary import summarise
+from cardiorules.results.vocabulary import vocabulary_of
 from cardiorules.review.beyond_score import compare_with_score
+from cardiorules.review.further import with_best_subrules, with_pooled_estimates
 from cardiorules.review.judging import find_and_judge, negative_control
 from cardiorules.review.measure_tree import MeasureTree, apply_measure_tree
-from cardiorules.rules.subrules import best_subrule_confidence
+from cardiorules.review.risk import with_risk
 from cardiorules.runtime.runner import Progress, Runner, running
-from cardiorules.stats.pooling import filled_columns
 from cardiorules.study.plan import Plan
 from cardiorules.study.planning import make_plan
-from cardiorules.study.schema import read_spec
 from cardiorules.tables.frames import as_polars
-from cardiorules.tables.risk import score_cohort
 from cardiorules.tables.table import Table
 
 
@@ -33,55 +32,61 @@ def mine(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> RuleSet:
-    """Run a job on a polars or pandas frame. `spec` is a job body without `dataset_id`.
+    """Run a job in this process.
 
-    `linked` has a frame for each name in `links`, and `extends` is the rule set to extend. `threads` defaults to all
-    cores. Raises `InputError`, which names the field and the remedy.
+    Args:
+        frame: The patients, as a polars or pandas frame.
+        spec: The job: a body of `POST /v1/jobs` without `dataset_id`.
+        linked: A frame for each name in the job's `links`.
+        extends: For `emerging`: the rule set to extend.
+        threads: How many to use. By default, one a core.
+        progress: Called with the step's name and the fraction of the job done. It may raise to stop the job.
+
+    Raises:
+        InputError: The job cannot run on this table. The error names the field and the remedy.
     """
     with running(threads, progress) as runner:
         runner.step("preparing", until=0.05)
-        tables = {name: Table.from_frame(as_polars(own)) for name, own in (linked or {}).items()}
-        job = read_spec({"extends": "(in memory)", **spec} if extends is not None else spec)
-        return _run(make_plan(Table.from_frame(as_polars(frame)), job, tables, extends), runner)
+        table = Table.from_frame(as_polars(frame))
+        linked_tables = {name: Table.from_frame(as_polars(rows)) for name, rows in (linked or {}).items()}
+        earlier = None
+        if extends is not None:
+            spec = {"extends": "(in memory)", **spec}
+            earlier = extends.as_earlier_job()
+        return run(make_plan(table, read_job(spec), linked_tables, earlier), runner)
 
 
-def _run(plan: Plan, runner: Runner) -> RuleSet:
-    job, cohort, outcome = plan.spec, plan.cohort, plan.cohort.outcome
-    found, covers, table, ranked, family_size, log_critical_p = find_and_judge(plan, runner)
+def run(plan: Plan, runner: Runner) -> RuleSet:
+    """Take a planned job from its search to its rule set, on the runner's threads."""
+    spec = plan.spec
+    cohort = plan.cohort
+    judged = find_and_judge(plan, runner)
+    mined = judged.mined
 
     runner.step("scoring risk", until=0.8)
-    risk = score_cohort(plan.table, plan.concepts, outcome.labels >= 0, plan.risk_model, job.risk_years, job.risk_bands)
-    table = with_risk(table, covers, cohort.mined, risk, runner)
+    risk = plan.score_patients()
+    rule_table = with_risk(judged.rule_table, judged.covers, cohort.mined, risk, runner)
 
     runner.step("comparing", until=0.9)
-    quiet, recalibration = runner.quiet(), None
-    if job.missing == "multiple":
-        completions = [table.rules.counts(plan.completed(number).mined, quiet) for number in range(job.imputations)]
-        table = table.adding(**filled_columns(completions))
-    if job.review and "best_subrule_confidence" not in table.columns:
-        table = table.adding(
-            best_subrule_confidence=best_subrule_confidence(table.rules, table.counts, cohort.mined, quiet)
-        )
-    if job.review and outcome.event is not None and family_size and risk.predicts_without(outcome.column):
-        table, recalibration = compare_with_score(
-            table, cohort.tested, outcome.event, risk, job.correction, family_size, quiet
-        )
-    measured = apply_measure_tree(table, job.measure_tree, outcome.names, quiet) if job.review else MeasureTree(table)
-    classifier = build_classifier(plan, found, quiet)
+    quiet = runner.quiet()
+    rule_table = with_pooled_estimates(rule_table, plan, quiet)
+    recalibration = None
+    measure_tree = MeasureTree(rule_table)
+    if spec.review:
+        rule_table = with_best_subrules(rule_table, cohort, quiet)
+        rule_table, recalibration = compare_with_score(rule_table, cohort, risk, judged.correction, quiet)
+        measure_tree = apply_measure_tree(rule_table, spec.measure_tree, cohort.outcome.names, quiet)
 
-    summary = summarise(
-        plan,
-        measured.table,
-        family_size,
-        [*(giveaways(plan, table) if job.review else ()), *found.warnings, *measured.warnings],
-        log10_shortlist_p=log_critical_p / math.log(10),
-        framingham=risk.summary | {"recalibration": recalibration},
-        important_measures=list(measured.important),
-        classifier=classifier and classifier.describe(plan.searched, quiet),
-        negative_control=negative_control(plan, runner),
-        **found.facts,
-    )
-    words = vocabulary(plan, table.rules, found.tree, classifier)
+    classifier = build_classifier(plan, mined, quiet)
+    accuracy = classifier.describe(plan.searched, quiet) if classifier else None
+    control = negative_control(plan, runner)
+
     return RuleSet(
-        summary, best_first(measured.table, ranked), words, found.tree, measured.view, found.itemsets, classifier
+        summary=summarise(plan, judged, risk, recalibration, measure_tree, accuracy, control),
+        rule_table=best_first(measure_tree.rule_table, judged.ranked),
+        vocabulary=vocabulary_of(plan, mined.rules, mined.tree, classifier),
+        tree=mined.tree,
+        measure_tree=measure_tree.view,
+        itemsets=mined.itemsets,
+        classifier=classifier,
     )

@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 
 from cardiorules.backend import removals
 from cardiorules.backend.database import new_id
-from cardiorules.backend.records import Idempotency, Row, earlier
+from cardiorules.backend.records import Idempotency, Row, made_by_same_request
 from cardiorules.backend.schema import datasets
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
@@ -52,7 +52,7 @@ def save(
             removals.unschedule(connection, folder)
             return connection.execute(adding.returning(datasets)).one()
     except IntegrityError:
-        original = earlier(store, datasets, tenant, request)
+        original = made_by_same_request(store, datasets, tenant, request)
         if original is None:
             raise
         store.objects.remove(folder)

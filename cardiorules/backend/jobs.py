@@ -13,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 
 from cardiorules.backend import counters, removals
 from cardiorules.backend.database import Now, new_id
-from cardiorules.backend.records import Idempotency, Row, earlier
+from cardiorules.backend.records import Idempotency, Row, made_by_same_request
 from cardiorules.backend.schema import job_inputs, jobs, rulesets
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
@@ -76,7 +76,7 @@ def submit(
                 connection.execute(insert(jobs), part_rows)
             return job
     except IntegrityError:
-        original = earlier(store, jobs, tenant, request)
+        original = made_by_same_request(store, jobs, tenant, request)
         if original is None:
             raise
         return original

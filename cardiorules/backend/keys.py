@@ -6,7 +6,7 @@ import secrets
 from sqlalchemy import func, insert, or_, select, update
 
 from cardiorules.backend.database import SECONDS_A_DAY, Now, new_id, upsert
-from cardiorules.backend.records import NotFoundError, Row, moment
+from cardiorules.backend.records import NotFoundError, Row, iso_time
 from cardiorules.backend.schema import keys
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
@@ -65,7 +65,7 @@ def find_valid(store: Store, secret: str) -> Row | None:
         return connection.execute(finding).first()
 
 
-def every(store: Store) -> list[Row]:
+def list_all(store: Store) -> list[Row]:
     """List the store's keys of all tenants, oldest first."""
     with store.database.connect() as connection:
         return list(connection.execute(select(keys).order_by(keys.c.created_at)))
@@ -90,7 +90,7 @@ def describe(key: Row) -> Json:
         "tenant": key.tenant,
         "name": key.name,
         "scope": key.scope,
-        "created_at": moment(key.created_at),
-        "expires_at": moment(key.expires_at),
-        "revoked_at": moment(key.revoked_at),
+        "created_at": iso_time(key.created_at),
+        "expires_at": iso_time(key.expires_at),
+        "revoked_at": iso_time(key.revoked_at),
     }

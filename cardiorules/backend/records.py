@@ -81,7 +81,7 @@ def page(
     return records, total
 
 
-def earlier(store: Store, sql_table: Table, tenant: str, request: Idempotency) -> Row | None:
+def made_by_same_request(store: Store, sql_table: Table, tenant: str, request: Idempotency) -> Row | None:
     """Find the record that this same request has made already, if it has.
 
     Args:
@@ -103,7 +103,7 @@ def earlier(store: Store, sql_table: Table, tenant: str, request: Idempotency) -
     return record
 
 
-def moment(seconds: float | None) -> str | None:
+def iso_time(seconds: float | None) -> str | None:
     """Write a time in `seconds` since 1970 as ISO 8601 text. None stays None."""
     if seconds is None:
         return None

@@ -25,10 +25,6 @@ def schedule(connection: Connection, folder: str, after_seconds: float = 0) -> N
     connection.execute(adding.on_conflict_do_update(index_elements=["folder"], set_={"due_at": due_at}))
 
 
-note = schedule
-"""The name by which tests/api/test_jobs.py calls `schedule`."""
-
-
 def unschedule(connection: Connection, folder: str) -> None:
     """Take `folder` off the schedule, as part of the connection's transaction."""
     connection.execute(delete(scheduled_removals).where(scheduled_removals.c.folder == folder))

@@ -1,28 +1,52 @@
-"""Reading stored rule sets, and whatever else a job names beside its dataset."""
+"""Stored rule sets, and whatever else a job reads beside its dataset."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 from cardiorules.backend import schema
-from cardiorules.backend.records import Row, find
+from cardiorules.backend.records import ConflictError, Row, find
 from cardiorules.backend.store import Store
-from cardiorules.results.ruleset import RuleSet
+from cardiorules.results.ruleset import FORMAT_VERSION, RuleSet
+from cardiorules.results.summary import Summary
+from cardiorules.runtime.values import Json
+from cardiorules.study.algorithm import Algorithm
+from cardiorules.tables.links import LinkOption
 
 
-def read_file(store: Store, ruleset: Row, name: str) -> bytes:
-    return store.objects.get(f"{ruleset.folder}/{name}")
+def description_of(ruleset: RuleSet, file_names: Iterable[str]) -> Json:
+    """What a rule set's row keeps, beside the folder that has its files."""
+    return {"format_version": FORMAT_VERSION, "summary": ruleset.summary, "files": list(file_names)}
 
 
-def extended_by(store: Store, tenant: str, spec: Mapping[str, Any]) -> RuleSet | None:
-    if not spec.get("extends"):
+def format_of(row: Row) -> int:
+    """The format version of a stored rule set. The first release did not write it."""
+    return int(row.description.get("format_version", 1))
+
+
+def summary_of(row: Row) -> Summary:
+    """A stored rule set's summary."""
+    return cast(Summary, row.description["summary"])
+
+
+def read_file(store: Store, row: Row, name: str) -> bytes:
+    """One file of a stored rule set. A rule set of a later format is refused, since it could be misread."""
+    if format_of(row) > FORMAT_VERSION:
+        raise ConflictError("id", "A newer version of cardiorules stored this rule set. Upgrade to read it.")
+    return store.objects.get(f"{row.folder}/{name}")
+
+
+def extended_by(store: Store, tenant: str, algorithm: Algorithm) -> RuleSet | None:
+    """The tenant's rule set that a job's algorithm builds on, if there is one."""
+    if algorithm.extended_ruleset is None:
         return None
-    ruleset = find(store, schema.rulesets, tenant, spec["extends"], "extends")
-    files = {name: read_file(store, ruleset, name) for name in ruleset.description["files"]}
-    return RuleSet.from_files(ruleset.description["summary"], files)
+    row = find(store, schema.rulesets, tenant, algorithm.extended_ruleset, "extends")
+    files = {name: read_file(store, row, name) for name in row.description["files"]}
+    return RuleSet.from_files(summary_of(row), files)
 
 
-def linked_by(store: Store, tenant: str, spec: Mapping[str, Any]) -> dict[str, Row]:
+def linked_by(store: Store, tenant: str, links: Sequence[LinkOption]) -> dict[str, Row]:
+    """The tenant's dataset for each of a job's links, by the link's name."""
     return {
-        link["name"]: find(store, schema.datasets, tenant, link["dataset_id"] or "", f"links.{position}.dataset_id")
-        for position, link in enumerate(spec.get("links", ()))
+        link.name: find(store, schema.datasets, tenant, link.dataset_id or "", f"links.{position}.dataset_id")
+        for position, link in enumerate(links)
     }

@@ -34,7 +34,7 @@ def list_keys() -> None:
     """List all keys, without their secrets."""
     from cardiorules.backend import keys
 
-    descriptions = [keys.describe(key) for key in keys.every(open_store())]
+    descriptions = [keys.describe(key) for key in keys.list_all(open_store())]
     if descriptions:
         click.echo("\t".join(descriptions[0].keys()))
     for description in descriptions:

@@ -154,7 +154,7 @@ class Stack:
         self._store = Store.open(self.settings)
         cleanup.callback(self._store.database.dispose)
         database.migrate(self._store.database)
-        if not self.settings.api_key and not keys.every(self._store):
+        if not self.settings.api_key and not keys.list_all(self._store):
             _, self.new_key = keys.create(self._store, keys.DEFAULT_TENANT, "admin", "first key")
         self._store.database.dispose()
         broker.reset_embedded(self.settings)

@@ -1,1 +1,1 @@
-"""The searches. Each is a function from a plan to what it found."""
+"""The algorithms. Each is an `Algorithm`, and `registry` lists them."""

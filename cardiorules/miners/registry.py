@@ -1,18 +1,13 @@
-"""Each algorithm's miner."""
+"""The algorithms that a job can name."""
 
-from collections.abc import Callable
+from cardiorules.miners.apriori.algorithm import Apriori
+from cardiorules.miners.c45.algorithm import C45
+from cardiorules.miners.covering.aq import Aq
+from cardiorules.miners.covering.cn2 import Cn2
+from cardiorules.miners.emerging.algorithm import Emerging
+from cardiorules.miners.given import Given
+from cardiorules.miners.subgroups import Subgroups
+from cardiorules.study.algorithm import Algorithm
 
-from cardiorules.miners import apriori, c45, covering, emerging, given, subgroups
-from cardiorules.runtime.runner import Runner
-from cardiorules.study.mined import MinedRules
-from cardiorules.study.plan import Plan
-
-MINERS: dict[str, Callable[[Plan, Runner], MinedRules]] = {
-    "apriori": apriori.find_rules,
-    "c45": c45.find_rules,
-    "subgroups": subgroups.find_rules,
-    "emerging": emerging.find_rules,
-    "cn2": covering.cn2,
-    "aq": covering.aq,
-    "given": given.find_rules,
-}
+_ALL: list[type[Algorithm]] = [Apriori, C45, Subgroups, Emerging, Cn2, Aq, Given]
+ALGORITHMS = {algorithm.name: algorithm for algorithm in _ALL}

@@ -1,100 +1,190 @@
 """MIDOS: the k descriptions whose size and deviation together are greatest, found exactly.
 
-Quality is g^a (p - p0). No refinement can beat keeping all of a description's events and nothing else, so the k-th
-best quality so far becomes a floor on events, and the shared search prunes by it.
+Quality is g^a (p - p0): the covered share to a power, times the excess of the event's rate. No refinement can beat
+keeping all of a description's events and nothing else, so the k-th best quality so far becomes a floor on events, and
+the shared search prunes by it.
 """
 
 import threading
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from marshmallow import validate
 
 from cardiorules.errors import BudgetError
-from cardiorules.miners.apriori import blind_family
-from cardiorules.miners.search.run import REMEDY, Search, limits_of, widened
+from cardiorules.miners.family import blind_family
+from cardiorules.miners.search.limits import Limits
+from cardiorules.miners.search.run import REMEDY, Search, limits_of
 from cardiorules.miners.search.space import Space
-from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD, Limits
+from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD
 from cardiorules.rules.candidates import LONGEST, MAX_RULES, antecedents_by_length, combined
 from cardiorules.rules.conditions import Condition
+from cardiorules.rules.padding import widened
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.runtime.arrays import Codes, Floats
 from cardiorules.runtime.runner import Runner
+from cardiorules.stats.columns import QUALITY
+from cardiorules.study.algorithm import Algorithm, Direction
+from cardiorules.study.fields import Count, about, choice, option
 from cardiorules.study.mined import MinedRules
+from cardiorules.study.parts import links_field
 from cardiorules.study.plan import Plan
+from cardiorules.tables.links import LinkOption
 
 MAX_LINKED_CONDITIONS = 200_000
 _ROUNDING = 1 - 1e-9
 
 
-def find_rules(plan: Plan, runner: Runner) -> MinedRules:
-    space, family_size = _with_links(plan, Space.of(plan, runner), runner)
-    search, limits, sample = Search(space, plan.floor, runner), limits_of(plan), space.sample
-    top = _Top(plan.spec.options["top_k"], sample, limits, plan.spec.options["quality"] == "binomial")
+class _Quality(NamedTuple):
+    """One way to weigh size against deviation, with the bound that prunes by it."""
 
-    def under(root: int, depth: int) -> Codes:
-        found = search.under(root, top.limits._replace(max_conditions=depth), MAX_RULES)
-        if len(found) > MAX_RULES:
-            raise BudgetError("max_conditions", f"Too many descriptions tie for the top places. {REMEDY}")
-        # Single conditions are offered together: one by one, the offers would cost more than the search.
-        return found if depth == 1 else top.offer(found)
+    by_root: bool
+    """Whether the covered share counts by its square root. The search's kernel reads this too."""
 
-    # Short descriptions are cheap, and raise the floor before the long ones are tried.
-    for depth in sorted({*range(1, min(limits.max_conditions, 4)), limits.max_conditions}):
-        top.restart()
-        left = search.each_root(partial(under, depth=depth))
-        top.offer(np.concatenate([np.empty((0, HEAD + 1), np.int32), *filter(len, left)]))
-    rules, counts = search.as_rules([top.rules])
-    family = None if plan.table.links else lambda: blind_family(plan, runner)
-    return MinedRules(rules.compact(), counts, family_size, family, columns={"quality": top.quality(top.rules)})
+    def of(self, wracc: Floats, covered_share: Floats) -> Floats:
+        """The quality of descriptions with these weighted relative accuracies, g (p - p0)."""
+        return np.asarray(wracc / np.sqrt(covered_share)) if self.by_root else wracc
+
+    def least_event_share(self, quality: float, rates: Floats) -> Floats:
+        """By class: the share of all rows that a description needs as events for any refinement to reach `quality`."""
+        share = quality / (1 - rates)
+        return share**2 if self.by_root else share
 
 
-class _Top:
-    """The best rules so far, and the limits that they imply. Ties go to the shorter rule, then the earlier columns."""
+_QUALITIES = {"wracc": _Quality(by_root=False), "binomial": _Quality(by_root=True)}
 
-    def __init__(self, count: int, sample: PatientSet, limits: Limits, by_root: bool) -> None:
-        self._count, self._sample, self._lock = count, sample, threading.Lock()
-        self._least_events = limits.min_events
-        self.limits = limits._replace(
-            rates=sample.sizes[limits.targets] / sample.size, rows=sample.size, by_root=by_root, min_quality=1e-15
+
+@dataclass(frozen=True, kw_only=True)
+class Subgroups(Algorithm):
+    """Finds the `top_k` groups that stand out most, by their size and their rate together."""
+
+    name = "subgroups"
+    keeps_few_rules = True
+
+    top_k: int = option(
+        Count(validate=validate.Range(1, 10_000), **about("`subgroups`: how many. 20 by default.")), default=20
+    )
+    quality: str = option(
+        choice(*_QUALITIES, **about("`subgroups`: g (p - p0), or with the root of g.")), default="wracc"
+    )
+    direction: Direction = option(
+        choice(
+            "up", "down", "both", **about("`subgroups`: where `outcome.value` is commoner (the default), or rarer.")
+        ),
+        default="up",
+    )
+    links: Sequence[LinkOption] = option(links_field(), default=())
+
+    @property
+    def looks(self) -> Direction:
+        return self.direction
+
+    @property
+    def linked_tables(self) -> Sequence[LinkOption]:
+        return self.links
+
+    def find(self, plan: Plan, runner: Runner) -> MinedRules:
+        space, family_size = _with_links(plan, Space.of(plan, runner), runner)
+        search = Search(space, plan.floor, runner)
+        best = _Leaderboard(self.top_k, plan.searched.mined, limits_of(plan), _QUALITIES[self.quality])
+
+        # Short descriptions are cheap, and raise the floor before the long ones are tried.
+        longest = plan.longest_rule
+        for depth in [*range(1, min(longest, 4)), longest]:
+            best.clear()
+            held_back = search.each_root(partial(_search_under, search, best, depth))
+            best.offer(np.concatenate([np.empty((0, HEAD + 1), np.int32), *filter(len, held_back)]))
+
+        rules, counts = search.as_rules([best.rules])
+        return MinedRules(
+            rules.compact(),
+            counts,
+            family_size,
+            family=None if self.links else lambda: blind_family(plan, runner),
+            columns={QUALITY: best.quality_of(best.rules)},
         )
-        self.restart()
 
-    def restart(self) -> None:
+
+class _Leaderboard:
+    """The best rules so far, and the limits that they imply. Rules are rows as the search's kernel writes them."""
+
+    def __init__(self, places: int, patients: PatientSet, limits: Limits, quality: _Quality) -> None:
+        self._places = places
+        self._patients = patients
+        self._quality = quality
+        self._least_events = limits.min_events
+        self._lock = threading.Lock()
+        rates = patients.sizes[limits.targets] / patients.size
+        self.limits = limits._replace(rates=rates, rows=patients.size, by_root=quality.by_root, min_quality=1e-15)
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget the rules, but keep the limits that they proved."""
         self.rules = np.empty((0, HEAD + min(self.limits.max_conditions, LONGEST)), np.int32)
 
-    def quality(self, rules: Codes) -> Floats:
-        rows, covered = self._sample.size, rules[:, COVERED].astype(np.int64)
-        wracc = (rules[:, EVENTS] * np.int64(rows) - covered * self._sample.sizes[rules[:, CLASS]]) / rows**2
-        return np.asarray(wracc / np.sqrt(covered / rows) if self.limits.by_root else wracc)
+    def quality_of(self, rules: Codes) -> Floats:
+        rows = self._patients.size
+        covered = rules[:, COVERED].astype(np.int64)
+        class_sizes = self._patients.sizes[rules[:, CLASS]]
+        wracc = (rules[:, EVENTS] * np.int64(rows) - covered * class_sizes) / rows**2
+        return self._quality.of(wracc, covered / rows)
 
-    def offer(self, found: Codes) -> Codes:
-        if len(found):
-            with self._lock:
-                rules = np.concatenate([self.rules, widened(found, self.rules.shape[1])])
-                quality, lengths = self.quality(rules), (rules[:, HEAD:] >= 0).sum(axis=1)
-                order = np.lexsort([rules[:, CLASS], *rules[:, : HEAD - 1 : -1].T, lengths, -quality])[: self._count]
-                self.rules = rules[order]
-                if len(order) == self._count and (bar := _ROUNDING * quality[order[-1]]) > self.limits.min_quality:
-                    share = (bar / (1 - self.limits.rates)) ** (1 + self.limits.by_root)
-                    events = np.maximum(np.ceil(share * self._sample.size).astype(np.int64), self._least_events)
-                    self.limits = self.limits._replace(min_quality=float(bar), min_events=events)
-        return found[:0]
+    def offer(self, candidates: Codes) -> None:
+        """Keep the best of the rules so far and these. Ties go to the shorter rule, then to the earlier columns."""
+        if not len(candidates):
+            return
+        with self._lock:
+            rules = np.concatenate([self.rules, widened(candidates, self.rules.shape[1])])
+            quality = self.quality_of(rules)
+            antecedents = rules[:, HEAD:]
+            lengths = (antecedents >= 0).sum(axis=1)
+            # lexsort's last key comes first.
+            order = np.lexsort([rules[:, CLASS], *antecedents.T[::-1], lengths, -quality])[: self._places]
+            self.rules = rules[order]
+            if len(order) == self._places:
+                self._raise_floor(_ROUNDING * float(quality[order[-1]]))
+
+    def _raise_floor(self, quality: float) -> None:
+        if quality > self.limits.min_quality:
+            share = self._quality.least_event_share(quality, self.limits.rates)
+            events = np.ceil(share * self._patients.size).astype(np.int64)
+            self.limits = self.limits._replace(min_quality=quality, min_events=np.maximum(events, self._least_events))
+
+
+def _search_under(search: Search, best: _Leaderboard, depth: int, root: int) -> Codes:
+    """Offer the descriptions that begin with one condition. Returns those that it holds back, to be offered later."""
+    found = search.under(root, best.limits._replace(max_conditions=depth), MAX_RULES)
+    if len(found) > MAX_RULES:
+        raise BudgetError("max_conditions", f"Too many descriptions tie for the top places. {REMEDY}")
+    if depth == 1:
+        # One by one, the offers of single conditions would cost more than their search.
+        return found
+    best.offer(found)
+    return found[:0]
 
 
 def _with_links(plan: Plan, space: Space, runner: Runner) -> tuple[Space, int]:
-    """Each way to describe one row of a linked table becomes a condition on the patient. Also the size of it all."""
-    longest, conditions = min(plan.spec.max_conditions or 1, LONGEST), list(space.conditions)
+    """The space with a condition for each way to describe one row of a linked table, and the size of its family."""
+    longest = min(plan.longest_rule, LONGEST)
+    conditions = list(space.conditions)
     by_length = antecedents_by_length(plan.conditions_a_column(), longest)
     for name in plan.table.links:
         linked = plan.of_link(name)
-        inner, own = Space.of(linked, runner), antecedents_by_length(linked.conditions_a_column(), longest)
         # A description needs at least as many rows as patients.
-        rules = Search(inner, plan.floor, runner.quiet()).everything(Limits.plain([0], plan.floor, longest))[0]
-        if len(conditions) + len(rules) > MAX_LINKED_CONDITIONS:
+        search = Search(Space.of(linked, runner), plan.floor, runner.quiet())
+        descriptions, _ = search.everything(Limits.plain([0], plan.floor, longest))
+        if len(conditions) + len(descriptions) > MAX_LINKED_CONDITIONS:
             raise BudgetError("links", f"The rows of {name!r} can be described in too many ways. {REMEDY}")
-        descriptions = [(), *(tuple(rules.antecedent(rule)) for rule in range(len(rules)))]
-        conditions += [Condition(name, "exists", description) for description in descriptions]
-        own[1] += 1  # Having any row at all.
-        by_length = combined(by_length, own)
-    return replace(space, conditions=conditions), (sum(by_length) - 1) * len(plan.cohort.outcome.targets)
+        conditions.append(Condition(name, "exists", ()))
+        for position in range(len(descriptions)):
+            conditions.append(Condition(name, "exists", tuple(descriptions.antecedent(position))))
+
+        linked_by_length = antecedents_by_length(linked.conditions_a_column(), longest)
+        linked_by_length[1] += 1  # Having any row at all.
+        by_length = combined(by_length, linked_by_length)
+
+    family_size = (sum(by_length) - 1) * len(plan.cohort.outcome.targets)
+    return replace(space, conditions=conditions), family_size

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from cardiorules.clinical.concepts import EVENTS
+from cardiorules.clinical.concepts import EVENTS, QUANTITIES
 from cardiorules.clinical.fhir.chart import CHARTED, MEASURED, build_chart
 from cardiorules.clinical.fhir.codes import CodeLists, code_lists
 from cardiorules.clinical.fhir.elements import member, string, when
@@ -21,7 +21,7 @@ _PatientRow = dict[str, Value | None]
 """One patient's cells, by column. A column that is left out is missing."""
 
 _OUTCOMES = (*EVENTS, "first_event")
-_QUANTITIES = frozenset(MEASURED) - {"smoker"}
+_QUANTITIES = QUANTITIES.keys() & MEASURED
 """The concepts whose columns hold fractions. The others hold whole numbers."""
 _PATIENT_ELEMENTS = ("gender", "birthDate", "deceasedDateTime")
 _PATIENT_PREFIX = re.compile("Patient/|urn:uuid:")

@@ -7,81 +7,119 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from cardiorules.rules.column import RuleColumn
 from cardiorules.rules.counts import CELLS
-from cardiorules.rules.table import STAGES, TESTED, RuleTable, conjoin
+from cardiorules.rules.table import RuleTable, conjoin
 from cardiorules.runtime.arrays import Array, Floats
+from cardiorules.stats.columns import RULE_COLUMNS
 from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES, Measure, find_measure
 
 _RULES_A_SLICE = 8192
 _RULES_A_CHUNK = 20_000
-_INTERNAL = {*CELLS, "log_p", "p_adjusted", "stage", "risk_band", "best_subrule_confidence"}
 
 
-def to_frame(table: RuleTable, measures: Sequence[str], details: bool = False) -> pl.DataFrame:
-    """Infinite measures stay infinite, and undefined ones are null. `details` gives id, text and intervals."""
-    columns, derived = table.columns, _derived(table, [find_measure(name, "measures") for name in measures], details)
+def to_frame(rule_table: RuleTable, measures: Sequence[str], details: bool = False) -> pl.DataFrame:
+    """A row a rule. Infinite measures stay infinite, and undefined ones are null.
+
+    Args:
+        rule_table: The rules.
+        measures: The names of the measures to give.
+        details: Gives `id` and `text` in place of the list `antecedent`, and adds the intervals.
+    """
+    rules = rule_table.rules
     if details:
-        flat = {"id": pl.Series(table.ids(), dtype=pl.String), "text": table.texts()}
+        flat = {"id": pl.Series(rule_table.ids(), dtype=pl.String), "text": rule_table.texts()}
     else:
-        conditions = _labelled(table.rules.antecedents.ravel(), [c.text for c in table.rules.conditions])
-        flat = {"antecedent": conditions.reshape(table.rules.antecedents.shape)}
-    flat["consequent"] = _labelled(table.rules.classes, [conjoin(side) for side in table.consequents])
-    flat["conditions"] = pl.Series(table.rules.lengths)
-    flat |= {cell: pl.Series(columns[cell]) for cell in CELLS}
-    flat |= {name: _series(values) for name, values in derived.items()}
-    flat["significant"] = pl.Series(columns["stage"] > TESTED).set(flat["p_adjusted"].is_null(), None)
-    flat["stage"] = _labelled(columns["stage"], STAGES)
-    flat |= {name: _series(values) for name, values in columns.items() if name not in _INTERNAL}
-    if "risk_band" in columns:
-        flat["risk_band"] = _labelled(columns["risk_band"], table.risk_bands)
+        conditions = _labelled(rules.antecedents.ravel(), [condition.text for condition in rules.conditions])
+        flat = {"antecedent": conditions.reshape(rules.antecedents.shape)}
+    flat["consequent"] = _labelled(rules.classes, [conjoin(side) for side in rule_table.consequents])
+    flat["conditions"] = pl.Series(rules.lengths)
+    flat |= {cell: pl.Series(rule_table.columns[cell]) for cell in CELLS}
+
+    exported = [column for column in RULE_COLUMNS.values() if column.exported]
+    derived_numbers = [column for column in exported if column.derive and column.kind == "number"]
+    computed = _computed(rule_table, [find_measure(name, "measures") for name in measures], details, derived_numbers)
+    flat |= {name: _numbers(values) for name, values in computed.items()}
+    for column in exported:
+        if column not in derived_numbers:
+            flat |= _series_of(rule_table, column)
     return pl.DataFrame(flat)
 
 
-def _derived(table: RuleTable, measures: Sequence[Measure], details: bool) -> dict[str, Floats]:
-    """Computed in slices that stay in the cache, into one block that the system maps at once."""
+def _computed(
+    rule_table: RuleTable, measures: Sequence[Measure], with_intervals: bool, columns: Sequence[RuleColumn]
+) -> dict[str, Floats]:
+    """The numbers that are not stored, computed in slices that stay in the cache."""
     block = np.empty((0, 0))
-    for start in range(0, max(len(table), 1), _RULES_A_SLICE):
-        part = table.take(slice(start, start + _RULES_A_SLICE))
+    for start in range(0, max(len(rule_table), 1), _RULES_A_SLICE):
+        part = rule_table.take(slice(start, start + _RULES_A_SLICE))
         counts = part.counts
         values = {measure.name: measure.of(counts) for measure in measures}
-        for name, (low, high) in intervals(counts).items() if details else ():
-            values |= {f"{name}_low": low, f"{name}_high": high}
-        values |= part.significance()
-        block = np.empty((len(values), len(table))) if start == 0 else block
+        if with_intervals:
+            for name, (low, high) in intervals(counts).items():
+                values |= {f"{name}_low": low, f"{name}_high": high}
+        for column in columns:
+            if arrays := part.get(column):
+                values[column.name] = arrays[0]
+                # A later column may derive from this one.
+                part = part.adding({column: arrays})
+
+        if start == 0:
+            # One block for all, which the system maps at once.
+            block = np.empty((len(values), len(rule_table)))
         np.stack(list(values.values()), out=block[:, start : start + len(part)])
     return dict(zip(values, block, strict=True))
 
 
-def _series(values: Array) -> pl.Series:
-    return pl.Series(values, nan_to_null=values.dtype.kind == "f" and bool(np.isnan(values.max(initial=0))))
+def _series_of(rule_table: RuleTable, column: RuleColumn) -> dict[str, pl.Series]:
+    arrays = rule_table.get(column)
+    if arrays is None:
+        return {}
+    if column.labels:
+        return {column.name: _labelled(arrays[0], column.labels(rule_table))}
+    if column.kind == "flag":
+        return {column.name: pl.Series(arrays[0] > 0).set(pl.Series(arrays[0] < 0), None)}
+    return dict(zip(column.flat_names, map(_numbers, arrays), strict=True))
+
+
+def _numbers(values: Array) -> pl.Series:
+    # Looking for a NaN is quicker than building a mask that turns out empty.
+    has_nan = values.dtype.kind == "f" and bool(np.isnan(values.max(initial=0)))
+    return pl.Series(values, nan_to_null=has_nan)
 
 
 def _labelled(codes: Array, names: Sequence[str]) -> pl.Series:
-    """Null where the code is -1."""
-    distinct = {name: at for at, name in enumerate(dict.fromkeys(names))}
-    if len(distinct) < len(names):
-        codes = np.array([*map(distinct.get, names), -1])[codes]
-    physical = np.uint8 if len(distinct) < 2**8 else np.uint16 if len(distinct) < 2**16 else np.uint32
-    return pl.Series(codes.astype(physical)).cat.to(pl.Enum(list(distinct)), strict=False)
+    """The name of each code; null where it is -1."""
+    position = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    if len(position) < len(names):
+        codes = np.array([*map(position.get, names), -1])[codes]
+    # polars keeps an Enum in the narrowest unsigned type that has a value to spare. As that type, -1 is out of range.
+    physical = np.min_scalar_type(len(position))
+    return pl.Series(codes.astype(physical)).cat.to(pl.Enum(list(position)), strict=False)
 
 
-def _chunks(table: RuleTable, rules: Array) -> Iterator[pl.DataFrame]:
-    for start in range(0, max(len(rules), 1), _RULES_A_CHUNK):
-        yield to_frame(table.take(rules[start : start + _RULES_A_CHUNK]), list(MEASURES), details=True)
+def _chunks(rule_table: RuleTable, positions: Array) -> Iterator[pl.DataFrame]:
+    for start in range(0, max(len(positions), 1), _RULES_A_CHUNK):
+        chunk = rule_table.take(positions[start : start + _RULES_A_CHUNK])
+        yield to_frame(chunk, list(MEASURES), details=True)
 
 
-def csv_chunks(table: RuleTable, rules: Array) -> Iterator[bytes]:
+def csv_chunks(rule_table: RuleTable, positions: Array) -> Iterator[bytes]:
+    """The rules at these positions as CSV, piece by piece. No cell of it becomes a formula in a spreadsheet."""
     # A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text.
     as_text = pl.col("text", "consequent").cast(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
-    for position, frame in enumerate(_chunks(table, rules)):
-        # For the same reason, minus infinity is spelt as a number that any reader takes for it.
-        unsigned = pl.selectors.float().replace(-np.inf, np.finfo(np.float64).min)
+    # For the same reason, minus infinity is spelt as a number that any reader takes for it.
+    finite_below = pl.selectors.float().replace(-np.inf, np.finfo(np.float64).min)
+    for number, frame in enumerate(_chunks(rule_table, positions)):
         buffer = io.BytesIO()
-        frame.with_columns(as_text, unsigned).write_csv(buffer, include_header=position == 0, quote_style="non_numeric")
+        safe = frame.with_columns(as_text, finite_below)
+        safe.write_csv(buffer, include_header=number == 0, quote_style="non_numeric")
         yield buffer.getvalue()
 
 
-def write_parquet(table: RuleTable, rules: Array, file: IO[bytes]) -> None:
-    schema = next(_chunks(table, rules[:0])).schema
-    pl.io.plugins.register_io_source(lambda *_: _chunks(table, rules), schema=schema).sink_parquet(file)
+def write_parquet(rule_table: RuleTable, positions: Array, file: IO[bytes]) -> None:
+    """Write the rules at these positions to an open file, without holding them all as a frame."""
+    schema = next(_chunks(rule_table, positions[:0])).schema
+    source = pl.io.plugins.register_io_source(lambda *_: _chunks(rule_table, positions), schema=schema)
+    source.sink_parquet(file)

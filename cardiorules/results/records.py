@@ -1,121 +1,134 @@
 """Rules in the shape that the API answers with. Only here does a rule become a Python object."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from cardiorules.rules.counts import CELLS, Counts
-from cardiorules.rules.table import STAGES, TESTED, RuleTable
+from cardiorules.review.explain import Explanation
+from cardiorules.rules.column import RuleColumn, Section
+from cardiorules.rules.counts import CELLS
+from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
 from cardiorules.runtime.arrays import Array
 from cardiorules.runtime.values import Json
-from cardiorules.stats.intervals import Interval, intervals, wilson
+from cardiorules.stats.columns import members_of
+from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES
 
-_MINERS_OWN = ("tree_node", "list_position", "quality")
+_IN_BRIEF = ("counts", "unknown", "stage", "holdout", "finding")
 
 
-def to_records(table: RuleTable) -> list[Json]:
-    columns, counts, absent = table.columns, table.counts, [None] * len(table)
+def to_records(rule_table: RuleTable) -> list[Json]:
+    """Each rule with everything that is known of it."""
+    counts = rule_table.counts
     measures = {name: measure.of(counts) for name, measure in MEASURES.items()}
-    judged = ~np.isnan(columns["p_adjusted"])
-    tests = table.significance() | {
-        "significant": np.where(judged, (columns["stage"] > TESTED).astype(object), np.array(None)),
-        "p_productive": columns.get("p_productive", np.full(len(table), np.nan)),
+    antecedents = map(rule_table.rules.antecedent, range(len(rule_table)))
+    fields = {
+        **_identity(rule_table),
+        "antecedent": [[condition.to_json() for condition in antecedent] for antecedent in antecedents],
+        **_fields(rule_table, members_of("")),
+        "measures": _objects({name: json_values(values) for name, values in measures.items()}),
+        "non_finite": _non_finite(measures, len(rule_table)),
+        "intervals": _objects({name: json_values(np.column_stack(ends)) for name, ends in intervals(counts).items()}),
     }
-    fields = _essentials(table) | {
-        "antecedent": [[c.to_json() for c in table.rules.antecedent(rule)] for rule in range(len(table))],
-        "measures": _objects(measures),
-        "non_finite": _non_finite(measures, len(table)),
-        "intervals": _objects({name: _pairs(ends) for name, ends in intervals(counts).items()}),
-        "significance": _objects(tests),
-        "framingham": _framingham(table) if "mean_risk" in columns else absent,
-        "kept_by_measure_tree": columns.get("kept_by_measure_tree", absent),
-        **({"filled": _filled(columns)} if "filled_n11" in columns else {}),
-    }
-    ordered = {name: fields[name] for name in ("id", "text", "antecedent", "consequent", "counts")} | fields
-    return _objects(ordered | {name: columns[name] for name in _MINERS_OWN if name in columns})
+    return _objects(fields)
 
 
-def to_brief_records(table: RuleTable) -> list[Json]:
-    return _objects(_essentials(table) | {"confidence": MEASURES["confidence"].of(table.counts)})
+def to_brief_records(rule_table: RuleTable) -> list[Json]:
+    """Each rule as a match lists it."""
+    members = {key: member for key, member in members_of("").items() if key in _IN_BRIEF}
+    confidence = json_values(MEASURES["confidence"].of(rule_table.counts))
+    return _objects({**_identity(rule_table), **_fields(rule_table, members), "confidence": confidence})
 
 
-def _essentials(table: RuleTable) -> dict[str, Any]:
-    held, classes = table.holdout_counts, table.rules.classes.tolist()
-    consequents = {label: [condition.to_json() for condition in table.consequents[label]] for label in set(classes)}
+def explanation_record(explanation: Explanation, rule_table: RuleTable) -> Json:
+    """An explanation as the API gives it. `rule_table` has the rules of the job that it is about."""
+    stage = explanation.stage
+    verdict = explanation.verdict
+    (rule,) = to_records(explanation.rule)
+    fell_at: str | None
+    if stage is None:
+        rule["stage"] = None
+        fell_at = STAGES[0]
+    else:
+        fell_at = None if stage == SHORTLIST else STAGES[stage + 1]
+    standing = None if verdict.stands_for_it is None else to_records(rule_table.only(verdict.stands_for_it))[0]
     return {
-        "id": table.ids(),
-        "text": table.texts().to_list(),
-        "consequent": [consequents[label] for label in classes],
-        "counts": _cells(table.counts),
-        "stage": [STAGES[stage] for stage in table.columns["stage"].tolist()],
-        "holdout": _holdout(held) if held else [None] * len(table),
+        "rule": rule,
+        "fell_at": fell_at,
+        "code": verdict.code,
+        "reason": verdict.reason,
+        "represented_by": standing,
     }
-
-
-def _objects(columns: Mapping[str, Any]) -> list[Json]:
-    lists = [json_values(values) if isinstance(values, np.ndarray) else values for values in columns.values()]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def json_values(values: Array) -> Any:
-    """JSON has no infinity and no NaN."""
+    """An array as nested lists, with None for infinity and NaN, which JSON lacks."""
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         values = np.where(np.isfinite(values), values.astype(object), np.array(None))
     return values.tolist()
 
 
-def _pairs(ends: Interval) -> Array:
-    return np.column_stack(ends)
+def _identity(rule_table: RuleTable) -> dict[str, list[Any]]:
+    classes = rule_table.rules.classes.tolist()
+    sides = {label: [condition.to_json() for condition in rule_table.consequents[label]] for label in set(classes)}
+    return {
+        "id": rule_table.ids(),
+        "text": rule_table.texts().to_list(),
+        "consequent": [sides[label] for label in classes],
+    }
 
 
-def _cells(counts: Counts) -> list[Json]:
-    return _objects(dict(zip(CELLS, counts.cells, strict=True)))
+def _fields(rule_table: RuleTable, members: Mapping[str, RuleColumn | Section]) -> dict[str, list[Any]]:
+    """For each key of one JSON object, its value in each rule."""
+    fields = {}
+    for key, member in members.items():
+        values = _section(rule_table, member) if isinstance(member, Section) else _column(rule_table, member)
+        if values is not None:
+            fields[key] = values
+        elif not member.optional:
+            fields[key] = [None] * len(rule_table)
+    return fields
 
 
-def _non_finite(measures: Mapping[str, Array], count: int) -> list[dict[str, str]]:
-    kinds: list[dict[str, str]] = [{} for _ in range(count)]
+def _section(rule_table: RuleTable, section: Section) -> list[Any] | None:
+    if section.needs and section.needs not in rule_table:
+        return None
+    objects = _objects(_fields(rule_table, members_of(section.place)))
+    if section.needs is None:
+        return objects
+    needed = rule_table[section.needs]
+    is_absent = needed < 0 if section.needs.kind == "label" else np.isnan(needed)
+    return [None if absent else inner for inner, absent in zip(objects, is_absent.tolist(), strict=True)]
+
+
+def _column(rule_table: RuleTable, column: RuleColumn) -> list[Any] | None:
+    arrays = rule_table.get(column)
+    if arrays is None:
+        return None
+    values = arrays[0]
+    if column.kind in ("counts", "mean_counts"):
+        return _objects(dict(zip(CELLS, map(json_values, arrays), strict=True)))
+    if column.kind == "interval":
+        return list(json_values(np.column_stack(arrays)))
+    if column.kind in ("flag", "label"):
+        labels = column.labels(rule_table) if column.labels else (False, True)
+        return [labels[code] if code >= 0 else None for code in values.tolist()]
+    if column.kind == "count" and values.dtype.kind == "f":
+        return [None if math.isnan(count) else int(count) for count in values.tolist()]
+    return list(json_values(values))
+
+
+def _objects(fields: Mapping[str, Sequence[Any]]) -> list[Json]:
+    """From a list for each key to an object for each rule."""
+    return [dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)]
+
+
+def _non_finite(measures: Mapping[str, Array], rules: int) -> list[dict[str, str]]:
+    """For each rule, why each of its null measures is null."""
+    reasons: list[dict[str, str]] = [{} for _ in range(rules)]
     for name, values in measures.items():
         for rule in np.flatnonzero(~np.isfinite(values)).tolist():
-            kinds[rule][name] = "undefined" if math.isnan(values[rule]) else str(values[rule])
-    return kinds
-
-
-def _holdout(counts: Counts) -> list[Json]:
-    confidence = MEASURES["confidence"].of(counts)
-    return _objects({"counts": _cells(counts), "confidence": confidence, "interval": _pairs(wilson(counts))})
-
-
-def _filled(columns: Mapping[str, Array]) -> list[Json]:
-    own = {name.removeprefix("filled_"): values for name, values in columns.items() if name.startswith("filled_")}
-    fields = {"counts": _objects({cell: own.pop(cell) for cell in CELLS})}
-    for name in [name.removesuffix("_low") for name in own if name.endswith("_low")]:
-        own[f"{name}_interval"] = _pairs((own.pop(f"{name}_low"), own.pop(f"{name}_high")))
-    return _objects(fields | own)
-
-
-def _framingham(table: RuleTable) -> list[Json]:
-    columns, absent = table.columns, [None] * len(table)
-    return _objects(
-        {
-            "mean_risk": columns["mean_risk"],
-            "band": [table.risk_bands[band] if band >= 0 else None for band in columns["risk_band"].tolist()],
-            "patients_scored": columns["patients_scored"],
-            "patients_with_prior_event": columns.get("patients_with_prior_event", absent),
-            "beyond_score": _beyond_score(columns) if "expected_events" in columns else absent,
-        }
-    )
-
-
-def _beyond_score(columns: Mapping[str, Array]) -> list[Json | None]:
-    fields = {
-        "observed_events": np.nan_to_num(columns["observed_events"]).astype(np.int64),
-        "expected_events": columns["expected_events"],
-        "odds_ratio": columns["odds_ratio_given_score"],
-        "interval": _pairs((columns["odds_ratio_given_score_low"], columns["odds_ratio_given_score_high"])),
-        "p_value": columns["p_given_score"],
-        "p_adjusted": columns["p_given_score_adjusted"],
-    }
-    return [None if record["expected_events"] is None else record for record in _objects(fields)]
+            reasons[rule][name] = "undefined" if math.isnan(values[rule]) else str(values[rule])
+    return reasons

@@ -2,36 +2,53 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from cardiorules.predict.classifiers.voter import Voter
+from cardiorules.predict.jobs import read_job
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.results.frames import to_frame
 from cardiorules.results.records import to_records
+from cardiorules.results.summary import Summary
 from cardiorules.rules.itemsets import ItemSets
 from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.values import Json
 from cardiorules.stats.measures import BASIC_MEASURES
+from cardiorules.study.plan import EarlierJob
 
-PARTS: dict[str, tuple[str, Any]] = {
-    "rule_table": ("rules.parquet", RuleTable),
-    "vocabulary": ("vocabulary.json", Vocabulary),
-    "tree": ("tree.json", TreeView),
-    "measure_tree": ("measure-tree.json", TreeView),
-    "itemsets": ("itemsets.parquet", ItemSets),
-    "classifier": ("classifier.parquet", Voter),
+FORMAT_VERSION = 1
+"""Of a stored rule set as a whole: its summary, its files, and what their numbers mean."""
+
+
+class Part(NamedTuple):
+    """How one attribute of a rule set is stored."""
+
+    file: str
+    kind: Any
+    """The class whose `to_bytes` and `from_bytes` write and read the file."""
+
+
+PARTS = {
+    "rule_table": Part("rules.parquet", RuleTable),
+    "vocabulary": Part("vocabulary.json", Vocabulary),
+    "tree": Part("tree.json", TreeView),
+    "measure_tree": Part("measure-tree.json", TreeView),
+    "itemsets": Part("itemsets.parquet", ItemSets),
+    "classifier": Part("classifier.parquet", Voter),
 }
-"""Each part's file, and the type whose `to_bytes` and `from_bytes` write and read it."""
 
 
 @dataclass(frozen=True, repr=False)
 class RuleSet:
-    summary: dict[str, Any]
+    """What a job found. `len` gives the number of rules."""
+
+    summary: Summary
     """What `GET /v1/rulesets/{id}` shows: the filled-in spec, family size, funnel, risk model and warnings."""
     rule_table: RuleTable
+    """Best first."""
     vocabulary: Vocabulary
     tree: TreeView | None = None
     measure_tree: TreeView | None = None
@@ -45,19 +62,35 @@ class RuleSet:
         return f"<RuleSet {self.summary['funnel']}>"
 
     def to_frame(self, measures: Sequence[str] = BASIC_MEASURES, details: bool = False) -> pl.DataFrame:
-        """A row a rule, best first. `details` gives `id` and `text` for `antecedent`, and adds intervals."""
+        """A row a rule, best first.
+
+        Args:
+            measures: The names of the measures to give. By default, the thirteen basic ones.
+            details: Gives `id` and `text` in place of the list `antecedent`, and adds the intervals.
+        """
         return to_frame(self.rule_table, measures, details)
 
     def to_records(self, limit: int | None = None) -> list[Json]:
-        """The best rules, in the API's shape."""
+        """The best `limit` rules, or all, in the shape that the API gives them."""
         return to_records(self.rule_table.take(slice(limit)))
 
     def to_files(self) -> dict[str, bytes]:
-        parts = {file: getattr(self, name) for name, (file, _) in PARTS.items()}
+        """The stored form of everything but the summary, by file name."""
+        parts = {part.file: getattr(self, name) for name, part in PARTS.items()}
         return {file: part.to_bytes() for file, part in parts.items() if part is not None}
 
     @classmethod
-    def from_files(cls, summary: dict[str, Any], files: Mapping[str, bytes]) -> "RuleSet":
-        return cls(
-            summary, **{name: kind.from_bytes(files[file]) for name, (file, kind) in PARTS.items() if file in files}
+    def from_files(cls, summary: Summary, files: Mapping[str, bytes]) -> "RuleSet":
+        """Put a rule set together again from its summary and from what `to_files` gave."""
+        parts = {name: part.kind.from_bytes(files[part.file]) for name, part in PARTS.items() if part.file in files}
+        return cls(summary, **parts)
+
+    def as_earlier_job(self) -> EarlierJob:
+        """What a job that extends this rule set reads of it."""
+        return EarlierJob(
+            spec=read_job(self.summary["spec"]),
+            rule_table=self.rule_table,
+            table_columns=self.vocabulary.levels.keys(),
+            mined_columns=self.summary["columns"],
+            streaming=self.summary.get("streaming"),
         )

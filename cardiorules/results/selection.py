@@ -1,46 +1,28 @@
 """Filtering and ordering a rule table by anything that a rule carries."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.results.pareto import pareto_front
-from cardiorules.rules.table import STAGES, RuleTable
-from cardiorules.runtime.arrays import Array, Flags, Floats, Ints
-from cardiorules.runtime.values import loose_key
+from cardiorules.rules.column import RuleColumn
+from cardiorules.rules.conditions import Condition
+from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
+from cardiorules.runtime.arrays import Flags, Floats, Ints
+from cardiorules.runtime.values import Value, loose_key
+from cardiorules.stats.columns import KEPT_BY_MEASURE_TREE, RULE_COLUMNS, STAGE
 from cardiorules.stats.measures import BY_ANY_NAME, MEASURES, Measure, find_measure
+from cardiorules.stats.significance import Ranked
 
 _RULES_A_SLICE = 32_768
 
 
-def _stored(name: str) -> Callable[[RuleTable], Array]:
-    return lambda table: table.columns[name] if name in table.columns else np.full(len(table), np.nan)
-
-
-def _held_out_confidence(table: RuleTable) -> Array:
-    held = table.holdout_counts
-    return MEASURES["confidence"].of(held) if held else np.full(len(table), np.nan)
-
-
-OTHER_KEYS: dict[str, tuple[Callable[[RuleTable], Array], str]] = {
-    "p_value": (lambda table: np.exp(table.columns["log_p"]), "lower"),
-    "log10_p": (lambda table: table.columns["log_p"] / np.log(10), "lower"),
-    "p_adjusted": (_stored("p_adjusted"), "lower"),
-    "conditions": (lambda table: table.rules.lengths, "lower"),
-    "patients": (lambda table: table.counts.covered, "higher"),
-    "quality": (_stored("quality"), "higher"),
-    "list_position": (_stored("list_position"), "lower"),
-    "mean_risk": (_stored("mean_risk"), "higher"),
-    "odds_ratio_given_score": (_stored("odds_ratio_given_score"), "higher"),
-    "holdout_confidence": (_held_out_confidence, "higher"),
-}
-"""What can be sorted and filtered on beside the measures, and which way is better."""
-
-
 @dataclass(frozen=True)
 class Selection:
+    """The filters and the order that a request for rules asks for."""
+
     stage: str | None = None
     column: Sequence[str] = ()
     outcome: str | None = None
@@ -49,95 +31,141 @@ class Selection:
     most: Mapping[str, float] = field(default_factory=dict)
     pareto: Sequence[str] = ()
     sort: str | None = None
+    """A name, with a minus sign before it for the highest first."""
+
+
+def sortable_names() -> list[str]:
+    """Every measure and column by which rules can be sorted and filtered."""
+    return [*MEASURES, *(name for name, column in RULE_COLUMNS.items() if column.direction)]
+
+
+def best_first(rule_table: RuleTable, ranked: Ranked) -> RuleTable:
+    """The order in which rules are stored: by stage, then p-value, then length, then order of discovery."""
+    # The four keys are packed into one integer, which sorts fastest.
+    keys = (SHORTLIST - rule_table[STAGE]).astype(np.int64) << 60
+    keys |= ranked.rank << 34
+    keys |= np.minimum(rule_table.rules.lengths, 255) << 26
+    keys |= np.arange(len(rule_table))
+    keys.sort()
+    return rule_table.take(keys & (2**26 - 1))
 
 
 def select(
-    table: RuleTable, selection: Selection, columns: Sequence[str], first: int | None = None
+    rule_table: RuleTable, selection: Selection, mined_columns: Sequence[str], first: int | None = None
 ) -> tuple[Ints, int]:
-    """The positions of the `first` chosen rules, in order, and how many are chosen. `columns` are those mined."""
-    kept = table.columns["stage"] >= STAGES.index(selection.stage or STAGES[0])
-    for name in selection.column:
-        kept &= _mentioning(table, name, columns)
-    if selection.outcome is not None:
-        kept &= _predicting(table, selection.outcome)
-    if selection.kept_by_measure_tree is not None:
-        if "kept_by_measure_tree" not in table.columns:
-            raise InputError("kept_by_measure_tree", "This rule set has no measure tree. Its `warnings` say why.")
-        kept &= table.columns["kept_by_measure_tree"] == selection.kept_by_measure_tree
-    for name in {*selection.least, *selection.most}:
-        values = values_of(table, name, name)
-        kept &= (values >= selection.least.get(name, -np.inf)) & (values <= selection.most.get(name, np.inf))
-    rules = np.flatnonzero(kept)
+    """The positions of the chosen rules, in order, and how many are chosen in all.
+
+    Args:
+        rule_table: The rules.
+        selection: What to choose.
+        mined_columns: The columns that the job mined. A filter may name one that no rule uses.
+        first: How many positions are wanted. By default, all.
+    """
+    positions = np.flatnonzero(_passing(rule_table, selection, mined_columns))
     if selection.pareto:
-        merits = np.column_stack([_merit(table, name)[rules] for name in selection.pareto])
-        rules = rules[pareto_front(merits, table.rules.classes[rules])]
+        merits = np.column_stack([_merit(rule_table, name)[positions] for name in selection.pareto])
+        positions = positions[pareto_front(merits, rule_table.rules.classes[positions])]
     if selection.sort is None:
-        return rules[:first], len(rules)
-    name = selection.sort.removeprefix("-")
-    keys = values_of(table, "log10_p" if name == "p_value" else name, "sort")
-    keys = keys if len(rules) == len(keys) else keys[rules]
-    return rules[_smallest(-keys if selection.sort.startswith("-") else keys, first)], len(rules)
+        return positions[:first], len(positions)
+
+    keys = _sort_keys(rule_table, _find(selection.sort.removeprefix("-"), "sort"))
+    if len(positions) < len(keys):
+        keys = keys[positions]
+    if selection.sort.startswith("-"):
+        keys = -keys
+    return positions[_smallest(keys, first)], len(positions)
 
 
-def values_of(table: RuleTable, name: str, field: str) -> Floats:
-    if name in OTHER_KEYS:
-        return OTHER_KEYS[name][0](table).astype(np.float64, copy=False)
-    measure, values = _measure(name, field), np.empty(len(table))
+def _passing(rule_table: RuleTable, selection: Selection, mined_columns: Sequence[str]) -> Flags:
+    kept = rule_table[STAGE] >= STAGES.index(selection.stage or STAGES[0])
+    for name in selection.column:
+        kept &= _mentioning(rule_table, name, mined_columns)
+    if selection.outcome is not None:
+        kept &= _predicting(rule_table, selection.outcome)
+    if selection.kept_by_measure_tree is not None:
+        if KEPT_BY_MEASURE_TREE not in rule_table:
+            raise InputError("kept_by_measure_tree", "This rule set has no measure tree. Its `warnings` say why.")
+        kept &= rule_table[KEPT_BY_MEASURE_TREE] == selection.kept_by_measure_tree
+    for name in {*selection.least, *selection.most}:
+        values = _values(rule_table, _find(name, name))
+        kept &= (values >= selection.least.get(name, -np.inf)) & (values <= selection.most.get(name, np.inf))
+    return kept
+
+
+def _find(name: str, field: str) -> Measure | RuleColumn:
+    if name in RULE_COLUMNS and RULE_COLUMNS[name].direction:
+        return RULE_COLUMNS[name]
+    # `find_measure` has a message of its own for the ambiguous name.
+    if name in BY_ANY_NAME or name == "specificity":
+        return find_measure(name, field)
+    raise InputError(field, f"Rules have no {name!r}. {suggestion(name, sortable_names())}")
+
+
+def _values(rule_table: RuleTable, figure: Measure | RuleColumn) -> Floats:
+    if isinstance(figure, RuleColumn):
+        arrays = rule_table.get(figure)
+        return arrays[0].astype(np.float64, copy=False) if arrays else np.full(len(rule_table), np.nan)
+
     # In slices that stay in the cache, except where the measure gains from seeing all repeated counts at once.
-    size = len(table) if measure.is_costly else _RULES_A_SLICE
-    for start in range(0, len(table), max(size, 1)):
-        values[start : start + size] = measure.of(table.take(slice(start, start + size)).counts)
+    size = max(len(rule_table), 1) if figure.is_costly else _RULES_A_SLICE
+    values = np.empty(len(rule_table))
+    for start in range(0, len(rule_table), size):
+        part = slice(start, start + size)
+        values[part] = figure.of(rule_table.take(part).counts)
     return values
 
 
-def _measure(name: str, field: str) -> Measure:
-    if name not in BY_ANY_NAME and name != "specificity":
-        raise InputError(field, f"Rules have no {name!r}. {suggestion(name, [*MEASURES, *OTHER_KEYS])}")
-    return find_measure(name, field)
+def _sort_keys(rule_table: RuleTable, figure: Measure | RuleColumn) -> Floats:
+    if isinstance(figure, RuleColumn) and figure.sorts_as:
+        figure = figure.sorts_as
+    return _values(rule_table, figure)
 
 
-def _merit(table: RuleTable, signed: str) -> Floats:
-    """Higher is better. A minus sign turns the measure's own direction round."""
-    name = signed.removeprefix("-")
-    direction = OTHER_KEYS[name][1] if name in OTHER_KEYS else _measure(name, "pareto").direction
-    values = values_of(table, "log10_p" if name == "p_value" else name, "pareto")
-    return np.where(np.isnan(values), -np.inf, -values if (direction == "lower") != (name != signed) else values)
+def _merit(rule_table: RuleTable, signed_name: str) -> Floats:
+    """A figure turned so that higher is better. A minus sign before its name turns its own direction round."""
+    figure = _find(signed_name.removeprefix("-"), "pareto")
+    values = _sort_keys(rule_table, figure)
+    if (figure.direction == "lower") != signed_name.startswith("-"):
+        values = -values
+    return np.where(np.isnan(values), -np.inf, values)
 
 
 def _smallest(keys: Floats, count: int | None) -> Ints:
-    """Ties keep the table's order, and undefined values come last."""
+    """The positions of the `count` smallest keys, in order. Ties keep their order, and NaN comes last."""
     if count is None or count >= len(keys):
         return np.argsort(keys, kind="stable")
+    # Sorting values is much quicker than sorting positions, so only the few that are wanted get the latter.
     last = np.sort(keys)[count - 1]
-    before, tied = (~np.isnan(keys), np.isnan(keys)) if np.isnan(last) else (keys < last, keys == last)
-    ahead = np.flatnonzero(before)
-    return np.concatenate([ahead[np.argsort(keys[ahead], kind="stable")], np.flatnonzero(tied)[: count - len(ahead)]])
+    is_tied = np.isnan(keys) if np.isnan(last) else keys == last
+    ahead = np.flatnonzero(~is_tied if np.isnan(last) else keys < last)
+    ahead = ahead[np.argsort(keys[ahead], kind="stable")]
+    return np.concatenate([ahead, np.flatnonzero(is_tied)[: count - len(ahead)]])
 
 
-def _mentioning(table: RuleTable, name: str, columns: Sequence[str]) -> Flags:
-    # An item of a basket is asked for by its own name.
-    names = [
-        condition.value if condition.op == "contains" else condition.column for condition in table.rules.conditions
-    ]
-    known = {*columns, *names}
+def _mentioning(rule_table: RuleTable, name: str, mined_columns: Sequence[str]) -> Flags:
+    conditions = rule_table.rules.conditions
+    known = {*mined_columns, *map(_asked_for_as, conditions)}
     wanted = {name} if name in known else {column for column in known if column.casefold() == name.casefold()}
     if not wanted:
         raise InputError("column", f"No column {name!r} was mined. {suggestion(name, sorted(known))}")
-    mentions = np.array(
-        [*(own in wanted or c.column in wanted for own, c in zip(names, table.rules.conditions, strict=True)), False]
-    )
-    return np.asarray(np.logical_or.reduce([mentions[column] for column in table.rules.antecedents.T]))
+    mentions = [condition.column in wanted or _asked_for_as(condition) in wanted for condition in conditions]
+    # The last entry is for the padding, -1.
+    lookup = np.array([*mentions, False])
+    return np.asarray(np.logical_or.reduce([lookup[column] for column in rule_table.rules.antecedents.T]))
 
 
-def _predicting(table: RuleTable, wanted: str) -> Flags:
-    values = [
-        side[0].value if len(side) == 1 and side[0].op in ("=", "contains") else None for side in table.consequents
-    ]
-    matches = [
-        value is not None and not isinstance(value, tuple) and loose_key(value) == loose_key(wanted) for value in values
-    ]
-    if not any(matches):
-        raise InputError(
-            "outcome", f"The outcome has no such value. It has {listed(v for v in values if v is not None)}."
-        )
-    return np.array(matches)[table.rules.classes]
+def _asked_for_as(condition: Condition) -> str:
+    """An item of a basket is asked for by its own name, and any other condition by its column's."""
+    return str(condition.value) if condition.op == "contains" else condition.column
+
+
+def _predicting(rule_table: RuleTable, wanted: str) -> Flags:
+    value_of_class: dict[int, Value] = {
+        label: side[0].value
+        for label, side in enumerate(rule_table.consequents)
+        if len(side) == 1 and side[0].op in ("=", "contains")
+    }
+    labels = [label for label, value in value_of_class.items() if loose_key(value) == loose_key(wanted)]
+    if not labels:
+        raise InputError("outcome", f"The outcome has no such value. It has {listed(value_of_class.values())}.")
+    return np.isin(rule_table.rules.classes, labels)

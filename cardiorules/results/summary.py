@@ -1,94 +1,123 @@
 """What a rule set says about itself."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from cardiorules import __version__
-from cardiorules.predict.classifiers.voter import Voter
-from cardiorules.predict.matching.vocabulary import Vocabulary
-from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.table import STAGES, TESTED, RuleTable
-from cardiorules.rules.tree_view import TreeView
+from cardiorules.predict.classifiers.voter import VoterSummary
+from cardiorules.review.judging import Judged, NegativeControl
+from cardiorules.review.measure_tree import ImportantMeasure, MeasureTree
+from cardiorules.review.stages import Funnel
+from cardiorules.rules.table import TESTED, RuleTable
+from cardiorules.runtime.values import Json, as_json
+from cardiorules.stats.columns import STAGE
+from cardiorules.stats.recalibration import Recalibration
+from cardiorules.study.cohort import CohortSummary
+from cardiorules.study.mined import Streaming
 from cardiorules.study.plan import Plan
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.relevance import giveaway_notices
+from cardiorules.tables.risk import CohortRisk, RiskSummary
 
 _ALWAYS_SCREENED = 200
 
 
-def funnel(table: RuleTable, reviewed: bool, judged: bool) -> dict[str, int | None]:
-    """The rules that reached each stage; None for a stage that the job did not run."""
-    reached = np.cumsum(np.bincount(table.columns["stage"], minlength=len(STAGES))[::-1])[::-1].tolist()
-    ran = (True, judged, judged and reviewed, judged and reviewed)
-    return {stage: count if did else None for stage, count, did in zip(STAGES, reached, ran, strict=True)}
+class Summary(TypedDict):
+    """What `GET /v1/rulesets/{id}` shows, less the ids that the service adds. The contract describes each field."""
+
+    engine_version: str
+    spec: Json
+    cohort: CohortSummary
+    columns: list[str]
+    concepts: Json
+    family_size: float | None
+    funnel: Funnel
+    log10_shortlist_p: float
+    framingham: RiskSummary
+    important_measures: list[ImportantMeasure]
+    classifier: VoterSummary | None
+    negative_control: NegativeControl | None
+    streaming: NotRequired[Streaming]
+    warnings: list[Json]
 
 
 def summarise(
-    plan: Plan, table: RuleTable, family_size: int | None, warnings: Sequence[Notice], **findings: Any
-) -> dict[str, Any]:
-    stages = funnel(table, plan.spec.review, family_size is not None)
-    notices = [*plan.warnings, *warnings, *_why_few(plan, stages)]
-    return {
-        "engine_version": __version__,
-        "spec": plan.spec.to_json(),
-        "cohort": plan.cohort.to_json(),
-        "columns": [] if plan.given else list(plan.predictors),
-        "concepts": plan.concepts.to_json(),
-        "family_size": family_size if (family_size or 0) < 2**53 else float(family_size or 0),
-        "funnel": stages,
-        **findings,
-        "warnings": [asdict(notice) for notice in notices],
-    }
+    plan: Plan,
+    judged: Judged,
+    risk: CohortRisk,
+    recalibration: Recalibration | None,
+    measure_tree: MeasureTree,
+    classifier: VoterSummary | None,
+    negative_control: NegativeControl | None,
+) -> Summary:
+    """Gather what each step of a job has to say. The arguments are the results of those steps."""
+    spec = plan.spec
+    family_size: float | None = judged.correction.family_size
+    if family_size is not None and family_size >= 2**53:
+        family_size = float(family_size)  # JSON readers cannot hold such an integer.
+    notices = [
+        *plan.warnings,
+        *_giveaways(plan, judged.rule_table),
+        *judged.mined.warnings,
+        *measure_tree.warnings,
+        *_why_few(plan, judged.funnel),
+    ]
+    summary = Summary(
+        engine_version=__version__,
+        spec=spec.to_json(),
+        cohort=plan.cohort.summary(),
+        columns=list(plan.predictors) if spec.algorithm.chooses_columns else [],
+        concepts=as_json(plan.concepts),
+        family_size=family_size,
+        funnel=judged.funnel,
+        log10_shortlist_p=judged.correction.log_critical_p / math.log(10),
+        framingham={**risk.summary, "recalibration": as_json(recalibration)},
+        important_measures=measure_tree.important,
+        classifier=classifier,
+        negative_control=negative_control,
+        warnings=as_json(notices),
+    )
+    if judged.mined.streaming:
+        summary["streaming"] = judged.mined.streaming
+    return summary
 
 
-def giveaways(plan: Plan, table: RuleTable) -> list[Notice]:
-    sample, names = plan.cohort.mined, [] if plan.given or not plan.spec.outcome else plan.predictors
-    # Of thousands of columns, only one that stands in a significant rule can mislead.
+def _giveaways(plan: Plan, rule_table: RuleTable) -> list[Notice]:
+    spec = plan.spec
+    if not (spec.review and spec.outcome and spec.algorithm.chooses_columns):
+        return []
+    names = plan.predictors
     if len(names) > _ALWAYS_SCREENED:
-        significant = table.rules.take(np.flatnonzero(table.columns["stage"] > TESTED)).compact()
+        # Of thousands of columns, only one that stands in a significant rule can mislead.
+        significant = rule_table.rules.take(np.flatnonzero(rule_table[STAGE] > TESTED)).compact()
         used = {condition.column for condition in significant.conditions}
         names = [name for name in names if name in used]
     columns = (plan.column(name) for name in names if not plan.table.is_items(name))
-    return giveaway_notices(columns, sample.rows, sample.labels, len(sample.sizes))
+    patients = plan.cohort.mined
+    return giveaway_notices(columns, patients.rows, patients.labels, len(patients.sizes))
 
 
-def vocabulary(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Voter | None) -> Vocabulary:
-    used = {c.column for c in (*rules.conditions, *(classifier.rule_table.rules.conditions if classifier else ()))}
-    used |= {feature.name for feature in tree.tree.features} if tree else set()
-    table, spec = plan.table, plan.spec
-    bindings = [
-        replace(one, also=()) for binding in plan.concepts.bindings.values() for one in (binding, *binding.also)
-    ]
-    baskets = [name for name in table.names if table.is_items(name)]
-    coded = {name for name in table.position.keys() & used if name not in baskets and plan.takes_levels(name)}
-    coded |= {binding.column for binding in bindings if not binding.unit}
-    levels = {name: table.categories(name).levels if name in coded else None for name in table.names}
-    numeric = [name for name in table.names if table.is_numeric(name)]
-    linked = {name: list(link.table.names) for name, link in table.links.items()}
-    return Vocabulary(
-        levels, numeric, baskets, spec.hierarchy, linked, bindings, spec.risk_model, spec.risk_years, spec.risk_bands
-    )
-
-
-def _why_few(plan: Plan, stages: dict[str, int | None]) -> list[Notice]:
-    spec = plan.spec
-    if not stages["tested"]:
-        names = ("min_patients", "min_support", "min_confidence")
-        limits = ", ".join(f"`{name}` ({getattr(spec, name)})" for name in names if getattr(spec, name))
-        if not plan.predictors and plan.given is None:
-            return [Notice("no-rules", "No column is left to mine. Name some in `include`.")]
-        if spec.algorithm == "aq":
-            limits += ", or `min_confidence`, which is 1 unless it is set"
-        elif spec.algorithm == "emerging":
-            limits += f", `min_growth` ({spec.options['min_growth']:g})"
-        remedy = f" Lower {limits}." if limits else ""
-        return [Notice("no-rules", f"The {plan.cohort.mined_size} mined rows gave no rule.{remedy}")]
-    if stages["significant"] is None:
-        message = f"`{spec.algorithm}` chose its rules by their outcomes, so only a `holdout` can test them."
+def _why_few(plan: Plan, funnel: Funnel) -> Sequence[Notice]:
+    """Say why there is no rule, or no significant one."""
+    if not funnel["tested"]:
+        return [Notice("no-rules", _why_no_rule(plan))]
+    if funnel["significant"] is None:
+        message = f"`{plan.spec.algorithm.name}` chose its rules by their outcomes, so only a `holdout` can test them."
         return [Notice("not-tested", message)]
-    if not stages["significant"]:
+    if not funnel["significant"]:
         return [Notice("none-significant", "No rule is stronger than chance would give in a search of this size.")]
     return []
+
+
+def _why_no_rule(plan: Plan) -> str:
+    spec = plan.spec
+    if spec.algorithm.chooses_columns and not plan.predictors:
+        return "No column is left to mine. Name some in `include`."
+    shared = {"min_patients": spec.min_patients, "min_support": spec.min_support, "min_confidence": spec.min_confidence}
+    limits = [f"`{name}` ({value})" for name, value in shared.items() if value]
+    limits += spec.algorithm.limits_to_lower
+    remedy = f" Lower {', '.join(limits)}." if limits else ""
+    return f"The {plan.cohort.mined_size} mined rows gave no rule.{remedy}"

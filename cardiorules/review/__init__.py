@@ -1,1 +1,1 @@
-"""From thousands of significant rules to the few worth reading, for any algorithm."""
+"""From found rules to the few worth reading: tests, productivity, the shortlist, risk and explanations."""

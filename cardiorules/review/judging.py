@@ -1,75 +1,96 @@
 """Search, test and review: all that decides a rule's stage, and so all that a negative control repeats."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TypedDict
 
-from cardiorules.miners.registry import MINERS
-from cardiorules.results.summary import funnel
-from cardiorules.review.stages import promote
+from cardiorules.review.stages import Funnel, funnel_of, promote
+from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.covers import Covers
-from cardiorules.rules.table import RuleTable, count_columns
+from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.permutation import smallest_log_p
+from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE
 from cardiorules.stats.pooling import filled_columns
-from cardiorules.stats.significance import Ranked, fisher_test, log_critical_p, significance_columns
+from cardiorules.stats.significance import Correction, Ranked
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
 
 
-class Judged(NamedTuple):
-    found: MinedRules
+@dataclass(frozen=True)
+class Judged:
+    """A job's rules, each with the stage that it reached."""
+
+    mined: MinedRules
     covers: Covers
-    """On observed values."""
-    table: RuleTable
+    """The fastest way to count the rules on observed values."""
+    rule_table: RuleTable
     ranked: Ranked
-    family_size: int | None
-    log_critical_p: float
+    correction: Correction
+    funnel: Funnel
+
+
+class NegativeControl(TypedDict):
+    shuffles: int
+    shuffles_with_findings: int
+    funnels: list[Funnel]
 
 
 def find_and_judge(plan: Plan, runner: Runner) -> Judged:
-    job, cohort = plan.spec, plan.cohort
+    """Run the plan's search on the runner's threads, and take its rules through the stages."""
+    spec = plan.spec
     runner.step("mining", until=0.5)
-    found = MINERS[job.algorithm](plan, runner)
-    rules, covers, counts, columns, family_size = (
-        found.rules,
-        found.covers,
-        found.counts,
-        found.columns,
-        found.family_size,
-    )
+    mined = spec.algorithm.find(plan, runner)
 
     runner.step("testing", until=0.6)
-    if plan.searched is not cohort:
-        # Filled values steer the search, but a count is of what was observed.
-        own = {name: values for name, values in columns.items() if name != "best_subrule_confidence"}
-        covers, counts, columns = rules, rules.counts(cohort.mined, runner.quiet()), own | filled_columns([counts])
-    consequents = cohort.outcome.consequents if found.consequents is None else found.consequents
-    table = RuleTable(rules, consequents, count_columns(counts) | columns)
-    if cohort.holdout:
-        table = table.adding(**count_columns(covers.counts(cohort.tested, runner.quiet()), "holdout_"))
-        # These rules were fixed before any held-out outcome was read, so they are the whole family.
-        family_size = job.options.get("family_size") or len(rules)
-    shuffled = None
-    if job.correction == "permutation" and family_size and len(rules):
-        family = found.family() if found.family and not cohort.holdout else rules
-        shuffled = smallest_log_p(family, cohort.tested, cohort.outcome.targets, job.permutations, job.seed, runner)
-    ranked = fisher_test(table.tested_counts, runner)
-    table = table.adding(**significance_columns(ranked, job.correction, job.alpha, family_size, shuffled))
-    critical = log_critical_p(job.correction, job.alpha, family_size, shuffled)
+    rule_table, covers = _counted(mined, plan, runner.quiet())
+    correction = _correction(mined, plan, runner)
+    rule_table, ranked = with_significance(rule_table, plan.cohort.outcome, correction, runner)
 
     runner.step("reviewing", until=0.7)
-    if job.review:
-        table = promote(table, cohort, job.alpha, critical, runner.quiet())
-    return Judged(found, covers, table, ranked, family_size, critical)
+    if spec.review:
+        rule_table = promote(rule_table, plan.cohort, correction, runner.quiet())
+    funnel = funnel_of(rule_table, tested=correction.family_size is not None, reviewed=spec.review)
+    return Judged(mined, covers, rule_table, ranked, correction, funnel)
 
 
-def negative_control(plan: Plan, runner: Runner) -> dict[str, Any] | None:
-    """What this same job finds when there is nothing to find."""
-    shuffles, funnels = plan.spec.negative_control, []
+def _counted(mined: MinedRules, plan: Plan, runner: Runner) -> tuple[RuleTable, Covers]:
+    cohort = plan.cohort
+    consequents = cohort.outcome.consequents if mined.consequents is None else mined.consequents
+    if plan.searched is cohort:
+        rule_table = count_rules(mined.rules, consequents, cohort, runner, mined.covers, mined.counts)
+        return rule_table.adding(mined.columns), mined.covers
+
+    # Filled values steer the search, but a count is of what was observed.
+    rule_table = count_rules(mined.rules, consequents, cohort, runner)
+    still_true = {column: values for column, values in mined.columns.items() if column is not BEST_SUBRULE_CONFIDENCE}
+    return rule_table.adding(still_true).adding(filled_columns([mined.counts])), mined.rules
+
+
+def _correction(mined: MinedRules, plan: Plan, runner: Runner) -> Correction:
+    spec = plan.spec
+    cohort = plan.cohort
+    family_size = mined.family_size
+    if cohort.holdout:
+        # These rules were fixed before any held-out outcome was read, so they are the whole family.
+        family_size = spec.algorithm.stated_family_size or len(mined.rules)
+    correction = Correction(spec.correction, spec.alpha, family_size)
+    if spec.correction != "permutation" or not family_size or not len(mined.rules):
+        return correction
+
+    family = mined.family() if mined.family and not cohort.holdout else mined.rules
+    by_chance = cohort.outcome.smallest_log_p_by_chance(family, cohort.tested, spec.permutations, spec.seed, runner)
+    return replace(correction, by_chance=by_chance)
+
+
+def negative_control(plan: Plan, runner: Runner) -> NegativeControl | None:
+    """What the plan's job finds when its outcome is shuffled, so that there is nothing to find."""
+    shuffles = plan.spec.negative_control
     runner.step("running the negative control", until=1.0)
+    if not shuffles:
+        return None
+    funnels = []
     for number in range(shuffles):
-        judged = find_and_judge(replace(plan, cohort=plan.cohort.shuffled(number), earlier=None), runner.quiet())
-        funnels.append(funnel(judged.table, plan.spec.review, judged.family_size is not None))
+        shuffled = replace(plan, cohort=plan.cohort.shuffled(number), earlier=None)
+        funnels.append(find_and_judge(shuffled, runner.quiet()).funnel)
         runner.advance((number + 1) / shuffles)
-    with_findings = sum(bool(stages["significant"]) for stages in funnels)
-    return {"shuffles": shuffles, "shuffles_with_findings": with_findings, "funnels": funnels} if shuffles else None
+    with_findings = sum(bool(funnel["significant"]) for funnel in funnels)
+    return NegativeControl(shuffles=shuffles, shuffles_with_findings=with_findings, funnels=funnels)

@@ -1,102 +1,157 @@
 """The thesis's last steps: a tree whose rows are rules and whose columns are their coded measures."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from cardiorules.miners.c45.learn import learn
+from cardiorules.miners.c45.learn import TreeOptions, learn
 from cardiorules.rules.table import TESTED, RuleTable
 from cardiorules.rules.tree import Tree
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.arrays import Codes, Floats, group_rows, tally
 from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
+from cardiorules.stats.columns import KEPT_BY_MEASURE_TREE, RISK_BAND, STAGE
 from cardiorules.stats.measures import BY_ANY_NAME
+from cardiorules.study.parts import MeasureTreeOptions
 from cardiorules.tables.column import Column
 from cardiorules.tables.notices import Notice
 
 _LEVEL_NAMES = {2: ("low", "high"), 3: ("low", "medium", "high")}
 
 
+class Bin(TypedDict):
+    level: str
+    min: float | None
+    max: float | None
+    rules: int
+
+
+class ImportantMeasure(TypedDict):
+    name: str
+    share_of_rules: float
+    bins: list[Bin]
+
+
+class CodedMeasure(NamedTuple):
+    column: Column
+    """Each rule's level."""
+    bins: list[Bin]
+
+
 @dataclass(frozen=True)
 class MeasureTree:
-    table: RuleTable
+    """The rules, marked with whether the tree keeps them, and the tree if there was anything to learn."""
+
+    rule_table: RuleTable
     view: TreeView | None = None
-    important: Sequence[dict[str, Any]] = ()
+    important: list[ImportantMeasure] = field(default_factory=list)
     warnings: Sequence[Notice] = ()
 
 
 def apply_measure_tree(
-    table: RuleTable, options: Mapping[str, Any], classes: Sequence[Value], runner: Runner
+    rule_table: RuleTable, options: MeasureTreeOptions, classes: Sequence[Value], runner: Runner
 ) -> MeasureTree:
-    labels, names = _labels(table, options["label"], classes)
-    if np.count_nonzero(tally(labels, len(names))) < 2:
-        message = f"The measure tree has nothing to learn: no two rules differ in their label, `{options['label']}`."
-        return MeasureTree(table, warnings=[Notice("nothing-to-learn", message)])
-    counts = table.counts
-    measures = list({BY_ANY_NAME[name].name: BY_ANY_NAME[name] for name in options["measures"]}.values())
-    coded = runner.map(lambda measure: code_measure(measure.name, measure.of(counts), options["levels"]), measures)
+    """Grow the tree over the rules' measures, and filter the rules by it.
 
-    # Rules with the same codes and label become one row with a weight.
-    groups, firsts = group_rows(labels, *(column.values for column, _ in coded))
-    columns = [column.with_values(column.values[firsts]) for column, _ in coded]
-    labels, sizes = labels[firsts], np.bincount(groups).astype(np.float64)
-    rows = np.flatnonzero(labels >= 0)
-    view = learn(columns, rows, labels[rows], names, runner, weights=sizes[rows])
+    Args:
+        rule_table: The rules, with their stages and their risk.
+        options: The job's `measure_tree`.
+        classes: The names of the outcome's classes.
+        runner: The job's threads.
+    """
+    rule_labels, label_names = _labels(rule_table, options.label, classes)
+    if np.count_nonzero(tally(rule_labels, len(label_names))) < 2:
+        message = f"The measure tree has nothing to learn: no two rules differ in their label, `{options.label}`."
+        return MeasureTree(rule_table, warnings=[Notice("nothing-to-learn", message)])
+
+    counts = rule_table.counts
+    names = list(dict.fromkeys(BY_ANY_NAME[name].name for name in options.measures))
+    coded = runner.map(lambda name: code_measure(name, BY_ANY_NAME[name].of(counts), options.levels), names)
+
+    # Rules with the same levels and label become one row with a weight.
+    row_of_rule, firsts = group_rows(rule_labels, *(measure.column.values for measure in coded))
+    columns = [measure.column.with_values(measure.column.values[firsts]) for measure in coded]
+    labels = rule_labels[firsts]
+    weights = np.bincount(row_of_rule).astype(np.float64)
+    labelled = np.flatnonzero(labels >= 0)
+    view = learn(columns, labelled, labels[labelled], label_names, TreeOptions(), runner, weights[labelled])
+
     predicted = view.tree.predict(columns, np.arange(len(firsts))).label
-    kept = predicted == (labels if options["keep"] is None else names.index(options["keep"]))
-    important = _important(view.tree, [bins for _, bins in coded])
+    wanted = labels if options.keep is None else label_names.index(options.keep)
+    rule_table = rule_table.adding({KEPT_BY_MEASURE_TREE: (predicted == wanted)[row_of_rule]})
+
+    important = _important(view.tree, coded)
+    share_correct = float(weights[predicted == labels].sum() / weights[labelled].sum())
     facts = {
-        "label": options["label"],
-        "keep": options["keep"],
-        "correctly_classified": {"train": float(sizes[predicted == labels].sum() / sizes[rows].sum()), "holdout": None},
+        "label": options.label,
+        "keep": options.keep,
+        "correctly_classified": {"train": share_correct, "holdout": None},
         "important_measures": important,
     }
     message = "The measure tree is a single leaf: no measure predicts the label better than its commonest value."
     warnings = [] if important else [Notice("nothing-to-learn", message)]
-    return MeasureTree(
-        table.adding(kept_by_measure_tree=kept[groups]), TreeView(view.tree, facts | view.facts), important, warnings
-    )
+    return MeasureTree(rule_table, TreeView(view.tree, facts | view.facts), important, warnings)
 
 
-def _labels(table: RuleTable, label: str, classes: Sequence[Value]) -> tuple[Codes, Sequence[Value]]:
+def _labels(rule_table: RuleTable, label: str | None, classes: Sequence[Value]) -> tuple[Codes, Sequence[Value]]:
+    """What the tree is to predict of each rule, and the names of those codes."""
     if label == "significant":
-        return (table.columns["stage"] > TESTED).astype(np.int32), (False, True)
+        return (rule_table[STAGE] > TESTED).astype(np.int32), (False, True)
     if label == "risk_band":
-        return table.columns["risk_band"].astype(np.int32), table.risk_bands
-    return table.rules.classes, classes
+        return rule_table[RISK_BAND].astype(np.int32), rule_table.risk_bands
+    return rule_table.rules.classes, classes
 
 
-def code_measure(name: str, values: Floats, levels: int) -> tuple[Column, list[dict[str, Any]]]:
-    """Levels of equal frequency, as far as keeping ties together allows. An undefined value is missing."""
+def code_measure(name: str, values: Floats, levels: int) -> CodedMeasure:
+    """Code a measure's values in `levels` of equal frequency, as far as keeping ties together allows.
+
+    An undefined value is missing.
+    """
     ordered = np.sort(values)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    starts = {0} if len(ordered) else set()
-    for target in np.arange(1, levels if len(ordered) else 0) * len(ordered) // levels:
-        ends = (int(np.searchsorted(ordered, ordered[target], side)) for side in ("left", "right"))
-        inner = [end for end in ends if 0 < end < len(ordered)]
-        starts.add(min(inner, key=lambda end: abs(end - target), default=0))
-    edges = [*sorted(starts), len(ordered)]
+    starts = _level_starts(ordered, levels)
     names = _LEVEL_NAMES.get(len(starts)) or tuple(f"level {level + 1}" for level in range(len(starts)))
     codes = np.full(len(values), -1, np.int8)
     for start in starts:
         codes += values >= ordered[start]
     bins = [
-        {"level": level, "min": _finite(ordered[start]), "max": _finite(ordered[stop - 1]), "rules": stop - start}
-        for level, start, stop in zip(names, edges, edges[1:], strict=False)
+        Bin(level=level, min=_finite(ordered[start]), max=_finite(ordered[stop - 1]), rules=stop - start)
+        for level, (start, stop) in zip(names, pairwise([*starts, len(ordered)]), strict=True)
     ]
-    return Column(name, codes, names), bins
+    return CodedMeasure(Column(name, codes, names), bins)
+
+
+def _level_starts(ordered: Floats, levels: int) -> list[int]:
+    """Where each level begins among the sorted values. A boundary inside a run of ties moves to its nearer end."""
+    if not len(ordered):
+        return []
+    starts = {0}
+    for level in range(1, levels):
+        ideal = level * len(ordered) // levels
+        ends = [int(np.searchsorted(ordered, ordered[ideal], side)) for side in ("left", "right")]
+        usable = [end for end in ends if 0 < end < len(ordered)]
+        starts.add(min(usable, key=lambda end: abs(end - ideal), default=0))
+    return sorted(starts)
 
 
 def _finite(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def _important(tree: Tree, bins: Sequence[list[dict[str, Any]]]) -> list[dict[str, Any]]:
+def _important(tree: Tree, coded: Sequence[CodedMeasure]) -> list[ImportantMeasure]:
     """The measures that the tree tests, by the share of rules that meet a test of them. The root's is first."""
-    tests, sizes = np.flatnonzero(tree.feature >= 0), tree.weights.sum(axis=1)
-    shares = np.bincount(tree.feature[tests], sizes[tests], len(bins)) / sizes[0]
-    tested = sorted(dict.fromkeys(tree.feature[tests].tolist()), key=lambda feature: -round(shares[feature], 9))
-    return [{"name": tree.features[at].name, "share_of_rules": float(shares[at]), "bins": bins[at]} for at in tested]
+    tests = np.flatnonzero(tree.feature >= 0)
+    sizes = tree.weights.sum(axis=1)
+    shares = np.bincount(tree.feature[tests], sizes[tests], len(coded)) / sizes[0]
+    tested = dict.fromkeys(tree.feature[tests].tolist())
+    ranked = sorted(tested, key=lambda feature: -round(shares[feature], 9))
+    return [
+        ImportantMeasure(
+            name=tree.features[feature].name, share_of_rules=float(shares[feature]), bins=coded[feature].bins
+        )
+        for feature in ranked
+    ]

@@ -1,6 +1,7 @@
 """At most ten distinct findings a class: take the strongest rule, set its patients aside, and look again."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,42 +12,46 @@ from cardiorules.rules.patient_set import PatientSet
 from cardiorules.runtime.arrays import Flags, Floats, Ints
 from cardiorules.runtime.compiled import kernel
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.fisher import half_g_squared, log_p_values
+from cardiorules.stats.fisher import half_g_squared
 from cardiorules.study.cohort import Cohort
 
 MOST_A_CLASS = 10
 
 
 def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, runner: Runner) -> list[int]:
-    """Positions in `rules`, which are the productive ones."""
-    # Each condition was picked from all there are, and must repay that choice, or chance would pad the rules.
-    costs = rules.lengths * math.log(max(len(rules.conditions), 1))
-    chosen = []
+    """The positions of the findings among the productive `rules`. Each after the first must reach `log_critical_p`."""
     order = np.argsort(rules.classes, kind="stable")
-    for waiting in np.split(order, np.flatnonzero(np.diff(rules.classes[order])) + 1) if len(rules) else ():
-        remaining, findings = np.ones(cohort.table.rows, np.bool_), list[Flags]()
-        while len(waiting) and len(findings) < MOST_A_CLASS:
-            candidates = rules.take(waiting)
-            mined = candidates.counts(cohort.mined, runner, remaining)
-            tested = candidates.counts(cohort.tested, runner, remaining) if cohort.holdout else mined
-            # Held-out rows only confirm. Ranking on them would make their confidence as optimistic as the mined one.
-            ranked = np.argsort(costs[waiting] - _strengths(*mined.cells), kind="stable")
-            best = _first_new(
-                ranked, candidates, tested, log_critical_p if findings else 0.0, findings, cohort.mined, runner
-            )
-            if best is None:
-                break
-            chosen.append(int(waiting[best]))
-            findings.append(all_hold(candidates.antecedent(best), cohort.table))
-            remaining = remaining & ~findings[-1]
-            waiting = np.delete(waiting, best)
-    return chosen
+    by_class = np.split(order, np.flatnonzero(np.diff(rules.classes[order])) + 1)
+    return [rule for waiting in by_class for rule in _findings(rules, waiting, cohort, log_critical_p, runner)]
 
 
-def widens(rules: Conjunctions, finding: Flags, sample: PatientSet, runner: Runner) -> Flags:
+def _findings(
+    rules: Conjunctions, waiting: Ints, cohort: Cohort, log_critical_p: float, runner: Runner
+) -> Iterator[int]:
+    # Each condition was picked from all there are, and must repay that choice, or chance would pad the rules.
+    cost_a_condition = math.log(max(len(rules.conditions), 1))
+    remaining = np.ones(cohort.table.rows, np.bool_)
+    findings: list[Flags] = []
+    while len(waiting) and len(findings) < MOST_A_CLASS:
+        candidates = rules.take(waiting)
+        mined = candidates.counts(cohort.mined, runner, remaining)
+        tested = candidates.counts(cohort.tested, runner, remaining) if cohort.holdout else mined
+        # Held-out rows only confirm. Ranking on them would make their confidence as optimistic as the mined one.
+        ranked = np.argsort(candidates.lengths * cost_a_condition - _strengths(*mined.cells), kind="stable")
+        best = _first_new(ranked, candidates, tested, log_critical_p if findings else 0.0, findings, cohort, runner)
+        if best is None:
+            return
+        yield int(waiting[best])
+        findings.append(all_hold(candidates.antecedent(best), cohort.table))
+        remaining = remaining & ~findings[-1]
+        waiting = np.delete(waiting, best)
+
+
+def widens(rules: Conjunctions, finding: Flags, patients: PatientSet, runner: Runner) -> Flags:
     """Whether each rule takes in half or more of those of a finding's patients whom it would not take in by chance."""
-    size, shares = max(int(sample.sizes_within(finding).sum()), 1), rules.covered(sample, runner) / sample.size
-    return rules.covered(sample, runner, finding) / size >= (1 + shares) / 2
+    size = max(int(patients.sizes_within(finding).sum()), 1)
+    by_chance = rules.covered(patients, runner) / patients.size
+    return rules.covered(patients, runner, finding) / size >= (1 + by_chance) / 2
 
 
 def _first_new(
@@ -55,14 +60,15 @@ def _first_new(
     counts: Counts,
     log_critical_p: float,
     findings: list[Flags],
-    sample: PatientSet,
+    cohort: Cohort,
     runner: Runner,
 ) -> int | None:
-    """The first that is significant and widens no earlier finding. It is usually among the first few."""
+    """The first rule that is significant and widens no earlier finding. It is usually among the first few."""
     for part in (ranked[:32], ranked[32:]):
-        part = part[log_p_values(*counts.take(part).cells) <= log_critical_p]
+        part = part[cohort.outcome.test(counts.take(part), runner).by_rule <= log_critical_p]
         for finding in findings:
-            part = part[~widens(rules.take(part), finding, sample, runner)] if len(part) else part
+            if len(part):
+                part = part[~widens(rules.take(part), finding, cohort.mined, runner)]
         if len(part):
             return int(part[0])
     return None

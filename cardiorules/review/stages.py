@@ -1,29 +1,61 @@
-"""Moves significant rules on to `productive` and `shortlist`."""
+"""Moving significant rules on to `productive` and `shortlist`, and counting how many reach each stage."""
 
 import math
+from typing import TypedDict
 
 import numpy as np
 
-from cardiorules.review.productive import against_subrules, representatives
+from cardiorules.review.productive import representatives
 from cardiorules.review.shortlist import shortlist
 from cardiorules.rules.subrules import SubruleCounter
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, RuleTable
 from cardiorules.runtime.runner import Runner
+from cardiorules.stats.columns import P_PRODUCTIVE, STAGE
+from cardiorules.stats.significance import Correction
 from cardiorules.study.cohort import Cohort
 
 
-def promote(table: RuleTable, cohort: Cohort, alpha: float, log_critical_p: float, runner: Runner) -> RuleTable:
-    stage, p_productive = table.columns["stage"].copy(), np.full(len(table), np.nan)
+class Funnel(TypedDict):
+    """The rules that reached each stage; None for a stage that the job did not run."""
+
+    tested: int
+    significant: int | None
+    productive: int | None
+    shortlist: int | None
+
+
+def funnel_of(rule_table: RuleTable, tested: bool, reviewed: bool) -> Funnel:
+    """Count the rules by stage. `tested` and `reviewed` say whether the job could test them, and had review on."""
+
+    def reached(stage: int, ran: bool) -> int | None:
+        return int(np.count_nonzero(rule_table[STAGE] >= stage)) if ran else None
+
+    return Funnel(
+        tested=len(rule_table),
+        significant=reached(SIGNIFICANT, tested),
+        productive=reached(PRODUCTIVE, tested and reviewed),
+        shortlist=reached(SHORTLIST, tested and reviewed),
+    )
+
+
+def promote(rule_table: RuleTable, cohort: Cohort, correction: Correction, runner: Runner) -> RuleTable:
+    """Give the significant rules of a tested table their final stage."""
+    stage = rule_table[STAGE].copy()
     significant = np.flatnonzero(stage == SIGNIFICANT)
-    rules = table.rules.take(significant)
-    rules = rules.compact() if len(rules.conditions) > len(rules) else rules
-    counts = table.tested_counts.take(significant)
-    log_p = against_subrules(
-        rules, counts, SubruleCounter(table.rules, table.tested_counts, cohort.tested, runner), runner
-    )[0]
+    rules = rule_table.rules.take(significant)
+    if len(rules.conditions) > len(rules):
+        rules = rules.compact()
+    counts = rule_table.tested_counts.take(significant)
+
+    counter = SubruleCounter(rule_table.rules, rule_table.tested_counts, cohort.tested, runner)
+    log_p = cohort.outcome.test_against_subrules(rules, counts, counter, runner).log_p
+    p_productive = np.full(len(rule_table), np.nan)
     p_productive[significant] = np.exp(log_p)
-    passed = np.flatnonzero(log_p <= math.log(alpha))
-    passed = passed[representatives(rules.take(passed), counts.take(passed), cohort, runner) == np.arange(len(passed))]
-    stage[significant[passed]] = PRODUCTIVE
-    stage[significant[passed[shortlist(rules.take(passed), cohort, log_critical_p, runner)]]] = SHORTLIST
-    return table.adding(stage=stage, p_productive=p_productive)
+
+    productive = np.flatnonzero(log_p <= math.log(correction.alpha))
+    productive = productive[representatives(rules.take(productive), counts.take(productive), cohort, runner)]
+    stage[significant[productive]] = PRODUCTIVE
+
+    listed = productive[shortlist(rules.take(productive), cohort, correction.log_critical_p, runner)]
+    stage[significant[listed]] = SHORTLIST
+    return rule_table.adding({STAGE: stage, P_PRODUCTIVE: p_productive})

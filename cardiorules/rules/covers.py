@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cardiorules.rules.bitsets import add_counts, add_totals, count_bits, find_cover
+from cardiorules.rules.bitsets import add_counts, add_totals
 from cardiorules.rules.conditions import Condition, reading_order
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.padding import padded_matrix, row_lengths, sort_padding_last
@@ -15,8 +15,6 @@ from cardiorules.rules.patient_set import PatientSet
 from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words
 from cardiorules.runtime.runner import Runner
 from cardiorules.tables.table import Table
-
-__all__ = ["Conjunctions", "Covers", "Sides", "count_bits", "find_cover"]
 
 _BITSET_BYTES = 256 * 2**20
 """The most memory that the bitsets of one scan may take at a time."""

@@ -1,4 +1,4 @@
-"""The rule table: where every miner ends, and what is stored, paged and exported."""
+"""The rule table: where every algorithm ends, and what is stored, paged and exported."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,12 +9,12 @@ import numpy as np
 import orjson
 import polars as pl
 
+from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import CELLS, Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.runtime.arrays import Array, Floats
-from cardiorules.stats.measures import MEASURES
-from cardiorules.stats.significance import chi_square_p
+from cardiorules.runtime.values import as_json
 
 FORMAT_VERSION = 1
 STAGES = ("tested", "significant", "productive", "shortlist")
@@ -23,85 +23,118 @@ TESTED, SIGNIFICANT, PRODUCTIVE, SHORTLIST = range(len(STAGES))
 
 @dataclass(frozen=True)
 class RuleTable:
+    """Rules with their results, an array a result. `rule_table[column]` reads one, stored or derived."""
+
     rules: Conjunctions
     consequents: Sequence[Sequence[Condition]]
     """What each class in `rules.classes` stands for."""
-    columns: dict[str, Array]
-    """The four counts, and whatever later steps have added."""
+    columns: dict[str, Array] = field(default_factory=dict)
+    """The stored arrays, by their flat names."""
     risk_bands: Sequence[str] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
-    """Whatever else its owner stores with it."""
+    """JSON that the table's owner stores with it."""
 
     def __len__(self) -> int:
         return len(self.rules)
 
     @property
     def nbytes(self) -> int:
+        """The memory that its arrays take."""
         return self.rules.antecedents.nbytes + sum(column.nbytes for column in self.columns.values())
+
+    def get(self, column: RuleColumn) -> tuple[Array, ...] | None:
+        """A column's arrays, one for each of its flat names; None where these rules do not have it."""
+        if column.flat_names[0] in self.columns:
+            return tuple(self.columns[name] for name in column.flat_names)
+        derived = column.derive(self) if column.derive else None
+        return None if derived is None else _as_arrays(derived)
+
+    def __getitem__(self, column: RuleColumn) -> Array:
+        arrays = self.get(column)
+        if arrays is None:
+            raise KeyError(column.name)
+        return arrays[0]
+
+    def __contains__(self, column: RuleColumn) -> bool:
+        return self.get(column) is not None
+
+    def adding(self, results: Mapping[RuleColumn, Values]) -> "RuleTable":
+        """The same rules with these results too, in place of any that they had under the same names."""
+        columns = dict(self.columns)
+        for column, values in results.items():
+            columns.update(zip(column.flat_names, _as_arrays(values), strict=True))
+        return replace(self, columns=columns)
 
     @property
     def counts(self) -> Counts:
+        """The four counts on the mined rows."""
         return self._counts("", self.columns.get("best_subrule_confidence"))
 
     @property
     def holdout_counts(self) -> Counts | None:
+        """The four counts on the held-out rows, if the job had any."""
         return self._counts("holdout_") if "holdout_n11" in self.columns else None
 
     @property
     def tested_counts(self) -> Counts:
+        """The four counts behind the rules' significance."""
         return self.holdout_counts or self.counts
 
     def _counts(self, prefix: str, best_subrule_confidence: Floats | None = None) -> Counts:
         n11, n10, n01, n00 = (self.columns[prefix + cell] for cell in CELLS)
         return Counts(n11, n10, n01, n00, best_subrule_confidence)
 
-    def adding(self, **columns: Array) -> "RuleTable":
-        return replace(self, columns=self.columns | columns)
+    def take(self, positions: Array | slice) -> "RuleTable":
+        """The rules at these positions, in that order."""
+        if isinstance(positions, slice):
+            columns = {name: column[positions] for name, column in self.columns.items()}
+        else:
+            # One block for all columns: the system maps it in large pages, which is much quicker than many small ones.
+            block = np.empty((len(self.columns), len(positions)), np.int64)
+            columns = {}
+            for room, (name, column) in zip(block, self.columns.items(), strict=True):
+                target = room.view(column.dtype)[: len(positions)]
+                columns[name] = column.take(positions, out=target, mode="wrap")
+        return replace(self, rules=self.rules.take(positions), columns=columns)
 
-    def take(self, rules: Array | slice) -> "RuleTable":
-        if isinstance(rules, slice):
-            return replace(self, rules=self.rules.take(rules), columns={n: c[rules] for n, c in self.columns.items()})
-        # One block for all columns: the system maps it in large pages, which is much quicker than many small ones.
-        block, columns = np.empty((len(self.columns), len(rules)), np.int64), {}
-        for room, (name, column) in zip(block, self.columns.items(), strict=True):
-            columns[name] = column.take(rules, out=room.view(column.dtype)[: len(rules)], mode="wrap")
-        return replace(self, rules=self.rules.take(rules), columns=columns)
-
-    def significance(self) -> dict[str, Floats]:
-        chi_square, log_p = MEASURES["chi_squared"].of(self.tested_counts), self.columns["log_p"]
-        return {
-            "chi_square": chi_square,
-            "chi_square_p": chi_square_p(chi_square),
-            "p_value": np.exp(log_p),
-            "log10_p": log_p / np.log(10),
-            "p_adjusted": self.columns["p_adjusted"],
-        }
+    def only(self, position: int) -> "RuleTable":
+        """The one rule at this position."""
+        return self.take(slice(position, position + 1))
 
     def ids(self) -> list[str]:
-        """A sum of fingerprints, so that an id depends on the conditions of both sides and on nothing else."""
+        """Each rule's id. It is a sum of fingerprints, so it depends on the conditions of both sides alone."""
         rules = self.rules.compact()
-        sides = [sum(c.fingerprint("then") for c in consequent) % 2**64 for consequent in self.consequents]
-        fingerprints = np.array([*(condition.fingerprint("if") for condition in rules.conditions), 0], np.uint64)
-        sums = fingerprints[rules.antecedents].sum(axis=1) + np.array(sides, np.uint64)[rules.classes]
+        # The last entry is for the padding, -1.
+        of_condition = np.array([*(condition.fingerprint("if") for condition in rules.conditions), 0], np.uint64)
+        of_class = np.array(
+            [sum(condition.fingerprint("then") for condition in side) % 2**64 for side in self.consequents], np.uint64
+        )
+        sums = of_condition[rules.antecedents].sum(axis=1) + of_class[rules.classes]
         return [f"{value:016x}" for value in sums.tolist()]
 
     def texts(self) -> pl.Series:
+        """Each rule written out, as in `age >= 55 and smoker = 1 => chd = 1`."""
         rules = self.rules if len(self.rules.conditions) < len(self) else self.rules.compact()
         words = [condition.text for condition in rules.conditions]
-        first, later = pl.Series(["", *words]), pl.Series(["", *(f" and {word}" for word in words)])
-        ends = pl.Series([f" => {conjoin(consequent)}" for consequent in self.consequents], dtype=pl.String)
-        parts = [
-            (later if position else first).gather((column + 1).view(np.uint32))
-            for position, column in enumerate(rules.antecedents.T)
-        ]
-        return pl.select(text=pl.concat_str([*parts, ends.gather(rules.classes.view(np.uint32))])).to_series()
+        # The first entry is for the padding, -1.
+        as_first = pl.Series(["", *words])
+        as_later = pl.Series(["", *(f" and {word}" for word in words)])
+        endings = pl.Series([f" => {conjoin(consequent)}" for consequent in self.consequents], dtype=pl.String)
+
+        parts = []
+        for position, conditions in enumerate(rules.antecedents.T):
+            wording = as_later if position else as_first
+            parts.append(wording.gather((conditions + 1).view(np.uint32)))
+        parts.append(endings.gather(rules.classes.view(np.uint32)))
+        return pl.select(text=pl.concat_str(parts)).to_series()
 
     def to_bytes(self) -> bytes:
+        """The stored form: Parquet, with the conditions in its metadata."""
         frame = pl.DataFrame({"antecedent": self.rules.antecedents, "class": self.rules.classes, **self.columns})
         legend = {
             "format_version": FORMAT_VERSION,
-            "conditions": [condition.to_json() for condition in self.rules.conditions],
-            "consequents": [[condition.to_json() for condition in consequent] for consequent in self.consequents],
+            "conditions": as_json(self.rules.conditions),
+            "consequents": as_json(self.consequents),
             "risk_bands": self.risk_bands,
             "notes": self.notes,
         }
@@ -111,17 +144,20 @@ class RuleTable:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "RuleTable":
+        """Read what `to_bytes` wrote."""
         legend = orjson.loads(pl.read_parquet_metadata(io.BytesIO(data))["cardiorules"])
         columns = {series.name: series.to_numpy(writable=True) for series in pl.read_parquet(data)}
         conditions = [Condition.from_json(condition) for condition in legend["conditions"]]
         consequents = [[Condition.from_json(condition) for condition in side] for side in legend["consequents"]]
-        rules = Conjunctions(conditions, np.ascontiguousarray(columns.pop("antecedent")), columns.pop("class"))
+        antecedents = np.ascontiguousarray(columns.pop("antecedent"))
+        rules = Conjunctions(conditions, antecedents, columns.pop("class"))
         return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"])
 
 
-def count_columns(counts: Counts, prefix: str = "") -> dict[str, Array]:
-    return {prefix + name: cell for name, cell in zip(CELLS, counts.cells, strict=True)}
+def _as_arrays(values: Values) -> tuple[Array, ...]:
+    return values if isinstance(values, tuple) else (values,)
 
 
 def conjoin(conditions: Iterable[Condition]) -> str:
+    """Conditions written out with `and` between them."""
     return " and ".join(condition.text for condition in conditions)

@@ -67,14 +67,16 @@ def _cache_key(function: Callable[..., Any]) -> str:
     numba recompiles a kernel only when the kernel's file changes, and so misses an edit to a kernel that it calls in
     another file. The key covers this file and the file of every kernel that the module has imported so far, which is
     why a kernel must be defined after those imports. An imported kernel's name ends in its key, so indirect calls are
-    covered too.
+    covered too. So are the numbers that it reads from globals, which numba freezes into the code.
     """
     imported = set()
     for value in function.__globals__.values():
         if isinstance(value, Dispatcher) and value.py_func.__module__ != function.__module__:
             source_file = inspect.getfile(value.py_func)
             imported.add(value.py_func.__qualname__ + _file_digest(source_file))
-    sources = [_file_digest(__file__), *sorted(imported)]
+    read = [function.__globals__.get(name) for name in function.__code__.co_names]
+    constants = [value for value in read if isinstance(value, int | float)]
+    sources = [_file_digest(__file__), *sorted(imported), *constants]
     return hashlib.sha256(repr(sources).encode()).hexdigest()[:8]
 
 

@@ -1,6 +1,8 @@
 """A cell's value, and how two spellings of one value are recognised."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 Value = str | int | float | bool
@@ -24,3 +26,16 @@ def loose_key(value: Value) -> Value:
     except ValueError:
         return text
     return number if math.isfinite(number) else text
+
+
+def as_json(value: Any) -> Any:
+    """A fresh copy of a value in JSON's types, which shares nothing with it. An object's own `to_json` comes first."""
+    if hasattr(value, "to_json"):
+        return value.to_json()
+    if is_dataclass(value):
+        return {field.name: as_json(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: as_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(inner) for inner in value]
+    return value

@@ -1,12 +1,13 @@
 """The registry of measures. Responses, sorting, filters, the contract and the manual all come from it.
 
 Formulas use a = n11, b = n10, c = n01, d = n00, A = a + b and B = a + c. A prime marks the rest.
+In the functions, `t` is that two-by-two table for many rules at once.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.special import entr, rel_entr
@@ -14,11 +15,14 @@ from scipy.special import entr, rel_entr
 from cardiorules.errors import InputError, suggestion
 from cardiorules.rules.counts import Counts
 from cardiorules.runtime.arrays import Array, Floats, group_rows
+from cardiorules.runtime.values import Json
 from cardiorules.stats.fisher import chance_quantiles, log_p_values
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A figure that follows from a rule's counts."""
+
     name: str
     formula: str
     range: tuple[float, float]
@@ -27,22 +31,18 @@ class Measure:
     direction: Literal["higher", "lower", "none"] = "higher"
     """Which way is stronger."""
     synonyms: tuple[str, ...] = ()
-
-    @property
-    def is_costly(self) -> bool:
-        """Whether it sums a hypergeometric tail."""
-        return "K" in self.formula
-
-    @property
-    def needs_subrules(self) -> bool:
-        return "sub-rule" in self.formula
+    is_costly: bool = False
+    """Whether it sums a hypergeometric tail."""
+    needs_subrules: bool = False
+    """Whether it compares the rule with shorter ones, so that the four counts are not enough."""
 
     def of(self, counts: Counts) -> Floats:
-        """Infinite where a quotient is, and NaN where the measure is undefined."""
+        """The measure of each rule. It is infinite where a quotient is, and NaN where it is undefined."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.asarray(self.function(counts), np.float64)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
+        """The measure as `/v1/measures` lists it."""
         return {
             "name": self.name,
             "formula": self.formula,
@@ -79,12 +79,15 @@ def _linkage(t: Counts) -> Array:
 
 
 def _standard_lift(t: Counts) -> Array:
-    least, most = np.maximum(t.covered + t.events - t.n, 1), np.minimum(t.covered, t.events)
-    return np.where((least == most) & (t.n11 == most), 1, np.where(most > 0, (t.n11 - least) / (most - least), np.nan))
+    least = np.maximum(t.covered + t.events - t.n, 1)
+    most = np.minimum(t.covered, t.events)
+    position = np.where(most > 0, (t.n11 - least) / (most - least), np.nan)
+    return np.where((least == most) & (t.n11 == most), 1, position)
 
 
 def _yule_y(t: Counts) -> Array:
-    concordant, discordant = np.sqrt(t.n11 * t.n00), np.sqrt(t.n10 * t.n01)
+    concordant = np.sqrt(t.n11 * t.n00)
+    discordant = np.sqrt(t.n10 * t.n01)
     return np.asarray((concordant - discordant) / (concordant + discordant))
 
 
@@ -103,12 +106,17 @@ def _best_subrule(t: Counts) -> Array:
 
 
 def _growth_gain(t: Counts) -> Array:
-    confidence, best = t.n11 / t.covered, _best_subrule(t)
+    confidence = t.n11 / t.covered
+    best = _best_subrule(t)
     gain = (confidence / (1 - confidence) - best / (1 - best)) * t.non_events / t.events
     return np.where(confidence == best, 0, gain)
 
 
-_SHARE, _SIGNED, _RATIO, _UP_TO_ONE, _ANY = (0, 1), (-1, 1), (0, inf), (-inf, 1), (-inf, inf)
+_SHARE = (0, 1)
+_SIGNED = (-1, 1)
+_RATIO = (0, inf)
+_UP_TO_ONE = (-inf, 1)
+_ANY = (-inf, inf)
 
 # fmt: off
 _BASIC = [
@@ -153,7 +161,7 @@ _OTHERS = [
             lambda t: (t.n11 / t.covered + t.n00 / t.non_events) / 2, synonyms=("casual_confidence",)),
     Measure("boost", "confidence / highest confidence of a sub-rule", _RATIO,
             "Confidence as a multiple of the best that fewer of the conditions, or none, reach.",
-            lambda t: t.n11 / t.covered / _best_subrule(t), synonyms=("lic",)),
+            lambda t: t.n11 / t.covered / _best_subrule(t), synonyms=("lic",), needs_subrules=True),
     Measure("certainty", "(a / A - B / n) / (1 - B / n)", _UP_TO_ONE,
             "How much of the way from prevalence to certainty the rule goes.",
             lambda t: t.determinant / (t.covered * t.non_events)),
@@ -173,17 +181,19 @@ _OTHERS = [
             lambda t: t.determinant / (t.covered * t.uncovered), synonyms=("risk_difference",)),
     Measure("fishers_exact_test", "P(K >= a), K hypergeometric", _SHARE,
             "One-sided p-value on the mined rows, uncorrected. Judge by `significance` instead.",
-            lambda t: np.exp(_log_p(t)), "lower"),
+            lambda t: np.exp(_log_p(t)), "lower", is_costly=True),
     Measure("gini", "2 (ad - bc)^2 / (n^2 AA')", (0, 0.5), "Fall in Gini impurity from splitting on the conditions.",
             lambda t: 2 * (t.determinant / t.n) ** 2 / (t.covered * t.uncovered)),
     Measure("growth_rate", "(a / B) / (b / B')", _RATIO,
             "Support among patients with the outcome as a multiple of support among the rest: the likelihood ratio.",
             lambda t: t.n11 * t.non_events / (t.events * t.n10), synonyms=("positive_likelihood_ratio",)),
     Measure("growth_rate_improvement", "growth rate - highest growth rate of a sub-rule", _ANY,
-            "Growth rate gained over the best that fewer of the conditions, or none, reach.", _growth_gain),
+            "Growth rate gained over the best that fewer of the conditions, or none, reach.", _growth_gain,
+            needs_subrules=True),
     Measure("hyper_confidence", "P(K < a)", _SHARE, "Chance of fewer events under independence.",
-            lambda t: 0 - np.expm1(_log_p(t))),
-    Measure("hyper_lift", "a / (0.99 quantile of K)", _RATIO, "Lift against what chance rarely exceeds.", _hyper_lift),
+            lambda t: 0 - np.expm1(_log_p(t)), is_costly=True),
+    Measure("hyper_lift", "a / (0.99 quantile of K)", _RATIO, "Lift against what chance rarely exceeds.", _hyper_lift,
+            is_costly=True),
     Measure("imbalance", "abs(A - B) / (a + b + c)", _SHARE, "How unequal coverage and prevalence are.",
             lambda t: np.abs(t.covered - t.events) / (t.covered + t.n01), "none"),
     Measure("implication_index", "(b - AB' / n) / sqrt(AB' / n)", _ANY, "Standardised excess of exceptions.",
@@ -192,7 +202,7 @@ _OTHERS = [
             lambda t: np.log10((t.n11 + 1) * (t.uncovered + 2) / ((t.covered + 2) * (t.n01 + 1)))),
     Measure("improvement", "confidence - highest confidence of a sub-rule", _SIGNED,
             "Confidence gained over the best that fewer of the conditions, or none, reach.",
-            lambda t: t.n11 / t.covered - _best_subrule(t)),
+            lambda t: t.n11 / t.covered - _best_subrule(t), needs_subrules=True),
     Measure("j_measure", "(a / n) ln(na / (AB)) + (b / n) ln(nb / (AB'))", _SHARE,
             "Information, in nats, that meeting the conditions gives about the outcome.", _j_measure),
     Measure("jaccard", "a / (a + b + c)", _SHARE, "Overlap of covered patients and patients with the outcome.",
@@ -243,6 +253,7 @@ BY_ANY_NAME = {name: measure for measure in MEASURES.values() for name in (measu
 
 
 def find_measure(name: str, field: str) -> Measure:
+    """The measure with this name or synonym. `field` is where the request named it, for the error."""
     if name == "specificity":
         raise InputError(field, "`specificity` has two meanings. Choose rule_specificity or diagnostic_specificity.")
     if name not in BY_ANY_NAME:

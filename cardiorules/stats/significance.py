@@ -14,6 +14,7 @@ from cardiorules.stats.fisher import log_p_values
 from cardiorules.tables.notices import Notice
 
 _TIE = 1e-9
+
 ASSUMED_CHOSEN_BEFORE = Notice(
     "family-assumed",
     "The rules are assumed chosen before these data were seen, so the correction counts only them. "
@@ -23,7 +24,7 @@ ASSUMED_CHOSEN_BEFORE = Notice(
 
 @dataclass(frozen=True)
 class Ranked:
-    """Many rules share their counts, so tests and corrections work on the distinct p-values."""
+    """The p-values of many rules. Many share their counts, so tests and corrections work on the distinct values."""
 
     log_p: Floats
     """Distinct and ascending."""
@@ -32,59 +33,86 @@ class Ranked:
 
     @classmethod
     def of(cls, log_p: Floats) -> "Ranked":
+        """Rank one ln p for each rule."""
         return cls(*np.unique(log_p, return_inverse=True))
 
+    @property
+    def by_rule(self) -> Floats:
+        """Each rule's ln p."""
+        return self.log_p[self.rank]
+
     def adjusted(self, correction: str, family_size: float) -> Floats:
-        """For each rule. Members of the family that are not among the rules count as p = 1, which errs safely."""
+        """Each rule's corrected p-value.
+
+        Args:
+            correction: `holm`, `bh` or `none`.
+            family_size: How many tests to correct for. Those that are not among the rules count as p = 1, which
+                errs safely.
+        """
         tied = np.bincount(self.rank, minlength=len(self.log_p))
-        last = np.cumsum(tied)
+        as_small = np.cumsum(tied)
         if correction == "holm":
-            log_adjusted = np.maximum.accumulate(self.log_p + np.log(float(family_size) - (last - tied)))
+            remaining = float(family_size) - (as_small - tied)
+            log_adjusted = np.maximum.accumulate(self.log_p + np.log(remaining))
         elif correction == "bh":
-            log_adjusted = np.minimum.accumulate((self.log_p + np.log(float(family_size) / last))[::-1])[::-1]
+            scaled = self.log_p + np.log(float(family_size) / as_small)
+            log_adjusted = np.minimum.accumulate(scaled[::-1])[::-1]
         else:
             log_adjusted = self.log_p
         return np.asarray(np.exp(np.minimum(log_adjusted, 0))[self.rank])
 
 
+@dataclass(frozen=True)
+class Correction:
+    """How one job's p-values are corrected, and the level that they must then reach."""
+
+    method: str
+    alpha: float
+    family_size: int | None
+    """None where nobody can say how many rules could have been chosen. Nothing is then judged."""
+    by_chance: Floats | None = None
+    """For `permutation`: the smallest ln p of each shuffle."""
+
+    def adjust(self, ranked: Ranked) -> Floats:
+        """Each rule's corrected p-value; NaN where there is no family."""
+        if self.family_size is None:
+            return np.full(len(ranked.rank), np.nan)
+        if self.by_chance is None:
+            return ranked.adjusted(self.method, self.family_size)
+        as_good = np.searchsorted(np.sort(self.by_chance), ranked.log_p + _TIE, side="right")
+        # The real outcome counts as one of the shuffles, which makes the test exact.
+        adjusted: Floats = (1 + as_good) / (1 + len(self.by_chance))
+        return adjusted[ranked.rank]
+
+    @property
+    def log_critical_p(self) -> float:
+        """The ln p at which one rule is significant on its own, whatever the others show."""
+        if self.by_chance is not None:
+            shuffles_allowed = math.floor(self.alpha * (len(self.by_chance) + 1) + _TIE)
+            return float(np.sort(self.by_chance)[shuffles_allowed - 1] - _TIE)
+        if self.method == "none":
+            return math.log(self.alpha)
+        return math.log(self.alpha) - math.log(self.family_size or 1)
+
+
 def fisher_test(counts: Counts, runner: Runner) -> Ranked:
+    """Fisher's one-sided exact test of each rule's four counts, on the runner's threads."""
     groups, firsts = group_rows(*counts.cells)
     distinct = counts.take(firsts)
-    parts = runner.in_slices(lambda at: log_p_values(*distinct.take(at).cells), len(firsts), smallest=1024)
+    parts = runner.in_slices(lambda part: log_p_values(*distinct.take(part).cells), len(firsts), smallest=1024)
     ranked = Ranked.of(np.concatenate(parts))
     return Ranked(ranked.log_p, ranked.rank[groups])
 
 
-def significance_columns(
-    ranked: Ranked, correction: str, alpha: float, family_size: float | None, shuffled: Floats | None = None
-) -> dict[str, Array]:
-    """`shuffled` has the smallest ln p of each shuffle, for `permutation`. Without a family nothing is judged."""
-    if family_size is None:
-        adjusted = np.full(len(ranked.rank), np.nan)
-    elif shuffled is not None:
-        # The real outcome counts as one of the shuffles, which makes the test exact.
-        as_good = np.searchsorted(np.sort(shuffled), ranked.log_p + _TIE, side="right")
-        adjusted = ((1 + as_good) / (1 + len(shuffled)))[ranked.rank]
-    else:
-        adjusted = ranked.adjusted(correction, family_size)
-    return {"log_p": ranked.log_p[ranked.rank], "p_adjusted": adjusted, "stage": (adjusted <= alpha).astype(np.int8)}
-
-
-def log_critical_p(correction: str, alpha: float, family_size: float | None, shuffled: Floats | None) -> float:
-    """The ln p at which one rule is significant on its own, whatever the others show."""
-    if shuffled is not None:
-        return float(np.sort(shuffled)[math.floor(alpha * (len(shuffled) + 1) + _TIE) - 1] - _TIE)
-    return math.log(alpha) - (0 if correction == "none" else math.log(family_size or 1))
-
-
 def check_family_size(family_size: int | None, rules: int) -> None:
+    """Refuse a stated family that is smaller than the number of `rules` sent."""
     if family_size is not None and family_size < rules:
         raise InputError("family_size", f"The family includes the {rules} rules sent, so it cannot be smaller.")
 
 
 @kernel
 def chi_square_p(statistics: Floats) -> Floats:
-    """The upper tail at one degree of freedom."""
+    """The upper tail of each chi-square statistic at one degree of freedom."""
     result = np.empty(len(statistics))
     for rule, statistic in enumerate(statistics):
         # Rules in order often share their counts.

@@ -1,43 +1,45 @@
-"""Which rows a job uses, their classes, and which of them are held out."""
+"""Which rows a job uses, and which of them are held out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Self, TypedDict
 
 import numpy as np
 import polars as pl
 
-from cardiorules.errors import InputError, listed
-from cardiorules.rules.conditions import Condition, all_hold, find_level, resolve_conditions
+from cardiorules.errors import InputError
+from cardiorules.rules.conditions import Condition, all_hold, resolve_conditions
 from cardiorules.rules.patient_set import PatientSet
-from cardiorules.runtime.arrays import Codes, Flags, Ints, shuffled_order, tally
+from cardiorules.runtime.arrays import Flags, Ints, shuffled_order, tally
 from cardiorules.runtime.values import Value
+from cardiorules.study.outcome import Outcome, no_outcome, read_outcome
+from cardiorules.study.parts import OutcomeOption
 from cardiorules.tables.profile import names_a_patient
 from cardiorules.tables.table import Table
 
-MAX_CLASSES = 100
+
+class ClassSize(TypedDict):
+    value: Value
+    rows: int
 
 
-@dataclass(frozen=True)
-class Outcome:
-    column: str | None
-    """None for a job without an outcome, whose rows are all of one class."""
-    labels: Codes
-    """Each table row's class, or -1 where the row is not used."""
-    names: Sequence[Value]
-    consequents: Sequence[tuple[Condition, ...]]
-    targets: Sequence[int]
-    """The classes that rules may predict."""
-    event: int | None = None
-    """The class that `outcome.value` names."""
+class CohortSummary(TypedDict):
+    rows: int
+    mined: int
+    held_out: int
+    left_out: dict[str, int]
+    classes: list[ClassSize]
 
 
 @dataclass(frozen=True)
 class Cohort:
+    """The patients of a job, with their outcome, split into those that are mined and those that are tested."""
+
     table: Table
     outcome: Outcome
-    left_out: Mapping[str, int]
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many of the table's rows are not used, by reason."""
     holdout: float = 0.0
     seed: int = 0
     fixed_holdout: Flags | None = None
@@ -47,15 +49,17 @@ class Cohort:
 
     @cached_property
     def rows(self) -> Ints:
+        """The table rows that are used, mined and held out alike."""
         return np.flatnonzero(self.outcome.labels >= 0)
 
     @cached_property
     def class_sizes(self) -> Ints:
+        """How many used rows each class has."""
         return tally(self.outcome.labels, len(self.outcome.names))
 
     @cached_property
     def held_sizes(self) -> Ints:
-        """Each class keeps a row to mine."""
+        """How many rows of each class are held out. Each class keeps a row to mine."""
         if self.fixed_holdout is not None:
             return tally(self.outcome.labels[self.fixed_holdout], len(self.outcome.names))
         rounded = np.floor(self.class_sizes * self.holdout + 0.5).astype(np.int64)
@@ -63,85 +67,113 @@ class Cohort:
 
     @cached_property
     def mined_size(self) -> int:
+        """The number of mined rows, known without laying them out."""
         return int(self.class_sizes.sum() - self.held_sizes.sum())
 
     @cached_property
     def mined(self) -> PatientSet:
-        return self._sample(~self._held if self.holdout else None)
+        """The rows in which rules are sought."""
+        return self._patients(~self._is_held if self.holdout else None)
 
     @cached_property
     def tested(self) -> PatientSet:
-        return self._sample(self._held) if self.holdout else self.mined
+        """The rows on which rules are tested: the held-out ones, or else the mined ones again."""
+        return self._patients(self._is_held) if self.holdout else self.mined
 
-    def shuffled(self, number: int) -> "Cohort":
-        """The same patients with their outcomes dealt at random."""
-        labels = self.outcome.labels.copy()
-        labels[self.rows] = labels[self.rows[shuffled_order(len(self.rows), self.seed, stream=1 + number)]]
-        return replace(self, outcome=replace(self.outcome, labels=labels))
+    def shuffled(self, number: int) -> Self:
+        """The same patients with their outcomes dealt at random. Each `number` gives another deal."""
+        return replace(self, outcome=self.outcome.shuffled(self.seed, number))
 
-    def to_json(self) -> dict[str, Any]:
+    def aiming_at(self, targets: Sequence[int]) -> Self:
+        """The same cohort, with rules sought for these classes."""
+        return replace(self, outcome=replace(self.outcome, targets=targets))
+
+    def summary(self) -> CohortSummary:
+        """The cohort as a rule set describes it."""
         sizes = zip(self.outcome.names, self.class_sizes.tolist(), strict=True)
-        return {
-            "rows": self.table.rows,
-            "mined": self.mined_size,
-            "held_out": int(self.held_sizes.sum()),
-            "left_out": dict(self.left_out),
-            "classes": [{"value": name, "rows": size} for name, size in sizes if self.outcome.column],
-        }
+        return CohortSummary(
+            rows=self.table.rows,
+            mined=self.mined_size,
+            held_out=int(self.held_sizes.sum()),
+            left_out=dict(self.left_out),
+            classes=[ClassSize(value=name, rows=size) for name, size in sizes] if self.outcome.column else [],
+        )
 
     @cached_property
-    def _held(self) -> Flags:
+    def _is_held(self) -> Flags:
         if self.fixed_holdout is not None:
             return self.fixed_holdout
         rows = self.rows[shuffled_order(len(self.rows), self.seed)]
-        labels, held = self.outcome.labels[rows], np.zeros(self.table.rows, np.bool_)
+        labels = self.outcome.labels[rows]
+        is_held = np.zeros(self.table.rows, np.bool_)
         for label, size in enumerate(self.held_sizes):
-            held[rows[labels == label][:size]] = True
-        return held
+            is_held[rows[labels == label][:size]] = True
+        return is_held
 
-    def _sample(self, chosen: Flags | None) -> PatientSet:
-        labels = self.outcome.labels if chosen is None else np.where(chosen, self.outcome.labels, np.int32(-1))
+    def _patients(self, chosen: Flags | None) -> PatientSet:
+        labels = self.outcome.labels
+        if chosen is not None:
+            labels = np.where(chosen, labels, np.int32(-1))
         return PatientSet(self.table, labels, len(self.outcome.names))
 
 
 def make_cohort(
     table: Table,
-    outcome: Mapping[str, Any] | None,
-    where: Sequence[Mapping[str, Any]],
+    outcome: OutcomeOption | None,
+    where: Sequence[Condition],
     one_row_per: str | None,
     complete_in: Sequence[str] = (),
 ) -> Cohort:
-    """Rows with a gap in any column of `complete_in` are left out."""
-    used, sizes = all_hold(resolve_conditions(map(Condition.from_json, where), table, "where"), table), [table.rows]
+    """Choose a job's rows, and count those that are left out for each reason.
 
-    def narrow(option: str, keep: Flags | bool, message: str) -> None:
-        np.logical_and(used, keep, out=used)
-        sizes.append(int(np.count_nonzero(used)))
-        if not sizes[-1]:
-            raise InputError(option, message)
+    Args:
+        table: The patients.
+        outcome: What to predict. Rows in which it is missing are left out.
+        where: Conditions that every row must meet.
+        one_row_per: A column for each of whose values only the first row is kept.
+        complete_in: Columns in which a row must have a value.
+    """
+    selected = all_hold(resolve_conditions(where, table, "where"), table)
+    _require_rows(selected, "where", "No row is left to use.")
 
-    def known(names: Sequence[str]) -> Flags | bool:
-        gappy = [table.series(name).is_not_null() for name in names if table.has_gaps(name)]
-        return pl.select(pl.all_horizontal(gappy)).to_series().to_numpy() if gappy else True
+    firsts = selected
+    if one_row_per is not None:
+        firsts = selected & ~_repeats(table, table.find(one_row_per, "one_row_per"), selected)
 
-    narrow("where", True, "No row is left to use.")
-    narrow("one_row_per", one_row_per is None or ~_repeats(table, table.find(one_row_per, "one_row_per"), used), "")
-    narrow("missing", known(complete_in), "No row is complete. `exclude` the emptiest columns, or use `keep`.")
-    selected = used.copy()
-    narrow("outcome.column", known([outcome["column"]] if outcome else []), "No row that is used has an outcome.")
+    complete = _with_values_in(table, complete_in, firsts)
+    _require_rows(complete, "missing", "No row is complete. `exclude` the emptiest columns, or use `keep`.")
+
+    used = _with_values_in(table, [outcome.column] if outcome else [], complete)
+    _require_rows(used, "outcome.column", "No row that is used has an outcome.")
     _refuse_repeated_patients(table, used)
-    left_out = dict(zip(("by_where", "repeated", "incomplete", "no_outcome"), (-np.diff(sizes)).tolist(), strict=True))
-    classes = _class_outcome(table, outcome["column"], outcome["value"], used) if outcome else no_outcome(used)
-    return Cohort(table, classes, left_out, unlabelled=np.flatnonzero(selected & ~used))
+
+    sizes = [table.rows, *(int(np.count_nonzero(rows)) for rows in (selected, firsts, complete, used))]
+    reasons = ("by_where", "repeated", "incomplete", "no_outcome")
+    return Cohort(
+        table,
+        read_outcome(table, outcome, used) if outcome else no_outcome(used),
+        left_out=dict(zip(reasons, (-np.diff(sizes)).tolist(), strict=True)),
+        unlabelled=np.flatnonzero(complete & ~used),
+    )
 
 
-def no_outcome(used: Flags) -> Outcome:
-    return Outcome(None, used.astype(np.int32) - 1, ["all"], [()], [0])
+def _require_rows(rows: Flags, option: str, message: str) -> None:
+    if not rows.any():
+        raise InputError(option, message)
+
+
+def _with_values_in(table: Table, names: Sequence[str], among: Flags) -> Flags:
+    known = [table.series(name).is_not_null() for name in names if table.has_gaps(name)]
+    if not known:
+        return among
+    all_known: Flags = pl.select(pl.all_horizontal(known)).to_series().to_numpy()
+    return among & all_known
 
 
 def _refuse_repeated_patients(table: Table, used: Flags) -> None:
-    for name in table.names:
-        if names_a_patient(name) and (repeats := np.count_nonzero(_repeats(table, name, used))):
+    for name in filter(names_a_patient, table.names):
+        repeats = np.count_nonzero(_repeats(table, name, used))
+        if repeats:
             raise InputError(
                 "one_row_per",
                 f"{name!r} repeats a patient in {repeats} rows, and the tests need a row a patient. Choose one visit "
@@ -150,29 +182,8 @@ def _refuse_repeated_patients(table: Table, used: Flags) -> None:
 
 
 def _repeats(table: Table, name: str, among: Flags) -> Flags:
-    repeats, values = np.zeros(table.rows, np.bool_), table.series(name).filter(pl.Series(among))
+    """By table row: whether an earlier row, of those chosen, has the same value in the column."""
+    values = table.series(name).filter(pl.Series(among))
+    repeats = np.zeros(table.rows, np.bool_)
     repeats[among] = (~values.is_first_distinct() & values.is_not_null()).to_numpy()
     return repeats
-
-
-def _class_outcome(table: Table, name: str, value: Value | None, used: Flags) -> Outcome:
-    column = table.categories(name)
-    levels = column.levels or ()
-    labels = np.where(used, column.values, np.int32(-1))
-    present = np.flatnonzero(tally(labels, len(levels))).tolist()
-    if len(present) < 2:
-        found = f"only the value {listed(levels[code] for code in present)}" if present else "no values"
-        raise InputError("outcome.column", f"{name!r} has {found} in the rows used, so there is nothing to predict.")
-    if value is None:
-        if len(levels) > MAX_CLASSES:
-            remedy = "Choose a column of classes, or name one value in `outcome.value`."
-            raise InputError("outcome.column", f"{name!r} has more than {MAX_CLASSES} values. {remedy}")
-        return Outcome(name, labels, levels, [(Condition(name, "=", level),) for level in levels], present)
-    wanted = find_level(value, table, name, "outcome.value")
-    event = levels.index(wanted)
-    if event not in present:
-        raise InputError("outcome.value", f"No row that is used has {name} = {wanted}.")
-    if len(levels) == 2:
-        return Outcome(name, labels, levels, [(Condition(name, "=", level),) for level in levels], [event], event)
-    sides = [(Condition(name, "!=", wanted),), (Condition(name, "=", wanted),)]
-    return Outcome(name, np.where(used, labels == event, np.int32(-1)), [f"not {wanted}", wanted], sides, [1], 1)

@@ -1,43 +1,67 @@
 """Rules that a caller sends, checked against the table."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from cardiorules.errors import InputError, listed
 from cardiorules.rules.conditions import Condition, resolve_conditions
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.study.cohort import Outcome
+from cardiorules.study.outcome import Outcome
+from cardiorules.study.parts import SentRule
 from cardiorules.tables.table import Table
 
+Side = tuple[Condition, ...]
 
-class Given(NamedTuple):
+
+class ResolvedRules(NamedTuple):
+    """A caller's rules in the table's own spelling."""
+
     rules: Conjunctions
     consequents: Sequence[Sequence[Condition]]
+    """What each class of `rules` stands for."""
 
 
-def given_rules(
-    table: Table, sent: Sequence[Mapping[str, Any]], outcome: Outcome, prefix: Callable[[int], str] = "rules.{}.".format
-) -> Given:
-    """In the order sent. Without an outcome any consequent will do. `prefix` says where each stands in the request."""
-    labels = {outcome.consequents[label]: label for label in outcome.targets if outcome.column}
-    antecedents, classes = [], []
+def resolve_rules(
+    table: Table, sent: Sequence[SentRule], outcome: Outcome, field_prefix: str = "rules.{}."
+) -> ResolvedRules:
+    """Check a caller's rules against the table, and keep them in the order sent.
+
+    Args:
+        table: The patients.
+        sent: The rules.
+        outcome: What the rules must predict. Where it has no column, any consequent will do.
+        field_prefix: Where a rule stands in the request, for errors. `{}` stands for its position.
+    """
+    class_of: dict[Side, int] = {}
+    if outcome.column:
+        class_of = {outcome.consequents[label]: label for label in outcome.targets}
+
+    antecedents = []
+    classes = []
     for position, rule in enumerate(sent):
-        field, label = prefix(position), outcome.event
-        if "consequent" in rule:
-            consequent = resolve_conditions(map(Condition.from_json, rule["consequent"]), table, f"{field}consequent")
-            label = labels.get(consequent) if outcome.column else labels.setdefault(consequent, len(labels))
-        if label is None:
-            choices = f"one of {listed(side[0].text for side in labels)}" if outcome.column else "something"
-            raise InputError(f"{field}consequent", f"A rule here must predict {choices}.")
-        antecedents.append(
-            resolve_conditions(map(Condition.from_json, rule["antecedent"]), table, f"{field}antecedent")
-        )
-        classes.append(label)
-        if any(condition.column == outcome.column for condition in antecedents[-1]):
-            raise InputError(f"{field}antecedent", "The outcome cannot be one of its own conditions.")
+        prefix = field_prefix.format(position)
+        classes.append(_class_of(rule, class_of, table, outcome, f"{prefix}consequent"))
+        antecedent = resolve_conditions(rule.antecedent, table, f"{prefix}antecedent")
+        if any(condition.column == outcome.column for condition in antecedent):
+            raise InputError(f"{prefix}antecedent", "The outcome cannot be one of its own conditions.")
+        antecedents.append(antecedent)
+
     rules = Conjunctions.of(antecedents, classes, table)
-    return (
-        Given(rules, outcome.consequents)
-        if outcome.column
-        else Given(rules.predicting(list(labels), table), list(labels))
-    )
+    if outcome.column:
+        return ResolvedRules(rules, outcome.consequents)
+    consequents = list(class_of)
+    return ResolvedRules(rules.predicting(consequents, table), consequents)
+
+
+def _class_of(rule: SentRule, class_of: dict[Side, int], table: Table, outcome: Outcome, field: str) -> int:
+    """The class that a rule predicts. Without an outcome, a new consequent is added to `class_of`."""
+    label = outcome.event
+    if rule.consequent is not None:
+        consequent = resolve_conditions(rule.consequent, table, field)
+        if not outcome.column:
+            class_of.setdefault(consequent, len(class_of))
+        label = class_of.get(consequent)
+    if label is None:
+        choices = f"one of {listed(side[0].text for side in class_of)}" if outcome.column else "something"
+        raise InputError(field, f"A rule here must predict {choices}.")
+    return label

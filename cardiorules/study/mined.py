@@ -1,9 +1,10 @@
-"""What every miner returns."""
+"""What every algorithm returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal, TypedDict
 
+from cardiorules.rules.column import RuleColumn
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions, Covers
@@ -13,25 +14,40 @@ from cardiorules.runtime.arrays import Array
 from cardiorules.tables.notices import Notice
 
 
+class Streaming(TypedDict):
+    """What a later job needs to extend a rule set with new columns."""
+
+    digest: str
+    """Of the table's values, to prove that the old columns have not changed."""
+    conditions_a_column: list[list[int]]
+    """Pairs: a number of conditions, and how many columns offered that many."""
+
+
 @dataclass(frozen=True)
 class MinedRules:
+    """The rules that a search found, and what the later steps must know about how it found them."""
+
     rules: Conjunctions
     counts: Counts
     """On the rows that were searched."""
     family_size: int | None
     """How many rules the search could have chosen there; None where nobody can say."""
     family: Callable[[], Conjunctions] | None = None
-    """Every rule that the search could keep under some outcome, where that is more than `rules`."""
-    shortcut: Covers | None = None
-    """A faster way to the rules' covers than their bitsets."""
+    """Lists every rule that the search could keep under some outcome, where that is more than `rules`."""
+    fast_covers: Covers | None = None
+    """A faster way to the rules' patients than their bitsets."""
     consequents: Sequence[Sequence[Condition]] | None = None
     """What the rules' classes stand for, where the job has no outcome."""
-    columns: dict[str, Array] = field(default_factory=dict)
-    facts: dict[str, Any] = field(default_factory=dict)
+    columns: Mapping[RuleColumn, Array] = field(default_factory=dict)
+    """What else the algorithm reports of each rule."""
+    predicts_as: Literal["list", "set"] | None = None
+    """For rules that are a classifier as they stand: the first match decides, or all matches vote."""
     tree: TreeView | None = None
     itemsets: ItemSets | None = None
+    streaming: Streaming | None = None
     warnings: Sequence[Notice] = ()
 
     @property
     def covers(self) -> Covers:
-        return self.shortcut or self.rules
+        """The fastest way to count these rules on other rows."""
+        return self.fast_covers or self.rules

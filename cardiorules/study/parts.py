@@ -1,18 +1,25 @@
-"""The parts of a job that have a shape of their own."""
+"""The parts of a job that have a shape of their own: each one's type, and the schema that loads it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, post_load, validate
 
-from cardiorules.rules.conditions import OPERATORS
+from cardiorules.rules.conditions import OPERATORS, Condition
+from cardiorules.runtime.values import Json, Value, as_json
 from cardiorules.stats.measures import BASIC_MEASURES, BY_ANY_NAME
-from cardiorules.study.fields import Count, Number, Scalar, about, share
-from cardiorules.study.spec import MAX_CONDITIONS, MAX_GIVEN_RULES
+from cardiorules.study.fields import AnyField, Count, Scalar, about, choice, share
+from cardiorules.tables.links import LinkOption
+
+MAX_GIVEN_RULES = 10_000
+MAX_CONDITIONS = 100
 
 
+# A schema's docstring becomes part of the contract, so most have none.
 class CellConditionSchema(Schema):
     column = fields.String(required=True)
-    op = fields.String(required=True, validate=validate.OneOf(OPERATORS))
+    op = choice(*OPERATORS, required=True)
     value = Scalar(or_list=True, **about("A list for `in`; `[low, high)` for `in_range`; an item for `contains`."))
 
 
@@ -23,21 +30,43 @@ class ConditionSchema(CellConditionSchema):
         **about("For `exists`, in place of `value`: what one row of the linked table named by `column` must meet."),
     )
 
+    @post_load
+    def _build(self, data: Json, **_: Any) -> Condition:
+        return Condition.from_json(data)
 
-def conditions_field(**options: Any) -> fields.List[Any]:
+
+@dataclass(frozen=True)
+class SentRule:
+    """A rule as a caller wrote it, not yet checked against a table."""
+
+    antecedent: Sequence[Condition]
+    consequent: Sequence[Condition] | None = None
+
+    def to_json(self) -> Json:
+        sides = {"antecedent": self.antecedent, "consequent": self.consequent}
+        return {name: as_json(side) for name, side in sides.items() if side is not None}
+
+
+def _conditions_field(**options: Any) -> AnyField:
     return fields.List(fields.Nested(ConditionSchema), validate=validate.Length(1, MAX_CONDITIONS), **options)
 
 
 class GivenRuleSchema(Schema):
-    antecedent = conditions_field(required=True)
-    consequent = conditions_field(**about("May be left out where the job's `outcome` has a `value`."))
+    antecedent = _conditions_field(required=True)
+    consequent = _conditions_field(**about("May be left out where the job's `outcome` has a `value`."))
+
+    @post_load
+    def _build(self, data: Json, **_: Any) -> SentRule:
+        return SentRule(**data)
 
 
-def given_rules_field(**options: Any) -> fields.List[Any]:
+def given_rules_field(**options: Any) -> AnyField:
+    """A field for a list of the caller's own rules."""
     return fields.List(fields.Nested(GivenRuleSchema), validate=validate.Length(1, MAX_GIVEN_RULES), **options)
 
 
-def family_size_field() -> Count:
+def family_size_field() -> AnyField:
+    """A field for the number of rules from which the caller's own were picked."""
     return Count(
         allow_none=True,
         validate=validate.Range(1, 10**18),
@@ -45,11 +74,9 @@ def family_size_field() -> Count:
     )
 
 
-def alpha_field() -> Number:
-    return share(0.5, above_zero=True, load_default=0.05, **about("A rule is significant when `p_adjusted` <= this."))
+def bands_field() -> AnyField:
+    """A field for the two boundaries between low, intermediate and high risk."""
 
-
-def bands_field() -> fields.List[Any]:
     def ascending(boundaries: list[float]) -> None:
         if len(boundaries) != 2 or boundaries[0] >= boundaries[1]:
             raise ValidationError("Give two ascending fractions, such as [0.1, 0.2].")
@@ -58,9 +85,21 @@ def bands_field() -> fields.List[Any]:
     return fields.List(share(1), load_default=None, validate=ascending, **about(description))
 
 
+@dataclass(frozen=True)
+class OutcomeOption:
+    """The outcome as a job names it: a column, and perhaps the value that is the event."""
+
+    column: str
+    value: Value | None = None
+
+
 class OutcomeSchema(Schema):
     column = fields.String(required=True)
     value = Scalar(load_default=None, **about("This value against the rest. Without it, rules for every class."))
+
+    @post_load
+    def _build(self, data: Json, **_: Any) -> OutcomeOption:
+        return OutcomeOption(**data)
 
 
 class ConceptMappingSchema(Schema):
@@ -75,51 +114,22 @@ class ConceptMappingSchema(Schema):
     also = fields.List(fields.Nested(lambda: ConceptMappingSchema(exclude=["also"])))
 
 
-class _ConceptMapping(fields.Field[Any]):
+class ConceptChoice(AnyField):
+    """A column's name, or an object that also gives its unit or coding."""
+
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
         return value if isinstance(value, str) else ConceptMappingSchema().load(value)
 
 
-def concepts_field() -> fields.Dict:
-    return fields.Dict(
-        fields.String(),
-        _ConceptMapping(allow_none=True),
-        load_default=dict,
-        **about(
-            "Concept to column name, or to an object with `column` and either `unit` or the values that mean "
-            "`male` and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off."
-        ),
-    )
+class Include(AnyField):
+    """A list of column names, or "all"."""
 
-
-class Include(fields.Field[Any]):
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
-        if value == "all" or (isinstance(value, list) and value and all(isinstance(name, str) for name in value)):
+        if value == "all":
             return value
+        if isinstance(value, list) and value and all(isinstance(name, str) for name in value):
+            return list(value)
         raise ValidationError('Give a list of column names, or "all".')
-
-
-class SideConstraintSchema(Schema):
-    """Each entry is an item, a column, or a category written as `column = value`. An item covers those below it."""
-
-    only = fields.List(fields.String(), **about("Nothing else may stand on this side."))  # type: ignore[assignment]
-    never = fields.List(fields.String())
-    must = fields.List(fields.String(), **about("Each of these must stand on this side."))
-
-
-class ConstraintsSchema(Schema):
-    antecedent = fields.Nested(SideConstraintSchema)
-    consequent = fields.Nested(SideConstraintSchema)
-
-
-def thresholds_field() -> fields.Dict:
-    names = [
-        f"{end}_{name}" for name, measure in BY_ANY_NAME.items() if not measure.needs_subrules for end in ("min", "max")
-    ]
-    known = validate.OneOf(names, error="Write min_ or max_ and a measure of the four counts, as in min_lift.")
-    return fields.Dict(
-        fields.String(validate=known), Number(), **about('`apriori`: bounds on any measures, as in {"min_lift": 2}.')
-    )
 
 
 class LinkSchema(Schema):
@@ -131,11 +141,26 @@ class LinkSchema(Schema):
     parent = fields.String(load_default=None, **about("An earlier link's name. By default, the patients."))
     parent_key = fields.String(load_default=None, **about("By default, the same name as `key`."))
 
+    @post_load
+    def _build(self, data: Json, **_: Any) -> LinkOption:
+        return LinkOption(**data)
 
-def links_field() -> fields.List[Any]:
+
+def links_field() -> AnyField:
+    """A field for the tables that are linked to the patients."""
     return fields.List(
         fields.Nested(LinkSchema), validate=validate.Length(max=10), **about("`subgroups` and `given`: linked tables.")
     )
+
+
+@dataclass(frozen=True)
+class MeasureTreeOptions:
+    """How the tree over the rules' measures is grown. Planning fills in `label` and `keep`."""
+
+    measures: Sequence[str]
+    levels: int
+    label: str | None
+    keep: Value | None
 
 
 class MeasureTreeOptionsSchema(Schema):
@@ -145,12 +170,18 @@ class MeasureTreeOptionsSchema(Schema):
         validate=validate.Length(1, len(BY_ANY_NAME)),
     )
     levels = Count(load_default=3, validate=validate.Range(2, 10), **about("Equal-frequency levels a measure."))
-    label = fields.String(
+    label = choice(
+        "significant",
+        "risk_band",
+        "class",
         load_default=None,
-        validate=validate.OneOf(["significant", "risk_band", "class"]),
         **about("What the tree predicts. By default `significant`, or `class` where rules have no significance."),
     )
     keep = Scalar(
         load_default=None,
         **about("The label of the leaves whose rules are kept. By default true, `high`, or each rule's own class."),
     )
+
+    @post_load
+    def _build(self, data: Json, **_: Any) -> MeasureTreeOptions:
+        return MeasureTreeOptions(**data)

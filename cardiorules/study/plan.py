@@ -1,27 +1,46 @@
-"""A job ready to run: what a miner may ask about its table, its columns and its thresholds."""
+"""A job ready to run: what an algorithm may ask about its table, its columns and its thresholds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from cardiorules.clinical.concepts import QUANTITIES
 from cardiorules.clinical.models import Model
-from cardiorules.results.ruleset import RuleSet
 from cardiorules.rules.candidates import choose_cuts, cut_conditions, search_space
 from cardiorules.rules.conditions import Condition
-from cardiorules.study.cohort import Cohort, no_outcome
-from cardiorules.study.given import Given
+from cardiorules.rules.table import RuleTable
+from cardiorules.study.cohort import Cohort
+from cardiorules.study.mined import Streaming
+from cardiorules.study.outcome import no_outcome
 from cardiorules.study.spec import Spec
 from cardiorules.tables.column import Column
 from cardiorules.tables.filling import fill
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.relevance import crosstab, information_gain
+from cardiorules.tables.risk import CohortRisk, score_cohort
 from cardiorules.tables.table import Table
+
+_QUARTILE_BINS = 4
+
+
+@dataclass(frozen=True)
+class EarlierJob:
+    """What a job reads of the rule set that it extends."""
+
+    spec: Spec
+    rule_table: RuleTable
+    table_columns: Collection[str]
+    """Every column that its dataset had, in order."""
+    mined_columns: Sequence[str]
+    streaming: Streaming | None
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A job and its table, checked against each other."""
+
     table: Table
     spec: Spec
     """With every default filled in."""
@@ -30,24 +49,59 @@ class Plan:
     """The columns that the job may mine."""
     concepts: Concepts
     risk_model: Model | None = None
-    given: Given | None = None
-    earlier: RuleSet | None = None
-    """The rule set that the job extends."""
+    earlier: EarlierJob | None = None
     warnings: Sequence[Notice] = ()
+
+    def changing(self, **options: Any) -> "Plan":
+        """The same plan with other values for some of the job's options."""
+        return replace(self, spec=replace(self.spec, **options))
+
+    def score_patients(self) -> CohortRisk:
+        """Each patient's Framingham risk, by the job's model."""
+        used = self.cohort.outcome.labels >= 0
+        spec = self.spec
+        return score_cohort(self.table, self.concepts, used, self.risk_model, spec.risk_years, spec.risk_bands)
+
+    # Columns.
 
     @cached_property
     def predictors(self) -> Sequence[str]:
-        """Those that it does mine, after `select_features`."""
-        return self.most_informative(self.spec.select_features) if self.spec.select_features else self.eligible
-
-    def most_informative(self, count: int) -> list[str]:
-        """By information gain on the mined rows, in the table's order."""
-        sample = self.searched.mined
-        cells = {
-            name: crosstab(self.column(name), sample.rows, sample.labels, len(sample.sizes)) for name in self.eligible
-        }
-        best = set(sorted(cells, key=lambda name: -round(information_gain(cells[name], sample.size), 12))[:count])
+        """The columns that the job does mine: the eligible ones, or the best of them by `select_features`."""
+        if not self.spec.select_features:
+            return self.eligible
+        ranked = sorted(self.eligible, key=lambda name: -round(self._information_gain(name), 12))
+        best = set(ranked[: self.spec.select_features])
         return [name for name in self.eligible if name in best]
+
+    def _information_gain(self, name: str) -> float:
+        patients = self.searched.mined
+        cells = crosstab(self.column(name), patients.rows, patients.labels, len(patients.sizes))
+        return information_gain(cells, patients.size)
+
+    def column(self, name: str) -> Column:
+        """A column's values as the search sees them."""
+        table = self.searched.table
+        return table.categories(name) if name in self._categorical else table.column(name)
+
+    def takes_levels(self, name: str) -> bool:
+        """Whether a column is mined level by level, as opposed to being cut. A number with two values is."""
+        if name in self._categorical or not self.table.is_numeric(name):
+            return True
+        return name not in self.spec.cuts and self.table.profile(name).distinct is not None
+
+    def most_values(self, name: str) -> int:
+        """How many levels or bins a column has at most, known without reading it where possible."""
+        if self.table.is_items(name):
+            return 2
+        if self.takes_levels(name):
+            return self.table.profile(name).distinct or len(self.table.categories(name).levels or ())
+        return len(self.spec.cuts[name]) + 1 if name in self.spec.cuts else _QUARTILE_BINS
+
+    @cached_property
+    def _categorical(self) -> frozenset[str]:
+        return frozenset(self.spec.categorical)
+
+    # Gaps.
 
     @cached_property
     def searched(self) -> Cohort:
@@ -55,22 +109,26 @@ class Plan:
         return self.completed() if self.spec.missing in ("mean_mode", "regression", "em") else self.cohort
 
     def completed(self, number: int = 0) -> Cohort:
-        names = [name for name in self.eligible if not self.table.is_items(name)]
+        """The cohort with its gaps filled. For `multiple`, each `number` gives another completion."""
         columns = [
-            self.table.categories(name) if self.takes_levels(name) else self.table.numbers(name) for name in names
+            self.table.categories(name) if self.takes_levels(name) else self.table.numbers(name)
+            for name in self.eligible
+            if not self.table.is_items(name)
         ]
         filled = fill(columns, self.cohort.mined.rows, self.spec.missing, seed=self.spec.seed * 1000 + number)
         return replace(self.cohort, table=self.table.with_columns(filled))
 
-    def column(self, name: str) -> Column:
-        table = self.searched.table
-        return table.categories(name) if name in self._categorical else table.column(name)
+    # Conditions.
 
     def conditions_on(self, name: str) -> list[Condition]:
-        """The conditions that a search may use. Cuts come from the observed values of the mined rows alone."""
+        """The conditions that a search may use on a column. Cuts come from the observed values of the mined rows."""
         if name not in self._conditions:
             self._conditions[name] = self._make_conditions(name)
         return self._conditions[name]
+
+    @cached_property
+    def _conditions(self) -> dict[str, list[Condition]]:
+        return {}
 
     def _make_conditions(self, name: str) -> list[Condition]:
         if self.table.is_items(name):
@@ -79,11 +137,21 @@ class Plan:
             return [Condition(name, "=", level) for level in self.table.categories(name).levels or ()]
         cuts = self.spec.cuts.get(name)
         if cuts is None:
-            cuts = choose_cuts(self.table.numbers(name).values[self.cohort.mined.rows], self._clinical_cuts(name))
+            values = self.table.numbers(name).values[self.cohort.mined.rows]
+            cuts = choose_cuts(values, self._clinical_cuts(name))
         return cut_conditions(name, cuts, self.spec.binning)
 
+    def _clinical_cuts(self, name: str) -> Sequence[float]:
+        for binding in self.concepts.bindings.values():
+            if binding.column == name and binding.unit:
+                return QUANTITIES[binding.concept].units[binding.unit].cuts
+        return ()
+
     def conditions_a_column(self, names: Sequence[str] | None = None) -> list[int]:
-        """How many conditions each eligible column offers. Items can stand together, so each counts as a column."""
+        """How many conditions each of `names` offers, or each eligible column.
+
+        Items of one basket can stand together in a rule, so each counts as a column with one condition.
+        """
         counts: list[int] = []
         for name in self.eligible if names is None else names:
             offered = len(self.conditions_on(name))
@@ -91,49 +159,42 @@ class Plan:
         return counts
 
     def whole_space(self) -> int:
-        return search_space(self.conditions_a_column(), self.spec.max_conditions or 1) * len(
-            self.cohort.outcome.targets
-        )
-
-    def takes_levels(self, name: str) -> bool:
-        if name in self._categorical or not self.table.is_numeric(name):
-            return True
-        return name not in self.spec.cuts and self.table.profile(name).distinct is not None
-
-    def new_columns(self, names: Sequence[str]) -> list[str]:
-        """Those that the rule set being extended did not have."""
-        return [name for name in names if self.earlier is None or name not in self.earlier.vocabulary.levels]
+        """How many rules the eligible columns allow, whatever the thresholds."""
+        antecedents = search_space(self.conditions_a_column(), self.longest_rule)
+        return antecedents * len(self.cohort.outcome.targets)
 
     def of_link(self, name: str) -> "Plan":
-        """For describing the rows of a linked table that belong to the mined patients."""
+        """A plan for describing the rows of the linked table `name` that belong to the mined patients."""
         link = self.table.links[name]
-        cohort = Cohort(link.table, no_outcome(self.cohort.mined.labels[link.owners] >= 0), {})
+        of_mined_patient = self.cohort.mined.labels[link.owners] >= 0
         unwanted = link.keys | set(self.spec.exclude)
-        names = [own for own in link.table.names if own not in unwanted and link.table.profile(own).role == "predictor"]
+        eligible = [
+            column
+            for column in link.table.names
+            if column not in unwanted and link.table.profile(column).role == "predictor"
+        ]
         spec = replace(self.spec, missing="keep", select_features=None, min_support=None, min_patients=self.floor)
-        return Plan(link.table, spec, cohort, names, Concepts())
+        return Plan(link.table, spec, Cohort(link.table, no_outcome(of_mined_patient)), eligible, Concepts())
+
+    # Thresholds.
 
     @cached_property
     def min_events(self) -> int:
-        """The fewest events that reach `min_support`. The product 0.07 x 100 exceeds 7; 7 / 100 is exact."""
-        support, rows = self.spec.min_support or 0, self.cohort.mined_size
-        return next(count for count in range(max(int(support * rows) - 1, 0), rows + 1) if count / rows >= support)
+        """The fewest events that reach `min_support`."""
+        support = self.spec.min_support or 0
+        rows = self.cohort.mined_size
+        # The product 0.07 x 100 exceeds 7, whereas the quotient 7 / 100 equals 0.07 exactly.
+        count = max(int(support * rows) - 1, 0)
+        while count / rows < support:
+            count += 1
+        return count
 
     @property
     def floor(self) -> int:
         """The fewest rows that a rule can cover."""
         return max(self.spec.min_patients or 1, self.min_events)
 
-    @cached_property
-    def _categorical(self) -> frozenset[str]:
-        return frozenset(self.spec.categorical)
-
-    @cached_property
-    def _conditions(self) -> dict[str, list[Condition]]:
-        return {}
-
-    def _clinical_cuts(self, name: str) -> Sequence[float]:
-        for binding in self.concepts.bindings.values():
-            if binding.column == name and binding.unit:
-                return QUANTITIES[binding.concept].units[binding.unit].cuts
-        return ()
+    @property
+    def longest_rule(self) -> int:
+        """The most conditions that a search over fixed conditions may combine."""
+        return self.spec.max_conditions or 1

@@ -3,18 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from cardiorules.errors import InputError
-from cardiorules.results.ruleset import RuleSet
-from cardiorules.runtime.arrays import Flags, group_rows
-from cardiorules.stats.significance import check_family_size
+from cardiorules.runtime.arrays import Flags
 from cardiorules.study.cohort import Cohort, make_cohort
 from cardiorules.study.defaults import with_defaults
-from cardiorules.study.extension import continuing
-from cardiorules.study.given import Given, given_rules
-from cardiorules.study.names import in_the_tables_spelling
-from cardiorules.study.plan import Plan
+from cardiorules.study.outcome import Outcome
+from cardiorules.study.plan import EarlierJob, Plan
 from cardiorules.study.spec import Spec
 from cardiorules.tables.filling import check_width, count_terms
 from cardiorules.tables.links import link_tables
@@ -30,80 +24,150 @@ def make_plan(
     table: Table,
     spec: Spec,
     linked: Mapping[str, Table] | None = None,
-    earlier: RuleSet | None = None,
+    earlier: EarlierJob | None = None,
     held: Flags | None = None,
 ) -> Plan:
-    """`linked` has the tables that `links` name, `earlier` is the rule set to extend, and `held` is a fold."""
-    if spec.options.get("extends") and earlier is None:
-        raise InputError("extends", "In the library, pass the earlier rule set as the argument `extends`.")
-    spec = continuing(earlier, spec, table) if earlier is not None else spec
-    table = table.extended(spec.hierarchy, link_tables(table, spec.options.get("links", ()), linked or {}))
-    spec = in_the_tables_spelling(table, spec)
-    eligible, warnings = _eligible(table, spec, earlier)
-    _check_combination(table, spec, eligible)
+    """Check a job against its table, and fill in its defaults.
+
+    Args:
+        table: The patients.
+        spec: The job.
+        linked: The table for each name in the job's `links`.
+        earlier: The job that this one extends.
+        held: By table row: whether it is held out, for a fold of a cross-validation.
+
+    Raises:
+        InputError: The job cannot run on this table. The error names the option and the remedy.
+    """
+    spec = spec.algorithm.complete_request(spec, table, earlier)
+    links = link_tables(table, spec.algorithm.linked_tables, linked or {})
+    table = table.extended(spec.hierarchy, links)
+    spec = _in_the_tables_spelling(spec, table)
+
+    eligible, left_out = _eligible_columns(table, spec, earlier)
+    _check_options_fit_the_table(table, spec, eligible)
+
     concepts = map_concepts(table, spec.concepts)
-    plausible, impossible = without_impossible_values(table, concepts)
-    table, warnings = table if spec.include == "all" else plausible, warnings + impossible
+    plausible_table, impossible = without_impossible_values(table, concepts)
+    if spec.include != "all":
+        table = plausible_table
     cohort = _cohort(table, spec, eligible, held)
+
     model = choose_model(table, concepts, cohort.outcome.labels >= 0, spec.risk_model)
     if model:
         model.check_years(spec.risk_years, "risk_years")
-    given = _given(table, spec, cohort) if spec.algorithm == "given" else None
     spec = replace(spec, risk_model=model.id if model else None)
-    plan = with_defaults(Plan(table, spec, cohort, eligible, concepts, model, given, earlier, warnings))
+
+    plan = Plan(table, spec, cohort, eligible, concepts, model, earlier, warnings=left_out + impossible)
+    plan = with_defaults(plan)
     if spec.missing in ("regression", "em", "multiple"):
-        coded = [name for name in eligible if not table.is_items(name) and plan.takes_levels(name)]
-        check_width(len(eligible) - len(coded) + sum(count_terms(len(table.categories(n).levels or ())) for n in coded))
-    return plan
+        check_width(sum(_terms_for_filling(plan, name) for name in eligible))
+    return plan.changing(algorithm=spec.algorithm.fitted_to(plan))
 
 
-def _eligible(table: Table, spec: Spec, earlier: RuleSet | None) -> tuple[list[str], list[Notice]]:
-    unwanted = {*spec.exclude, spec.outcome["column"] if spec.outcome else None}
+def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
+    """The job with every column named as the table names it, whatever case the request used."""
+    linked_owner = {name: link.table for link in table.links.values() for name in link.table.names}
+
+    def find(field: str, wanted: str) -> str:
+        return wanted if wanted in linked_owner else table.find(wanted, field)
+
+    def find_all(field: str, wanted: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(find(field, name) for name in wanted))
+
+    categorical = find_all("categorical", spec.categorical)
+    cuts = {find("cuts", name): thresholds for name, thresholds in spec.cuts.items()}
+    for name in cuts:
+        if name in categorical or not linked_owner.get(name, table).is_numeric(name):
+            raise InputError("cuts", f"{name!r} holds categories, so it cannot be cut.")
+
+    outcome = spec.outcome
+    if outcome:
+        outcome = replace(outcome, column=table.find(outcome.column, "outcome.column"))
+    return replace(
+        spec,
+        outcome=outcome,
+        include=find_all("include", spec.include) if isinstance(spec.include, list) else spec.include,
+        exclude=find_all("exclude", spec.exclude),
+        categorical=categorical,
+        cuts=cuts,
+        one_row_per=None if spec.one_row_per is None else table.find(spec.one_row_per, "one_row_per"),
+    )
+
+
+def _eligible_columns(table: Table, spec: Spec, earlier: EarlierJob | None) -> tuple[list[str], list[Notice]]:
+    """The columns that the job may mine, in the table's order, and a notice for each that is left out by default."""
     wanted = set(spec.include if isinstance(spec.include, list) else table.names)
-    names = [name for name in table.names if name in wanted and name not in unwanted]
-    if earlier is not None:
-        names = [name for name in names if name not in earlier.vocabulary.levels]
-    notices = {} if spec.include else {name: left_out_notice(table.profile(name)) for name in names}
-    names = [name for name in names if not notices.get(name)]
-    if earlier is not None:
-        names = sorted([*earlier.summary["columns"], *names], key=table.position.__getitem__)
-    return names, [notice for notice in notices.values() if notice and spec.algorithm != "given"]
+    wanted -= set(spec.exclude)
+    if spec.outcome:
+        wanted.discard(spec.outcome.column)
+    if earlier:
+        wanted -= set(earlier.table_columns)
+
+    notices = []
+    for name in table.names if not spec.include else ():
+        notice = left_out_notice(table.profile(name)) if name in wanted else None
+        if notice:
+            wanted.remove(name)
+            notices.append(notice)
+
+    if earlier:
+        wanted |= set(earlier.mined_columns)
+    eligible = [name for name in table.names if name in wanted]
+    return eligible, notices if spec.algorithm.chooses_columns else []
 
 
-def _check_combination(table: Table, spec: Spec, eligible: Sequence[str]) -> None:
-    if spec.outcome is None:
-        for option in _NEED_AN_OUTCOME:
-            if getattr(spec, option):
-                raise InputError(option, "This needs an `outcome`.")
-    if spec.correction == "permutation" and (spec.outcome is None or (table.links and not spec.holdout)):
+def _check_options_fit_the_table(table: Table, spec: Spec, eligible: Sequence[str]) -> None:
+    for option in _NEED_AN_OUTCOME:
+        if spec.outcome is None and getattr(spec, option):
+            raise InputError(option, "This needs an `outcome`.")
+
+    can_shuffle = spec.outcome is not None and (spec.holdout > 0 or not table.links)
+    if spec.correction == "permutation" and not can_shuffle:
         raise InputError("correction", "Shuffling needs an `outcome`, and over linked tables a `holdout`. Use `holm`.")
+
     if spec.hierarchy and not any(map(table.is_items, table.names)):
         raise InputError("hierarchy", "A hierarchy is over the items of baskets, and this table has none.")
-    needs_cells = spec.algorithm == "c45" or spec.select_features or spec.classifier == "icaep"
-    if needs_cells and (baskets := [name for name in eligible if table.is_items(name)]):
-        raise InputError(
-            "exclude", f"{baskets[0]!r} holds baskets, which `c45`, `icaep` and `select_features` cannot use."
-        )
+
+    refuser = _what_refuses_baskets(spec)
+    for name in eligible if refuser else ():
+        if table.is_items(name):
+            raise InputError("exclude", f"{name!r} holds baskets, which `{refuser}` cannot use.")
+
+
+def _what_refuses_baskets(spec: Spec) -> str | None:
+    if not spec.algorithm.takes_baskets:
+        return spec.algorithm.name
+    if spec.classifier and spec.classifier.needs_disjoint_cells:
+        return spec.classifier.name
+    return "select_features" if spec.select_features else None
 
 
 def _cohort(table: Table, spec: Spec, eligible: Sequence[str], held: Flags | None) -> Cohort:
-    complete = eligible if spec.missing == "drop" else ()
-    cohort = make_cohort(table, spec.outcome, spec.where, spec.one_row_per, complete)
-    outcome, direction = cohort.outcome, spec.options.get("direction", "up")
-    if outcome.event is not None:
-        # A subgroup with fewer events is a rule for the rest, and a classifier needs rules for both.
-        down, up = direction != "up" or spec.classifier, direction != "down" or spec.classifier
-        outcome = replace(outcome, targets=sorted([1 - outcome.event] * bool(down) + [outcome.event] * bool(up)))
-    elif direction == "down":
-        raise InputError("direction", "Name the `outcome.value` that should be rarer.")
-    cohort = replace(cohort, outcome=outcome, holdout=spec.holdout, seed=spec.seed, fixed_holdout=held)
+    complete_in = eligible if spec.missing == "drop" else ()
+    cohort = make_cohort(table, spec.outcome, spec.where, spec.one_row_per, complete_in)
+    cohort = replace(cohort, holdout=spec.holdout, seed=spec.seed, fixed_holdout=held)
+    cohort = cohort.aiming_at(_targets(spec, cohort.outcome))
     if spec.holdout and not cohort.held_sizes.any():
         raise InputError("holdout", "There are too few rows to hold any out. Raise `holdout`, or set it to 0.")
     return cohort
 
 
-def _given(table: Table, spec: Spec, cohort: Cohort) -> Given:
-    rules, consequents = given_rules(table, spec.options["rules"], cohort.outcome)
-    rules = rules.take(np.sort(group_rows(rules.classes, *rules.antecedents.T)[1]))
-    check_family_size(spec.options["family_size"], len(rules))
-    return Given(rules, consequents)
+def _targets(spec: Spec, outcome: Outcome) -> Sequence[int]:
+    """The classes for which rules are sought."""
+    looks = spec.algorithm.looks
+    if outcome.event is None:
+        if looks == "down":
+            raise InputError("direction", "Name the `outcome.value` that should be rarer.")
+        return outcome.targets
+    # A classifier needs rules for both classes.
+    if spec.classifier or looks == "both":
+        return [0, 1]
+    # A group with fewer events is a rule for the other class.
+    return [outcome.event if looks == "up" else 1 - outcome.event]
+
+
+def _terms_for_filling(plan: Plan, name: str) -> int:
+    if plan.table.is_items(name) or not plan.takes_levels(name):
+        return 1
+    return count_terms(len(plan.table.categories(name).levels or ()))

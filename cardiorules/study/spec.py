@@ -1,91 +1,209 @@
-"""A job, once it has been checked."""
+"""A job, once it has been checked. Each option that all algorithms share is declared here, and only here."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from dataclasses import fields as dataclass_fields
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-ALGORITHMS = ("apriori", "c45", "subgroups", "emerging", "cn2", "aq", "given")
-GREEDY = ("c45", "cn2", "aq")
-CLASSIFIERS = ("cba", "cmar", "cpar", "caep", "jep", "icaep")
-CRITERIA = ("gain_ratio", "information_gain", "gini", "distance", "likelihood_ratio")
-MAX_GIVEN_RULES = 10_000
-MAX_CONDITIONS = 100
+from marshmallow import fields, validate
 
-C45_DEFAULTS: dict[str, Any] = {
-    "criterion": "gain_ratio",
-    "prune": True,
-    "confidence_factor": 0.25,
-    "min_leaf": 2,
-    "max_depth": None,
-}
-OWN_OPTIONS: dict[str, dict[str, Any]] = {
-    "apriori": {"max_consequents": 1, "constraints": {}, "thresholds": {}},
-    "subgroups": {"top_k": 20, "quality": "wracc", "direction": "up", "links": []},
-    "emerging": {"patterns": "emerging", "min_growth": 2.0, "item_alpha": 0.05, "support_base": None, "extends": None},
-    "cn2": {"ordered": True, "beam_width": 5, "rule_alpha": 0.05},
-    "aq": {"beam_width": 5},
-    "c45": C45_DEFAULTS,
-    "given": {"rules": None, "family_size": None, "links": []},
-}
+from cardiorules.clinical.models import MODELS
+from cardiorules.rules.conditions import Condition
+from cardiorules.runtime.values import Json, as_json
+from cardiorules.study.algorithm import Algorithm
+from cardiorules.study.fields import Count, Number, Switch, about, choice, option, options_of, share
+from cardiorules.study.parts import (
+    MAX_CONDITIONS,
+    ConceptChoice,
+    ConditionSchema,
+    Include,
+    MeasureTreeOptions,
+    MeasureTreeOptionsSchema,
+    OutcomeOption,
+    OutcomeSchema,
+    bands_field,
+)
+from cardiorules.tables.mapping import ConceptChoices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class ClassifierTraits:
+    """What planning must know of a classifier. `predict.classifiers` adds the way to build it."""
+
+    name: str
+    binning: str = "thresholds"
+    """The job's default `binning`."""
+    needs_disjoint_cells: bool = False
+    """Whether it describes a patient by one condition a column, so that it takes neither thresholds nor baskets."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Spec:
     """A checked job. None stands for a default that depends on the table, or for no limit."""
 
-    algorithm: str
-    outcome: dict[str, Any] | None
-    include: list[str] | str | None
-    exclude: list[str]
-    categorical: list[str]
-    where: list[dict[str, Any]]
-    one_row_per: str | None
-    concepts: dict[str, Any]
-    cuts: dict[str, list[float]]
-    binning: str
-    hierarchy: dict[str, str]
-    missing: str
-    imputations: int
-    select_features: int | None
-    classifier: str | None
-    min_support: float | None
-    min_confidence: float | None
-    min_patients: int | None
-    max_conditions: int | None
-    holdout: float
-    seed: int
-    correction: str
-    permutations: int
-    alpha: float
-    review: bool
-    measure_tree: dict[str, Any]
-    negative_control: int
-    risk_model: str | None
-    risk_years: float
-    risk_bands: list[float] | None
-    options: dict[str, Any] = field(default_factory=dict)
-    """The algorithm's own."""
+    algorithm: Algorithm
+    """With its own options."""
+    classifier: ClassifierTraits | None
 
-    @classmethod
-    def from_checked(cls, body: Mapping[str, Any]) -> "Spec":
-        own = OWN_OPTIONS[body["algorithm"]]
-        shared = {name: value for name, value in body.items() if name not in own}
-        shared.setdefault("holdout", 0.5 if body["algorithm"] in GREEDY else 0.0)
-        # These count each matching rule as separate evidence, which nested thresholds are not.
-        shared.setdefault("binning", "intervals" if body["classifier"] in ("cba", "cmar", "icaep") else "thresholds")
-        return cls(**shared, options={name: body.get(name, default) for name, default in own.items()})
+    # Which rows and columns.
+    outcome: OutcomeOption | None = option(
+        fields.Nested(
+            OutcomeSchema, load_default=None, **about("Without it, `apriori` finds rules with any consequent.")
+        )
+    )
+    include: list[str] | Literal["all"] | None = option(
+        Include(
+            load_default=None,
+            metadata={
+                "description": "The columns to mine, even those left out by default.",
+                "anyOf": [{"const": "all"}, {"type": "array", "items": {"type": "string"}}, {"type": "null"}],
+            },
+        )
+    )
+    exclude: Sequence[str] = option(fields.List(fields.String(), load_default=list, **about("Columns not to mine.")))
+    categorical: Sequence[str] = option(
+        fields.List(fields.String(), load_default=list, **about("Numeric columns that hold codes."))
+    )
+    where: Sequence[Condition] = option(
+        fields.List(
+            fields.Nested(ConditionSchema),
+            load_default=list,
+            validate=validate.Length(max=MAX_CONDITIONS),
+            **about("Use only the rows that meet all of these."),
+        )
+    )
+    one_row_per: str | None = option(
+        fields.String(load_default=None, **about("Use only the first row for each value of this column."))
+    )
 
-    def to_json(self) -> dict[str, Any]:
-        shared = {entry.name: getattr(self, entry.name) for entry in dataclass_fields(self)}
-        return shared | dict(shared.pop("options"))
+    # From columns to conditions.
+    concepts: ConceptChoices = option(
+        fields.Dict(
+            fields.String(),
+            ConceptChoice(allow_none=True),
+            load_default=dict,
+            **about(
+                "Concept to column name, or to an object with `column` and either `unit` or the values that mean "
+                "`male` and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off."
+            ),
+        )
+    )
+    cuts: Mapping[str, Sequence[float]] = option(
+        fields.Dict(
+            fields.String(),
+            fields.List(Number(), validate=validate.Length(1, 100)),
+            load_default=dict,
+            **about("Column to thresholds, in place of clinical cuts or quartiles."),
+        )
+    )
+    binning: str = option(
+        choice(
+            "thresholds",
+            "intervals",
+            **about(
+                "`>=` and `<` at each cut, or disjoint ranges between them, the default for `cba`, `cmar` and `icaep`."
+            ),
+        )
+    )
+    hierarchy: Mapping[str, str] = option(
+        fields.Dict(
+            fields.String(),
+            fields.String(),
+            load_default=dict,
+            **about("Item to the broader item above it, for baskets."),
+        )
+    )
+    missing: str = option(
+        choice(
+            *("keep", "drop", "mean_mode", "regression", "em", "multiple"),
+            load_default="keep",
+            **about("What the search does about gaps. `counts` and the risk always use observed values."),
+        )
+    )
+    imputations: int = option(
+        Count(load_default=10, validate=validate.Range(2, 100), **about("Completed tables for `multiple`."))
+    )
+    select_features: int | None = option(
+        Count(
+            load_default=None,
+            validate=validate.Range(1, 10**6),
+            **about("Mine only this many columns, by information gain."),
+        )
+    )
 
-    @property
-    def searches_candidates(self) -> bool:
-        """Whether the algorithm combines conditions that are fixed beforehand."""
-        return self.algorithm not in ("c45", "given")
+    # Thresholds.
+    min_support: float | None = option(
+        Number(
+            load_default=None,
+            validate=validate.Range(0, 1, error="This is a fraction from 0 to 1. For a count, use `min_patients`."),
+            **about("The least share of rows that meet the conditions and have the outcome."),
+        )
+    )
+    min_confidence: float | None = option(
+        share(1, load_default=None, **about("The least outcome rate among covered rows."))
+    )
+    min_patients: int | None = option(
+        Count(
+            load_default=None,
+            validate=validate.Range(1, 10**9),
+            **about(
+                "The fewest rows that a rule covers. Without `min_support`, 20 or 1%, whichever is more; "
+                "none for `c45`."
+            ),
+        )
+    )
+    max_conditions: int | None = option(
+        Count(
+            load_default=None,
+            validate=validate.Range(1, MAX_CONDITIONS),
+            **about("The longest antecedent. 3, or less where the table is too wide for 3; no limit for `c45`."),
+        )
+    )
 
-    @property
-    def steered(self) -> bool:
-        """Whether the outcome has a say in which rules are kept."""
-        return bool(self.min_support or self.min_confidence or self.select_features or self.options.get("thresholds"))
+    # Testing and review.
+    holdout: float = option(
+        share(0.9, **about("The share of rows kept back to test on. 0.5 for `c45`, `cn2` and `aq`, otherwise 0."))
+    )
+    seed: int = option(
+        Count(load_default=0, validate=validate.Range(0, 2**32 - 1), **about("For the holdout and all shuffles."))
+    )
+    correction: str = option(choice("holm", "bh", "permutation", "none", load_default="holm"))
+    permutations: int = option(
+        Count(
+            load_default=999,
+            validate=validate.Range(19, 100_000),
+            **about("Shuffles for the `permutation` correction."),
+        )
+    )
+    alpha: float = option(
+        share(0.5, above_zero=True, load_default=0.05, **about("A rule is significant when `p_adjusted` <= this."))
+    )
+    review: bool = option(Switch(load_default=True, **about("false stops after significance and risk.")))
+    measure_tree: MeasureTreeOptions = option(
+        fields.Nested(MeasureTreeOptionsSchema, load_default=lambda: MeasureTreeOptionsSchema().load({}))
+    )
+    negative_control: int = option(
+        Count(
+            load_default=0,
+            validate=validate.Range(0, 1000),
+            **about("Repeat the job on this many shuffles of the outcome."),
+        )
+    )
+
+    # The risk score.
+    risk_model: str | None = option(
+        choice(*MODELS, load_default=None, **about("By default, the model that suits the columns."))
+    )
+    risk_years: float = option(
+        Number(load_default=10, **about("The horizon. Only the Anderson models take other than 10."))
+    )
+    risk_bands: list[float] | None = option(bands_field())
+
+    def to_json(self) -> Json:
+        """The job as a request body, which can be sent again. It shares no list or dict with this object."""
+        body: Json = {
+            "algorithm": self.algorithm.name,
+            "classifier": self.classifier.name if self.classifier else None,
+        }
+        for owner in (self, self.algorithm):
+            body |= {name: as_json(getattr(owner, name)) for name in options_of(owner)}
+        return body

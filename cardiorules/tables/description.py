@@ -25,7 +25,7 @@ class TableDescription(TypedDict):
     """How the file was read. An upload adds it."""
 
 
-def describe_table(table: Table, notices: Sequence[Notice] = ()) -> Json:
+def describe_table(table: Table, notices: Sequence[Notice] = ()) -> TableDescription:
     """Describe a table's columns and concepts, and warn of what could mislead.
 
     Args:
@@ -43,13 +43,12 @@ def describe_table(table: Table, notices: Sequence[Notice] = ()) -> Json:
             warnings.append(left_out)
     warnings += _repeated_patients(table)
     warnings += concept_notices(table, concepts)
-    description = TableDescription(
+    return TableDescription(
         rows=table.rows,
         columns=[vars(profile) | {"missing_share": profile.missing / table.rows} for profile in profiles],
         concepts=concepts.to_json(),
         warnings=[asdict(notice) for notice in warnings],
     )
-    return dict(description)
 
 
 def _repeated_patients(table: Table) -> list[Notice]:

@@ -1,50 +1,77 @@
 """The risk of every row of a table, by the model that suits its columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from cardiorules.clinical.models import MODELS, PREFERRED, Bands, Model
 from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Flags, Floats
+from cardiorules.runtime.values import Json, as_json
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.table import Table
 
 
+class RiskSummary(TypedDict):
+    """The score of a cohort as a rule set describes it: the model and its figures, or the reason for having none."""
+
+    model: str | None
+    reason: NotRequired[str]
+    outcome: NotRequired[str]
+    years: NotRequired[float]
+    bands: NotRequired[list[Json] | None]
+    patients_scored: NotRequired[int]
+    patients_not_scored: NotRequired[int]
+    patients_with_prior_event: NotRequired[int | None]
+    mean_risk: NotRequired[float]
+    assumptions: NotRequired[list[str]]
+    recalibration: NotRequired[dict[str, float] | None]
+
+
 @dataclass(frozen=True)
 class CohortRisk:
-    summary: dict[str, Any]
+    """The score of every row of a table. Where no model applies, it has only its summary."""
+
+    summary: RiskSummary
     bands: Bands | None = None
     risks: Floats | None = None
     """One a table row; NaN where the patient is not scored."""
     prior_event: Flags | None = None
     columns: frozenset[str] = frozenset()
-
-    def predicts_without(self, column: str | None) -> bool:
-        return self.risks is not None and column not in self.columns
+    """Those that the score reads."""
 
 
-class _Patients(dict[str, Floats]):
-    """Reads a concept's column the first time that a model asks for it."""
+class _ConceptValues(dict[str, Floats]):
+    """Each concept's value by table row. A column is read the first time that a model asks for it."""
 
     def __init__(self, table: Table, concepts: Concepts) -> None:
-        self.table, self.bindings = table, concepts.bindings
+        self._table = table
+        self._bindings = concepts.bindings
 
     def __missing__(self, concept: str) -> Floats:
-        binding = self.bindings.get(concept)
-        self[concept] = binding.read(self.table) if binding else np.full(self.table.rows, np.nan)
+        binding = self._bindings.get(concept)
+        self[concept] = binding.read(self._table) if binding else np.full(self._table.rows, np.nan)
         return self[concept]
 
 
 def choose_model(table: Table, concepts: Concepts, used: Flags, wanted: str | None) -> Model | None:
-    """The first preferred model that scores at least 90% as many of the rows as the best of them."""
-    patients = _Patients(table, concepts)
+    """The first preferred model that scores at least 90% as many rows as the best of them; None if none scores any.
+
+    Args:
+        table: The patients.
+        concepts: Which column holds which input.
+        used: By table row: whether the job uses it.
+        wanted: The model that the job names. It is an error if that one scores nobody.
+    """
+    values = _ConceptValues(table, concepts)
     candidates = [MODELS[wanted]] if wanted else PREFERRED
-    scored = [(m, (m.can_score(patients) & used).sum()) for m in candidates if not _absent_inputs(m, concepts)]
-    most = max((count for _, count in scored), default=0)
+    usable = [model for model in candidates if not _absent_inputs(model, concepts)]
+    scored = [np.count_nonzero(model.can_score(values) & used) for model in usable]
+    most = max(scored, default=0)
     if most:
-        return next(model for model, count in scored if 10 * count >= 9 * most)
+        return next(model for model, count in zip(usable, scored, strict=True) if 10 * count >= 9 * most)
     if wanted:
         raise InputError("risk_model", _why_none(candidates, concepts))
     return None
@@ -53,34 +80,51 @@ def choose_model(table: Table, concepts: Concepts, used: Flags, wanted: str | No
 def score_cohort(
     table: Table, concepts: Concepts, used: Flags, model: Model | None, years: float, boundaries: list[float] | None
 ) -> CohortRisk:
+    """Score every row of a table, and summarise the scores of those that are used.
+
+    Args:
+        table: The patients.
+        concepts: Which column holds which input.
+        used: By table row: whether the job uses it.
+        model: What `choose_model` gave.
+        years: The horizon.
+        boundaries: Where the intermediate and the high band begin, in place of the model's own bands.
+    """
     if model is None:
-        return CohortRisk({"model": None, "reason": _why_none(PREFERRED, concepts)})
-    patients = _Patients(table, concepts)
-    risks, bands = model.risks(patients, years), model.bands(years, boundaries)
+        return CohortRisk(RiskSummary(model=None, reason=_why_none(PREFERRED, concepts)))
+    values = _ConceptValues(table, concepts)
+    risks = model.risks(values, years)
+    bands = model.bands(years, boundaries)
     scored = np.flatnonzero(used & ~np.isnan(risks))
-    prior_event = patients["prior_cvd"] == 1 if "prior_cvd" in concepts.bindings else None
-    unknown = [concept for concept in model.assumed_absent if np.isnan(patients[concept][scored]).any()]
-    summary = {
-        "model": model.id,
-        "outcome": model.outcome,
-        "years": years,
-        "bands": bands and bands.to_json(),
-        "patients_scored": len(scored),
-        "patients_not_scored": int(used.sum()) - len(scored),
-        "patients_with_prior_event": None if prior_event is None else int(prior_event[scored].sum()),
-        "mean_risk": float(risks[scored].mean()),
-        "assumptions": [f"Unknown {concept} is taken as absent." for concept in unknown],
-    }
+    prior_event = values["prior_cvd"] == 1 if "prior_cvd" in concepts.bindings else None
+    assumed = [concept for concept in model.assumed_absent if np.isnan(values[concept][scored]).any()]
+    summary = RiskSummary(
+        model=model.id,
+        outcome=model.outcome,
+        years=years,
+        bands=as_json(bands),
+        patients_scored=len(scored),
+        patients_not_scored=int(used.sum()) - len(scored),
+        patients_with_prior_event=None if prior_event is None else int(prior_event[scored].sum()),
+        mean_risk=float(risks[scored].mean()),
+        assumptions=[f"Unknown {concept} is taken as absent." for concept in assumed],
+    )
     inputs = concepts.bindings.keys() & {*model.inputs, *model.assumed_absent}
-    return CohortRisk(summary, bands, risks, prior_event, frozenset(concepts.bindings[name].column for name in inputs))
+    columns = frozenset(concepts.bindings[concept].column for concept in inputs)
+    return CohortRisk(summary, bands, risks, prior_event, columns)
 
 
 def _absent_inputs(model: Model, concepts: Concepts) -> list[str]:
     return [concept for concept in model.inputs if concept not in concepts.bindings]
 
 
-def _why_none(models: list[Model], concepts: Concepts) -> str:
-    nearest = min(models, key=lambda model: len(set(_absent_inputs(model, concepts)) - concepts.unresolved.keys()))
+def _why_none(models: Sequence[Model], concepts: Concepts) -> str:
+    """Say what the model that is nearest to applying still lacks."""
+
+    def inputs_without_a_column(model: Model) -> int:
+        return len(set(_absent_inputs(model, concepts)) - concepts.unresolved.keys())
+
+    nearest = min(models, key=inputs_without_a_column)
     absent = _absent_inputs(nearest, concepts)
     if not absent:
         low, high = nearest.ages

@@ -29,7 +29,7 @@ def answer(
     return Response(data, status, headers, content_type=content_type)
 
 
-def nothing() -> Response:
+def no_content() -> Response:
     """Make an empty response, with the status 204."""
     response = Response(status=204)
     del response.headers["Content-Type"]

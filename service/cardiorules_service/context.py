@@ -43,7 +43,7 @@ def caller() -> Caller:
     return cast(Caller, g.caller)
 
 
-def own(sql_table: Table, record_id: str, field: str = "id") -> records.Row:
+def find_record(sql_table: Table, record_id: str, field: str = "id") -> records.Row:
     """Find one of the calling tenant's records.
 
     Args:

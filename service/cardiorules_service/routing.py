@@ -122,6 +122,9 @@ class Routes(flask_smorest.Blueprint):  # type: ignore[misc]
         if body or query:
             responses[422] = problem
         responses["default"] = problem
+        if query and "parameters" in doc:
+            # Parameters given by hand replace those that flask-smorest derives from the query.
+            doc["parameters"] = [{"in": "query", "schema": query}, *doc["parameters"]]
 
         def declare(view: View) -> View:
             operation = {

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from cachetools import TTLCache
 
@@ -12,27 +12,35 @@ from cardiorules.results.ruleset import PARTS
 from cardiorules.rules.table import RuleTable
 from cardiorules_service.context import store
 
-Loaded = TypeVar("Loaded")
+Cached = TypeVar("Cached")
 
 _MOST_BYTES = 768 * 2**20
-_cache: TTLCache[tuple[str, ...], tuple[Any, int]] = TTLCache(_MOST_BYTES, ttl=3600, getsizeof=lambda entry: entry[1])
+_OVERHEAD_BYTES = 50_000
+
+
+class _Entry(NamedTuple):
+    value: Any
+    size: int
+
+
+_cache: TTLCache[tuple[str, ...], _Entry] = TTLCache(_MOST_BYTES, ttl=3600, getsizeof=lambda entry: entry.size)
 _lock = threading.Lock()
 
 
-def remembered(key: tuple[str, ...], load: Callable[[], tuple[Loaded, int]]) -> Loaded:
-    """`load` gives the value and about how many bytes it takes."""
+def remembered(key: tuple[str, ...], load: Callable[[], tuple[Cached, int]]) -> Cached:
+    """The value kept under a key. If there is none, `load` gives it, with about how many bytes it takes."""
     with _lock:
         entry = _cache.get(key)
     if entry is None:
         value, size = load()
-        entry = value, min(size + 50_000, _MOST_BYTES)
+        entry = _Entry(value, min(size + _OVERHEAD_BYTES, _MOST_BYTES))
         with _lock:
             _cache[key] = entry
-    return cast(Loaded, entry[0])
+    return cast(Cached, entry.value)
 
 
 def part_of(ruleset: Row, name: str) -> Any:
-    """One of `RuleSet`'s parts by its name; None where the rule set has none."""
+    """The attribute `name` of a stored `RuleSet`; None where the rule set has none."""
     file, kind = PARTS[name]
     if file not in ruleset.description["files"]:
         return None
@@ -46,10 +54,13 @@ def part_of(ruleset: Row, name: str) -> Any:
 
 
 def required_part(ruleset: Row, name: str) -> Any:
-    if (part := part_of(ruleset, name)) is None:
+    """Like `part_of`, but a part that is not there is a 404."""
+    part = part_of(ruleset, name)
+    if part is None:
         raise NotFoundError("id", f"This rule set has no {name.replace('_', ' ')}. Its `spec` and `warnings` say why.")
     return part
 
 
 def rules_of(ruleset: Row) -> RuleTable:
+    """A stored rule set's rules, best first."""
     return cast(RuleTable, part_of(ruleset, "rule_table"))

@@ -222,7 +222,7 @@ def test_only_noted_folders_are_swept(api):
     for folder in ("datasets/abandoned", "datasets/unknown-to-this-database"):
         api.store.objects.put(f"{folder}/table.parquet", b"rows")
     with api.store.database.begin() as connection:
-        removals.note(connection, "datasets/abandoned")
+        removals.schedule(connection, "datasets/abandoned")
     sweep(api)
     assert api.stored_objects() == ["datasets/unknown-to-this-database/table.parquet"]
 

@@ -3,8 +3,11 @@ import io
 
 import polars as pl
 import pytest
+from sqlalchemy import select, update
 
 from cardiorules import mine
+from cardiorules.backend import schema
+from cardiorules.results.ruleset import FORMAT_VERSION
 from cardiorules.stats.measures import MEASURES
 from tests.support import THESIS_APRIORI, condition, recount
 
@@ -172,3 +175,13 @@ def test_trees_come_as_json_text_and_graphviz(api, cohort):
     other = api.mine(cohort, **CHD)
     api.get(f"/v1/rulesets/{other['id']}/tree", status=404)
     assert api.get(f"/v1/rulesets/{other['id']}/measure-tree")["important_measures"] == other["important_measures"]
+
+
+def test_a_rule_set_has_a_format_version_and_a_later_one_is_refused(local, cohort):
+    ruleset = local.mine(cohort, outcome={"column": "chd"}, max_conditions=1)
+    with local.store.database.begin() as connection:
+        description = connection.scalar(select(schema.rulesets.c.description))
+        assert description["format_version"] == FORMAT_VERSION
+        later = description | {"format_version": FORMAT_VERSION + 1}
+        connection.execute(update(schema.rulesets).values(description=later))
+    assert "newer version" in local.get(f"/v1/rulesets/{ruleset['id']}/rules", 409)["detail"]

@@ -10,7 +10,7 @@ from sqlalchemy import update
 
 from cardiorules import InputError, compare, mine
 from cardiorules.backend import jobs, schema
-from cardiorules.predict.comparison.design import JOBS
+from cardiorules.predict.comparison.contenders import CONTENDERS
 from cardiorules.predict.comparison.statistics import corrected_t
 from cardiorules.predict.matching.predictions import predict_by_votes
 from cardiorules.readers import read_table
@@ -82,7 +82,7 @@ def test_icaep_picks_the_shortest_code():
 @pytest.mark.parametrize("name", ["cba", "cmar", "cpar", "caep", "jep", "icaep", "cn2", "cn2_unordered", "aq"])
 def test_the_service_predicts_as_the_classifier_did_in_training(local, name):
     frame = random_table(6, rows=400, classes=3)
-    ruleset = local.mine(frame, **JOBS[name], outcome={"column": "y"}, holdout=0, min_patients=5)
+    ruleset = local.mine(frame, **CONTENDERS[name], outcome={"column": "y"}, holdout=0, min_patients=5)
     answers = local.post(f"/v1/rulesets/{ruleset['id']}/matches", {"records": [*frame.to_dicts(), {}]})["items"]
     right = np.mean(
         [answer["prediction"]["class"] == truth for answer, truth in zip(answers, frame["y"], strict=False)]
@@ -122,7 +122,7 @@ def test_the_breast_cancer_table():
 @pytest.mark.parametrize("options", [{}, {"missing": "em", "select_features": 3}])
 def test_nothing_leaks_between_folds(options):
     """On noise, columns chosen from all rows would give an AUC near 0.65."""
-    names, means = [name for name in JOBS if name != "framingham"], []
+    names, means = [name for name in CONTENDERS if name != "framingham"], []
     for seed in range(3):
         random = np.random.default_rng(seed)
         cells = np.where(random.random((120, 60)) < 0.1, np.nan, random.normal(size=(120, 60)))
@@ -176,3 +176,14 @@ def test_folds_are_tasks_and_a_lost_one_runs_again(api, cohort):
     cancelled = api.post("/v1/comparisons", spec, 202)
     api.call("POST", f"/v1/jobs/{cancelled['id']}/cancel")
     assert jobs.claim(api.store, "w") is None
+
+
+def test_baselines_and_cpar_take_baskets_and_only_what_cannot_is_named():
+    frame = pl.DataFrame({"codes": [["I21", "E11"], ["J45"], ["I21"], ["E11", "J45"]] * 30, "y": [1, 0, 1, 0] * 30})
+    request = {"datasets": [{"dataset_id": "t", "outcome": {"column": "y"}}], "folds": 3}
+    result = compare({"t": frame}, request | {"classifiers": ["majority", "cba", "cpar"]})
+    accuracy = {entry["label"]: entry["accuracy"]["mean"] for entry in result["datasets"][0]["classifiers"]}
+    assert accuracy == {"majority": 0.5, "cba": 1, "cpar": 1}
+    for name in ("c45", "icaep"):
+        with pytest.raises(InputError, match=f"baskets, which `{name}` cannot use"):
+            compare({"t": frame}, request | {"classifiers": ["majority", name]})

@@ -1,5 +1,7 @@
 """What every algorithm owes its users."""
 
+import copy
+
 import polars as pl
 import pytest
 
@@ -91,3 +93,26 @@ def test_rules_are_served_matched_and_explained(job, local, cohort):
     assert sum(rule["id"] in str(answer["matched"]) for answer in answers) == sum(
         list(recount(frame.head(200), rule | {"consequent": []}).values())[:2]
     )
+
+
+def spoil(value):
+    """Add to every list and dict inside a JSON value."""
+    if isinstance(value, dict):
+        for inner in list(value.values()):
+            spoil(inner)
+        value["spoilt"] = {"must": ["spoilt"]}
+    elif isinstance(value, list):
+        for inner in list(value):
+            spoil(inner)
+        value.append("spoilt")
+
+
+def test_editing_a_summary_changes_neither_the_request_nor_later_jobs(job):
+    frame = random_table(4, rows=300)
+    request = job | {"include": frame.columns[:-1], "cuts": {"n1": [0]}}
+    request_before = copy.deepcopy(request)
+    first = mine(frame, request)
+    summary_before = copy.deepcopy(first.summary)
+    spoil(first.summary)
+    assert request == request_before
+    assert mine(frame, request).summary == summary_before

@@ -6,7 +6,8 @@ from scipy import stats
 from cardiorules import mine
 from cardiorules.stats.pooling import rubin
 from cardiorules.tables.column import Column
-from cardiorules.tables.filling import Gaussian, fill
+from cardiorules.tables.filling import fill
+from cardiorules.tables.gaussian import Gaussian
 
 MEAN = np.array([0, 1, -1, 0.5])
 COVARIANCE = 0.7 ** np.abs(np.subtract.outer(range(4), range(4)))

@@ -4,57 +4,68 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import polars as pl
-
 from cardiorules.backend import datasets, jobs, rulesets, schema
 from cardiorules.backend.records import Row, find
 from cardiorules.backend.store import Store
-from cardiorules.pipeline import mine
-from cardiorules.predict.comparison.design import Design
+from cardiorules.pipeline import run
+from cardiorules.predict.comparison.design import Design, Fold
+from cardiorules.predict.jobs import read_job
 from cardiorules.runtime.runner import Progress, running
+from cardiorules.runtime.values import Json
+from cardiorules.study.planning import make_plan
 from cardiorules.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Product:
+    """What a job leaves: a rule set with its files, or a result small enough for the job's row."""
+
     files: dict[str, bytes] = field(default_factory=dict)
-    ruleset: dict[str, Any] | None = None
+    ruleset: Json | None = None
     result: Any = None
 
 
 def _mine(store: Store, job: Row, progress: Progress) -> Product:
-    spec = dict(job.spec)
-    frame = _frame(store, job, spec.pop("dataset_id"))
-    linked = {
-        name: datasets.load_frame(store, own) for name, own in rulesets.linked_by(store, job.tenant, spec).items()
-    }
-    earlier = rulesets.extended_by(store, job.tenant, spec)
-    ruleset = mine(frame, spec, linked=linked, extends=earlier, threads=store.settings.threads, progress=progress)
+    body = dict(job.spec)
+    dataset_id = body.pop("dataset_id")
+    spec = read_job(body)
+    with running(store.settings.threads, progress) as runner:
+        runner.step("preparing", until=0.05)
+        linked = rulesets.linked_by(store, job.tenant, spec.algorithm.linked_tables)
+        extended = rulesets.extended_by(store, job.tenant, spec.algorithm)
+        plan = make_plan(
+            _table(store, job, dataset_id),
+            spec,
+            linked={name: _table(store, job, dataset.id) for name, dataset in linked.items()},
+            earlier=None if extended is None else extended.as_earlier_job(),
+        )
+        ruleset = run(plan, runner)
     files = ruleset.to_files()
-    return Product(files, {"summary": ruleset.summary, "files": list(files)})
+    return Product(files, rulesets.description_of(ruleset, files))
 
 
 def _run_fold(store: Store, job: Row, progress: Progress) -> Product:
     # scikit-learn and scipy.stats take seconds to import, which a worker that only mines need not pay.
     from cardiorules.predict.comparison.folds import run_fold
 
-    design = Design(find(store, schema.jobs, job.tenant, job.parent_id).spec)
-    table = Table.from_frame(_frame(store, job, design.spec["datasets"][job.spec["dataset"]]["dataset_id"]))
+    design = Design.read(find(store, schema.jobs, job.tenant, job.parent_id).spec)
+    fold = Fold(**job.spec)
+    table = _table(store, job, design.datasets[fold.dataset].dataset_id)
     with running(store.settings.threads, progress) as runner:
-        return Product(result=run_fold(design, job.spec, table, runner))
+        return Product(result=run_fold(design, fold, table, runner))
 
 
 def _conclude(store: Store, job: Row, _progress: Progress) -> Product:
     from cardiorules.predict.comparison.statistics import conclude
 
-    parts = sorted(
-        jobs.parts_of(store, job), key=lambda part: (part.spec["dataset"], part.spec["repeat"], part.spec["fold"])
-    )
-    return Product(result=conclude(Design(job.spec), [part.result for part in parts]))
+    design = Design.read(job.spec)
+    result_of = {Fold(**part.spec): part.result for part in jobs.parts_of(store, job)}
+    return Product(result=conclude(design, [result_of[fold] for fold in design.all_folds]))
 
 
-def _frame(store: Store, job: Row, dataset_id: str) -> pl.DataFrame:
-    return datasets.load_frame(store, find(store, schema.datasets, job.tenant, dataset_id, "dataset_id"))
+def _table(store: Store, job: Row, dataset_id: str) -> Table:
+    dataset = find(store, schema.datasets, job.tenant, dataset_id, "dataset_id")
+    return Table.from_frame(datasets.load_frame(store, dataset))
 
 
 TASKS: dict[str, Callable[[Store, Row, Progress], Product]] = {

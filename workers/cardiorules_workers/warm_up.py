@@ -1,14 +1,15 @@
 """Compile or load the kernels by running small jobs. Run as a module, it fills the cache with all of them."""
 
-from typing import Any
-
 import polars as pl
 
 from cardiorules.pipeline import mine
+from cardiorules.runtime.values import Json
 from cardiorules.synthetic import synthetic_cohort
 
-_USUAL: list[dict[str, Any]] = [{"algorithm": "apriori"}, {"algorithm": "c45"}]
-_OTHERS: list[dict[str, Any]] = [
+_PREDICTORS = ["sex", "age", "sbp", "bmi", "smoker", "diabetes", "treated_bp"]
+_SHARED: Json = {"outcome": {"column": "chd", "value": 1}, "max_conditions": 2, "include": _PREDICTORS}
+_USUAL_JOBS: list[Json] = [{"algorithm": "apriori"}, {"algorithm": "c45"}]
+_OTHER_JOBS: list[Json] = [
     {"algorithm": "subgroups", "correction": "permutation", "permutations": 19},
     {"algorithm": "cn2", "missing": "em"},
     {"algorithm": "apriori", "classifier": "cba"},
@@ -17,13 +18,11 @@ _OTHERS: list[dict[str, Any]] = [
 
 
 def warm_up(everything: bool = False) -> None:
-    """A worker waits only for the usual ones: the others take a second or two, once for each machine."""
-    frame = synthetic_cohort(1500).select("sex", "age", "sbp", "bmi", "smoker", "diabetes", "treated_bp", "chd")
-    if everything:
-        frame = frame.with_columns(basket=pl.concat_list("sex", pl.col("smoker").cast(pl.String)))
-    for job in _USUAL + _OTHERS * everything:
-        usual = {"outcome": {"column": "chd", "value": 1}, "max_conditions": 2, "include": frame.columns[:7]}
-        mine(frame, usual | job, threads=1).to_files()
+    """Load the kernels of the usual jobs, or with `everything` of all. The others take a second or two, once."""
+    frame = synthetic_cohort(1500).select(*_PREDICTORS, "chd")
+    frame = frame.with_columns(basket=pl.concat_list("sex", pl.col("smoker").cast(pl.String)))
+    for job in [*_USUAL_JOBS, *_OTHER_JOBS] if everything else _USUAL_JOBS:
+        mine(frame, _SHARED | job, threads=1).to_files()
 
 
 if __name__ == "__main__":

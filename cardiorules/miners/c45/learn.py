@@ -1,10 +1,12 @@
-"""C4.5 release 8 as J48 runs it: sort, grow, collapse, prune."""
+"""Learning a tree: sort, grow, collapse, prune."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+from marshmallow import validate
 
+from cardiorules.miners.c45.criteria import CRITERIA
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes, grow
 from cardiorules.miners.c45.prune import collapse, prune
 from cardiorules.miners.c45.training import Training, prepare
@@ -13,8 +15,29 @@ from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.arrays import Array, Codes, Floats
 from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
-from cardiorules.study.spec import C45_DEFAULTS, CRITERIA
+from cardiorules.study.fields import Count, Switch, about, choice, option, share
 from cardiorules.tables.column import Column
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeOptions:
+    """How a tree is grown and pruned. The defaults are J48's."""
+
+    criterion: str = option(choice(*CRITERIA, **about("`c45`: how to choose a split.")), default="gain_ratio")
+    prune: bool = option(
+        Switch(**about("`c45`: error-based pruning with subtree raising. On by default.")), default=True
+    )
+    confidence_factor: float = option(
+        share(0.5, above_zero=True, **about("`c45`: smaller prunes more. 0.25 by default.")), default=0.25
+    )
+    min_leaf: int = option(
+        Count(validate=validate.Range(1, 10**9), **about("`c45`: the least weight in two branches. 2 by default.")),
+        default=2,
+    )
+    max_depth: int | None = option(
+        Count(allow_none=True, validate=validate.Range(1, 10**9), **about("`c45`: the most tests on a path.")),
+        default=None,
+    )
 
 
 def learn(
@@ -22,40 +45,58 @@ def learn(
     rows: Array,
     labels: Codes,
     classes: Sequence[Value],
+    options: TreeOptions,
     runner: Runner,
     weights: Floats | None = None,
     unlabelled: Array | None = None,
-    **chosen: Any,
 ) -> TreeView:
-    """`labels` and `weights` are those of `rows`; `chosen` overrides `C45_DEFAULTS`."""
-    options = C45_DEFAULTS | chosen
-    weights, unlabelled = (
-        np.ones(len(rows)) if weights is None else weights,
-        rows[:0] if unlabelled is None else unlabelled,
-    )
-    data, lists = prepare(columns, rows, labels, weights, len(classes), unlabelled, runner)
-    nodes, scores = grow(data, lists, options["criterion"], options["min_leaf"], options["max_depth"], runner)
+    """Learn a tree.
+
+    Args:
+        columns: What the tree may test.
+        rows: The positions in those columns to learn from.
+        labels: The class of each of `rows`.
+        classes: The name of each class.
+        options: How to grow and prune.
+        runner: The job's threads.
+        weights: The weight of each of `rows`; 1 by default.
+        unlabelled: Further rows, without a class. As in J48, a threshold may be one of their values.
+    """
+    if weights is None:
+        weights = np.ones(len(rows))
+    if unlabelled is None:
+        unlabelled = rows[:0]
+    training, lists = prepare(columns, rows, labels, weights, len(classes), unlabelled, runner)
+    nodes, scores = grow(training, lists, options.criterion, options.min_leaf, options.max_depth, runner)
     del lists
-    collapse(nodes, data.branches)
-    if options["prune"]:
-        prune(data, nodes, options["confidence_factor"])
-    tree = _breadth_first(data, nodes, [Feature(column.name, column.levels) for column in columns], classes)
+    collapse(nodes, training.branches)
+    if options.prune:
+        prune(training, nodes, options.confidence_factor)
+
+    features = [Feature(column.name, column.levels) for column in columns]
     root_scores = [
-        {"column": column.name, **dict(zip(CRITERIA, row.tolist(), strict=True))}
-        for column, row in zip(columns, scores, strict=True)
-        if not np.isnan(row).any()
+        {"column": column.name, **dict(zip(CRITERIA, by_criterion.tolist(), strict=True))}
+        for column, by_criterion in zip(columns, scores, strict=True)
+        if not np.isnan(by_criterion).any()
     ]
-    return TreeView(tree, {"criterion": options["criterion"], "root_scores": root_scores})
+    tree = _breadth_first(training, nodes, features, classes)
+    return TreeView(tree, {"criterion": options.criterion, "root_scores": root_scores})
 
 
-def _breadth_first(data: Training, nodes: Nodes, features: Sequence[Feature], classes: Sequence[Value]) -> Tree:
-    """The nodes that pruning left."""
-    branches = np.append(data.branches, 0)[nodes.tests[:, FEATURE]]
-    firsts, counts, order = nodes.tests[:, FIRST_CHILD].tolist(), branches.tolist(), [0]
-    for node in order:
-        order += range(firsts[node], firsts[node] + counts[node])
-    feature, cut = nodes.tests[order, FEATURE], nodes.tests[order, CUT]
-    numeric, threshold = (feature >= 0) & (cut >= 0), np.full(len(order), np.nan)
-    threshold[numeric] = data.values[data.value_starts[feature[numeric]] + cut[numeric]]
+def _breadth_first(training: Training, nodes: Nodes, features: Sequence[Feature], classes: Sequence[Value]) -> Tree:
+    """The nodes that pruning left, in the order that `Tree` keeps."""
+    # The last entry is for leaves, whose feature is -1.
+    branches = np.append(training.branches, 0)[nodes.tests[:, FEATURE]]
+    first_child = nodes.tests[:, FIRST_CHILD].tolist()
+    child_count = branches.tolist()
+    order = [0]
+    for node in order:  # The list grows as it is read.
+        order += range(first_child[node], first_child[node] + child_count[node])
+
+    feature = nodes.tests[order, FEATURE]
+    cut = nodes.tests[order, CUT]
+    is_numeric = (feature >= 0) & (cut >= 0)
+    threshold = np.full(len(order), np.nan)
+    threshold[is_numeric] = training.values[training.value_starts[feature[is_numeric]] + cut[is_numeric]]
     children = np.cumsum(np.append(1, branches[order]), dtype=np.int32)
     return Tree(features, classes, feature, threshold, children, nodes.weights[order])

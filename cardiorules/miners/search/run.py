@@ -13,13 +13,10 @@ from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD, search_
 from cardiorules.rules.candidates import MAX_RULES, MAX_WORK
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.padding import widened
 from cardiorules.runtime.arrays import Codes, Flags, Ints, Words
 from cardiorules.runtime.compiled import lean
 from cardiorules.runtime.runner import Runner
 from cardiorules.study.plan import Plan
-
-__all__ = ["REMEDY", "Search", "limits_of", "widened"]
 
 REMEDY = "Raise `min_patients` or `min_support`, lower `max_conditions`, or `include` fewer columns."
 _MAX_BITSET_BYTES = 2 * 2**30

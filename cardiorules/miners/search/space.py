@@ -39,11 +39,6 @@ class Space:
         conditions = [condition for on_column in by_column for condition in on_column]
         return cls(plan.searched.mined, conditions)
 
-    @property
-    def sample(self) -> PatientSet:
-        """Another name for `patients`."""
-        return self.patients
-
     def keeping(self, wanted: Callable[[Condition], bool]) -> "Space":
         """The same space with only the conditions for which `wanted` is true."""
         return Space(self.patients, list(filter(wanted, self.conditions)))

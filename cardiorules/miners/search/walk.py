@@ -30,12 +30,10 @@ from cardiorules.miners.search.levels import (
     is_frequent,
     narrow_level_below,
 )
-from cardiorules.miners.search.limits import ALL, FIRST_TO_QUALIFY, IMPROVING, Limits
+from cardiorules.miners.search.limits import ALL, FIRST_TO_QUALIFY, Limits
 from cardiorules.rules.candidates import LONGEST
 from cardiorules.runtime.arrays import Codes, Floats, Ints, Words
 from cardiorules.runtime.compiled import inlined, kernel
-
-__all__ = ["ALL", "CLASS", "COVERED", "EVENTS", "FIRST_TO_QUALIFY", "HEAD", "IMPROVING", "Limits", "search_under"]
 
 # The walk returns its rules as the rows of one matrix, with these columns.
 CLASS = 0

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiorules.predict.classifiers.voter import Voter
+from cardiorules.rules.bitsets import find_cover
 from cardiorules.rules.counts import Counts
-from cardiorules.rules.covers import Conjunctions, find_cover
+from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.subrules import best_subrule_confidence
 from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words

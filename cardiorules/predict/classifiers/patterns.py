@@ -5,12 +5,12 @@ Every builder takes the job's plan, the mined rules, their counts among the mine
 
 import numpy as np
 
-from cardiorules.miners.search.run import widened
 from cardiorules.miners.search.space import Space
 from cardiorules.predict.classifiers.coverage import votes_for_own_class
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.padding import widened
 from cardiorules.runtime.arrays import Floats, group_rows
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.measures import MEASURES

@@ -1,58 +1,76 @@
 """What a comparison asks for, checked against its tables and cut into folds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from cardiorules.errors import InputError
+from cardiorules.predict.comparison.contenders import CONTENDERS, Contender
 from cardiorules.runtime.arrays import Flags
-from cardiorules.study.fields import Count, about
-from cardiorules.study.parts import OutcomeSchema
+from cardiorules.runtime.values import Json, as_json
+from cardiorules.study.fields import Count, about, checked
+from cardiorules.study.parts import OutcomeOption, OutcomeSchema
 from cardiorules.study.plan import Plan
 from cardiorules.study.planning import make_plan
-from cardiorules.study.schema import read_spec
-from cardiorules.study.spec import CLASSIFIERS
 from cardiorules.tables.table import Table
 
-JOBS: dict[str, dict[str, Any]] = {
-    **{name: {"algorithm": "apriori", "classifier": name} for name in CLASSIFIERS},
-    **{name: {"algorithm": "emerging", "classifier": name} for name in ("caep", "icaep")},
-    "jep": {"algorithm": "emerging", "classifier": "jep", "patterns": "jumping"},
-    "cpar": {"algorithm": "cn2", "classifier": "cpar"},
-    "cn2": {"algorithm": "cn2"},
-    "cn2_unordered": {"algorithm": "cn2", "ordered": False},
-    "aq": {"algorithm": "aq"},
-    **{name: {"algorithm": "c45"} for name in ("c45", "majority", "naive_bayes", "network", "framingham")},
-}
-"""The job behind each name. Baselines need only its rows and columns."""
 TABLE_OPTIONS = [
-    "include",
-    "exclude",
-    "categorical",
-    "where",
-    "one_row_per",
-    "concepts",
-    "cuts",
-    "binning",
-    "missing",
-    "select_features",
-    "risk_model",
+    *("include", "exclude", "categorical", "where", "one_row_per", "concepts"),
+    *("cuts", "binning", "missing", "select_features", "risk_model"),
 ]
 MAX_FOLDS = 2000
-_DEFAULTS = ["majority", "naive_bayes", "c45", "cba", "cmar", "cpar", "caep", "cn2"]
-_FIXED = {"algorithm", "classifier", "outcome", "holdout", "where", "one_row_per", "extends", "links"}
+_DEFAULT_CONTENDERS = ["majority", "naive_bayes", "c45", "cba", "cmar", "cpar", "caep", "cn2"]
+_SAME_FOR_ALL = {"algorithm", "classifier", "outcome", "holdout", "where", "one_row_per", "extends", "links"}
 
 
-class _Contender(fields.Field[dict[str, Any]]):
-    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> dict[str, Any]:
-        entry = {"name": value} if isinstance(value, str) else value
-        if not isinstance(entry, dict) or str(entry.get("name")) not in JOBS:
-            raise ValidationError(f"Give a name, or an object with `name` and job options. Names: {', '.join(JOBS)}.")
-        if fixed := entry.keys() & _FIXED:
+@dataclass(frozen=True)
+class Entry:
+    """One of the classifiers that a comparison names."""
+
+    name: str
+    label: str
+    options: Json
+    """Job options for it alone."""
+
+    @property
+    def contender(self) -> Contender:
+        return CONTENDERS[self.name]
+
+    def to_json(self) -> Json:
+        return {"name": self.name, "label": self.label, **as_json(self.options)}
+
+
+@dataclass(frozen=True)
+class ComparedDataset:
+    """One of the tables that a comparison names."""
+
+    dataset_id: str
+    outcome: OutcomeOption
+    options: Json
+    """Job options for every classifier."""
+
+
+class Fold(NamedTuple):
+    """One part of a comparison, which can run by itself. Each field is a position."""
+
+    dataset: int
+    repeat: int
+    fold: int
+
+
+class _EntryField(fields.Field[Entry]):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Entry:
+        sent = {"name": value} if isinstance(value, str) else value
+        if not isinstance(sent, dict) or str(sent.get("name")) not in CONTENDERS:
+            names = ", ".join(CONTENDERS)
+            raise ValidationError(f"Give a name, or an object with `name` and job options. Names: {names}.")
+        if fixed := sent.keys() & _SAME_FOR_ALL:
             raise ValidationError(f"`{min(fixed)}` cannot differ between classifiers.")
-        return entry | {"label": str(entry.get("label", entry["name"]))}
+        options = {key: inner for key, inner in sent.items() if key not in ("name", "label")}
+        return Entry(sent["name"], str(sent.get("label", sent["name"])), options)
 
 
 class ComparedDatasetSchema(Schema):
@@ -69,11 +87,15 @@ class ComparedDatasetSchema(Schema):
         },
     )
 
+    @post_load
+    def _build(self, data: Json, **_: Any) -> ComparedDataset:
+        return ComparedDataset(**data)
+
 
 class ComparisonRequestSchema(Schema):
     datasets = fields.List(fields.Nested(ComparedDatasetSchema), required=True, validate=validate.Length(1, 50))
     classifiers = fields.List(
-        _Contender(metadata={"type": ["string", "object"]}),
+        _EntryField(metadata={"type": ["string", "object"]}),
         load_default=None,
         validate=validate.Length(1, 30),
         **about("Names, or objects with `name`, `label` and job options. The first is the control of Bonferroni-Dunn."),
@@ -85,49 +107,61 @@ class ComparisonRequestSchema(Schema):
 
 @dataclass(frozen=True)
 class Design:
-    spec: dict[str, Any]
+    """A seeded, repeated, stratified cross-validation of some classifiers on some tables."""
+
+    datasets: Sequence[ComparedDataset]
+    classifiers: Sequence[Entry]
+    """Empty until `fitted_to` has chosen the default ones."""
+    folds: int
+    repeats: int
+    seed: int
 
     @classmethod
-    def checked(cls, request: Mapping[str, Any], tables: Sequence[Table]) -> "Design":
-        """With its defaults filled in. Every classifier's job is planned once, so that no fold refuses it later."""
-        named = request["classifiers"] or [{"name": name, "label": name} for name in _DEFAULTS]
-        design = cls({**request, "classifiers": named})
-        if len({entry["label"] for entry in named}) < len(named):
-            raise InputError("classifiers", "Give a classifier that is there twice a `label` of its own.")
-        if len(design.folds) > MAX_FOLDS:
-            raise InputError("repeats", f"Datasets times folds times repeats may be at most {MAX_FOLDS}.")
-        scored = False
-        for position, table in enumerate(tables):
-            try:
-                plans = [design.plan(position, entry, table) for entry in named]
-            except InputError as error:
-                raise type(error)(f"datasets.{position}.{error.field}", error.message) from None
-            if len({len(plan.cohort.rows) for plan in plans}) > 1:
-                raise InputError(
-                    "classifiers", "They must see the same rows, so `missing: drop` belongs to the dataset."
-                )
-            if plans[0].cohort.class_sizes.max() < request["folds"]:
-                raise InputError("folds", f"Dataset {position} has too few rows for this many folds.")
-            scored |= applies_framingham(plans[0])
-        if request["classifiers"] is None and scored:
-            named.insert(0, {"name": "framingham", "label": "framingham"})
-        return design
+    def from_loaded(cls, loaded: Json) -> "Design":
+        """The design of a body that `ComparisonRequestSchema` has loaded."""
+        return cls(loaded["datasets"], loaded["classifiers"] or [], loaded["folds"], loaded["repeats"], loaded["seed"])
+
+    @classmethod
+    def read(cls, body: Mapping[str, Any]) -> "Design":
+        """Check the body of a request, or one that was stored."""
+        return cls.from_loaded(checked(ComparisonRequestSchema(), body))
 
     @property
-    def folds(self) -> list[dict[str, int]]:
-        return [
-            {"dataset": dataset, "repeat": repeat, "fold": fold}
-            for dataset in range(len(self.spec["datasets"]))
-            for repeat in range(self.spec["repeats"])
-            for fold in range(self.spec["folds"])
-        ]
+    def all_folds(self) -> list[Fold]:
+        """Every part, in the order in which their results are concluded."""
+        positions = product(range(len(self.datasets)), range(self.repeats), range(self.folds))
+        return [Fold(*position) for position in positions]
 
-    def plan(self, dataset: int, contender: Mapping[str, Any], table: Table, held: Flags | None = None) -> Plan:
-        own, name = self.spec["datasets"][dataset], contender["name"]
-        options = {key: value for key, value in contender.items() if key not in ("name", "label")}
-        job = {"seed": self.spec["seed"], **own["options"], **JOBS[name], **options, "outcome": own["outcome"]}
-        return make_plan(table, read_spec(job | {"holdout": 0 if held is None else 0.5}), held=held)
+    def fitted_to(self, tables: Sequence[Table]) -> "Design":
+        """With its defaults filled in. Each job is planned once on its table, so that no fold refuses it later."""
+        entries = list(self.classifiers) or [Entry(name, name, {}) for name in _DEFAULT_CONTENDERS]
+        if len({entry.label for entry in entries}) < len(entries):
+            raise InputError("classifiers", "Give a classifier that is there twice a `label` of its own.")
+        if len(self.datasets) * self.repeats * self.folds > MAX_FOLDS:
+            raise InputError("repeats", f"Datasets times folds times repeats may be at most {MAX_FOLDS}.")
 
+        plans = [self._checked_plan(dataset, entries, table) for dataset, table in enumerate(tables)]
+        score = Entry("framingham", "framingham", {})
+        if not self.classifiers and any(map(score.contender.applies_to, plans)):
+            entries.insert(0, score)
+        return replace(self, classifiers=entries)
 
-def applies_framingham(plan: Plan) -> bool:
-    return plan.risk_model is not None and plan.cohort.outcome.event is not None
+    def _checked_plan(self, dataset: int, entries: Sequence[Entry], table: Table) -> Plan:
+        """The first entry's plan on one table, once all are known to run on it."""
+        try:
+            plans = [self.plan(dataset, entry, table) for entry in entries]
+        except InputError as error:
+            raise type(error)(f"datasets.{dataset}.{error.field}", error.message) from None
+        if len({len(plan.cohort.rows) for plan in plans}) > 1:
+            raise InputError("classifiers", "They must see the same rows, so `missing: drop` belongs to the dataset.")
+        if plans[0].cohort.class_sizes.max() < self.folds:
+            raise InputError("folds", f"Dataset {dataset} has too few rows for this many folds.")
+        return plans[0]
+
+    def plan(self, dataset: int, entry: Entry, table: Table, held: Flags | None = None) -> Plan:
+        """The job of one classifier on the table at position `dataset`, with the `held` rows of a fold kept back."""
+        compared = self.datasets[dataset]
+        shared = {"seed": self.seed, **compared.options, "outcome": as_json(compared.outcome)}
+        # Any share above 0 turns the holdout on; `held` then says which rows.
+        spec = entry.contender.job(shared | {"holdout": 0 if held is None else 0.5}, entry.options)
+        return make_plan(table, spec, held=held)

@@ -2,94 +2,90 @@
 
 import time
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from cardiorules.miners.registry import MINERS
-from cardiorules.predict.classifiers.build import build_classifier
-from cardiorules.predict.comparison.baselines import BASELINES
-from cardiorules.predict.comparison.design import Design, applies_framingham
-from cardiorules.rules.covers import Conjunctions
-from cardiorules.runtime.arrays import Array, Flags, Floats
+from cardiorules.predict.comparison.contenders import Predicted
+from cardiorules.predict.comparison.design import Design, Fold
+from cardiorules.runtime.arrays import Flags
 from cardiorules.runtime.runner import Runner
-from cardiorules.study.mined import MinedRules
-from cardiorules.study.plan import Plan
+from cardiorules.study.cohort import Cohort
 from cardiorules.tables.table import Table
 
-Figures = dict[str, float | None]
+
+class Figures(TypedDict):
+    """How one classifier did in one fold. A figure that the fold cannot show is None."""
+
+    accuracy: float
+    sensitivity: float | None
+    specificity: float | None
+    auc: float | None
+    brier: float
+    rules: int | None
+    seconds: float
 
 
-def run_fold(design: Design, fold: Mapping[str, int], table: Table, runner: Runner) -> dict[str, Figures | None]:
-    """Each classifier's figures on the held-out rows; None for the score where it does not apply."""
-    contenders = design.spec["classifiers"]
-    results: dict[str, Figures | None] = {}
-    held = _held_rows(design, fold, design.plan(fold["dataset"], contenders[0], table))
-    for position, contender in enumerate(contenders):
-        runner.step(contender["label"], until=(position + 1) / len(contenders))
-        started, plan = time.perf_counter(), design.plan(fold["dataset"], contender, table, held)
-        if contender["name"] == "framingham" and not applies_framingham(plan):
-            results[contender["label"]] = None
-            continue
-        scores, labels, rules = _predict(contender["name"], plan, runner.quiet())
-        seconds = time.perf_counter() - started
-        results[contender["label"]] = _figures(plan, scores, labels) | {"rules": rules, "seconds": seconds}
+FoldResult = dict[str, Figures | None]
+"""By label; None for a classifier that does not apply to the table."""
+
+
+def run_fold(design: Design, fold: Fold, table: Table, runner: Runner) -> FoldResult:
+    """Train every classifier of the design on one fold of its table, and measure it on that fold's held-out rows."""
+    held = _held_rows(design, fold, design.plan(fold.dataset, design.classifiers[0], table).cohort)
+    results: FoldResult = {}
+    for position, entry in enumerate(design.classifiers):
+        runner.step(entry.label, until=(position + 1) / len(design.classifiers))
+        started = time.perf_counter()
+        plan = design.plan(fold.dataset, entry, table, held)
+        if entry.contender.applies_to(plan):
+            predicted = entry.contender.predict(plan, runner.quiet())
+            results[entry.label] = _figures(plan.cohort, predicted, seconds=time.perf_counter() - started)
+        else:
+            results[entry.label] = None
     return results
 
 
-def _held_rows(design: Design, fold: Mapping[str, int], plan: Plan) -> Flags:
-    spec, rows, held = design.spec, plan.cohort.rows, np.zeros(plan.table.rows, np.bool_)
-    splitter = RepeatedStratifiedKFold(n_splits=spec["folds"], n_repeats=spec["repeats"], random_state=spec["seed"])
+def _held_rows(design: Design, fold: Fold, cohort: Cohort) -> Flags:
+    splitter = RepeatedStratifiedKFold(n_splits=design.folds, n_repeats=design.repeats, random_state=design.seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class with fewer rows than folds.
-        splits = splitter.split(rows, plan.cohort.outcome.labels[rows])
-        held[rows[next(islice(splits, fold["repeat"] * spec["folds"] + fold["fold"], None))[1]]] = True
+        splits = splitter.split(cohort.rows, cohort.outcome.labels[cohort.rows])
+        _, positions = next(islice(splits, fold.repeat * design.folds + fold.fold, None))
+    held = np.zeros(cohort.table.rows, np.bool_)
+    held[cohort.rows[positions]] = True
     return held
 
 
-def _predict(name: str, plan: Plan, runner: Runner) -> tuple[Floats, Array, int | None]:
-    """Class scores and predicted classes for the tested rows, and the number of rules."""
-    if name in BASELINES:
-        scores = BASELINES[name](plan)
-        return scores, scores.argmax(axis=1), None
-    # To classify, a learner needs rules for every class, whichever is called positive.
-    outcome = replace(plan.cohort.outcome, targets=np.flatnonzero(plan.cohort.mined.sizes).tolist())
-    plan = replace(plan, cohort=replace(plan.cohort, outcome=outcome))
-    found = _nothing(plan, runner) if name == "cpar" else MINERS[plan.spec.algorithm](plan, runner)
-    tested = plan.searched.tested
-    if found.tree:
-        scores = found.tree.tree.class_shares([plan.column(column) for column in plan.predictors], tested.rows)
-        return scores, scores.round(9).argmax(axis=1), found.tree.sizes["leaves"]
-    voter = build_classifier(plan, found, runner)
-    assert voter is not None
-    scores = voter.score(tested, runner)
-    return scores, voter.label_of(scores), len(voter.rule_table)
-
-
-def _nothing(plan: Plan, runner: Runner) -> MinedRules:
-    """CPAR grows its own rules."""
-    rules = Conjunctions.numbered([], [], [])
-    return MinedRules(rules, rules.counts(plan.searched.mined, runner), None)
-
-
-def _figures(plan: Plan, scores: Floats, predicted: Array) -> dict[str, Any]:
+def _figures(cohort: Cohort, predicted: Predicted, seconds: float) -> Figures:
     """With more than two classes: the mean over each class against the rest, and Brier's score summed over them."""
-    cohort, sizes = plan.cohort, plan.cohort.class_sizes
-    truth, present = cohort.outcome.labels[cohort.tested.rows], np.flatnonzero(sizes)
-    rarer = present[::-1][sizes[present[::-1]].argmin()]
-    positives = present if len(present) > 2 else [rarer if cohort.outcome.event is None else cohort.outcome.event]
+    truth = cohort.outcome.labels[cohort.tested.rows]
+    scores, labels, rules = predicted
+    positives = _positive_classes(cohort)
+    # A class can be judged only in a fold that holds both it and another.
     judged = [label for label in positives if 0 < np.count_nonzero(truth == label) < len(truth)]
-    by_class = {
-        "sensitivity": [np.mean(predicted[truth == label] == label) for label in judged],
-        "specificity": [np.mean(predicted[truth != label] != label) for label in judged],
-        "auc": [roc_auc_score(truth == label, scores[:, label].round(12)) for label in judged],
-    }
-    return {
-        "accuracy": float(np.mean(predicted == truth)),
-        **{name: float(np.mean(values)) if values else None for name, values in by_class.items()},
-        "brier": float(sum(np.mean((scores[:, label] - (truth == label)) ** 2) for label in positives)),
-    }
+    return Figures(
+        accuracy=float(np.mean(labels == truth)),
+        sensitivity=_mean([np.mean(labels[truth == label] == label) for label in judged]),
+        specificity=_mean([np.mean(labels[truth != label] != label) for label in judged]),
+        auc=_mean([roc_auc_score(truth == label, scores[:, label].round(12)) for label in judged]),
+        brier=float(sum(np.mean((scores[:, label] - (truth == label)) ** 2) for label in positives)),
+        rules=rules,
+        seconds=seconds,
+    )
+
+
+def _positive_classes(cohort: Cohort) -> list[int]:
+    """Of two classes the named one, or else the rarer, or else the later. Of more than two, each in turn."""
+    present: list[int] = np.flatnonzero(cohort.class_sizes).tolist()
+    if len(present) > 2:
+        return present
+    if cohort.outcome.event is not None:
+        return [cohort.outcome.event]
+    return [min(reversed(present), key=lambda label: cohort.class_sizes[label])]
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None

@@ -4,21 +4,32 @@ from collections.abc import Mapping
 from typing import Any
 
 from cardiorules.errors import InputError, listed
-from cardiorules.predict.comparison.design import ComparisonRequestSchema, Design
+from cardiorules.predict.comparison.design import Design
 from cardiorules.predict.comparison.folds import run_fold
 from cardiorules.predict.comparison.statistics import conclude
 from cardiorules.runtime.runner import running
-from cardiorules.study.fields import checked
+from cardiorules.runtime.values import Json
 from cardiorules.tables.frames import as_polars
 from cardiorules.tables.table import Table
 
 
-def compare(frames: Mapping[str, Any], spec: Mapping[str, Any], *, threads: int | None = None) -> dict[str, Any]:
-    """`spec` is the body of `POST /v1/comparisons`, each `dataset_id` being a key of `frames`."""
-    request = checked(ComparisonRequestSchema(), spec)
-    if any(own["dataset_id"] not in frames for own in request["datasets"]):
+def compare(frames: Mapping[str, Any], spec: Mapping[str, Any], *, threads: int | None = None) -> Json:
+    """Cross-validate classifiers against each other and against the Framingham score.
+
+    Args:
+        frames: The tables, as polars or pandas frames, each under a name of your choice.
+        spec: A body of `POST /v1/comparisons`, in which each `dataset_id` is one of those names.
+        threads: How many to use. By default, one a core.
+
+    Returns:
+        What the API gives as a comparison's `result`.
+    """
+    design = Design.read(spec)
+    names = [dataset.dataset_id for dataset in design.datasets]
+    if not frames.keys() >= set(names):
         raise InputError("datasets", f"Each `dataset_id` must be one of {listed(frames)}.")
-    tables = [Table.from_frame(as_polars(frames[own["dataset_id"]])) for own in request["datasets"]]
-    design = Design.checked(request, tables)
+    tables = [Table.from_frame(as_polars(frames[name])) for name in names]
+    design = design.fitted_to(tables)
     with running(threads, None) as runner:
-        return conclude(design, [run_fold(design, fold, tables[fold["dataset"]], runner) for fold in design.folds])
+        results = [run_fold(design, fold, tables[fold.dataset], runner) for fold in design.all_folds]
+    return conclude(design, results)

@@ -8,96 +8,136 @@ import numpy as np
 from scipy import stats
 
 from cardiorules.predict.comparison.design import Design
+from cardiorules.predict.comparison.folds import Figures, FoldResult
 from cardiorules.runtime.arrays import Floats
+from cardiorules.runtime.values import Json
 from cardiorules.stats.significance import Ranked
 
-FIGURES = ("accuracy", "sensitivity", "specificity", "auc", "brier", "rules", "seconds")
-TESTED = {"accuracy": 1, "auc": 1, "brier": -1}
-"""The figures that are tested, and which way is better."""
+_HIGHER_IS_BETTER = {"accuracy": True, "auc": True, "brier": False}
+"""The figures that are tested."""
+
+_ByLabel = dict[str, Floats]
+"""One figure of each classifier, by fold; NaN where a fold could not show it."""
 
 
-def conclude(design: Design, results: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """`results` are those of `design.folds`, in order."""
-    spec, size = design.spec, len(results) // len(design.spec["datasets"])
-    datasets = []
-    for position, own in enumerate(spec["datasets"]):
-        folds = results[position * size : (position + 1) * size]
-        table = {
-            label: {name: np.array([fold[label][name] for fold in folds], np.float64) for name in FIGURES}
-            for label in (contender["label"] for contender in spec["classifiers"])
-            if folds[0][label] is not None
+def conclude(design: Design, results: Sequence[FoldResult]) -> Json:
+    """A comparison's result as the API gives it, from the results of `design.all_folds` in their order."""
+    folds_a_dataset = design.repeats * design.folds
+    by_dataset = [
+        _by_figure(results[start : start + folds_a_dataset]) for start in range(0, len(results), folds_a_dataset)
+    ]
+    datasets = [
+        {
+            "dataset_id": dataset.dataset_id,
+            "classifiers": _summaries(figures),
+            "pairs": [test for name in _HIGHER_IS_BETTER for test in _pairs(name, figures[name], design.folds)],
         }
-        summaries = [
-            {"label": label, **{name: _spread(values) for name, values in figures.items()}}
-            for label, figures in table.items()
-        ]
-        tests = [
-            test
-            for name in TESTED
-            for test in _pairs(name, {label: f[name] for label, f in table.items()}, spec["folds"])
-        ]
-        datasets.append({"dataset_id": own["dataset_id"], "classifiers": summaries, "pairs": tests})
-    return {"datasets": datasets, "across": [test for name in TESTED if (test := _across(name, datasets))]}
+        for dataset, figures in zip(design.datasets, by_dataset, strict=True)
+    ]
+    across = [_across(name, [figures[name] for figures in by_dataset]) for name in _HIGHER_IS_BETTER]
+    return {"datasets": datasets, "across": [test for test in across if test]}
+
+
+def _by_figure(folds: Sequence[Mapping[str, Any]]) -> dict[str, _ByLabel]:
+    labels = [label for label, figures in folds[0].items() if figures is not None]
+    return {
+        name: {label: np.array([fold[label][name] for fold in folds], np.float64) for label in labels}
+        for name in Figures.__annotations__
+    }
+
+
+def _summaries(figures: Mapping[str, _ByLabel]) -> list[Json]:
+    return [
+        {"label": label, **{name: _spread(by_label[label]) for name, by_label in figures.items()}}
+        for label in figures["accuracy"]
+    ]
 
 
 def _spread(values: Floats) -> dict[str, float] | None:
     known = values[~np.isnan(values)]
-    return {"mean": float(known.mean()), "sd": float(known.std(ddof=len(known) > 1))} if len(known) else None
+    if not len(known):
+        return None
+    return {"mean": float(known.mean()), "sd": float(known.std(ddof=1)) if len(known) > 1 else 0.0}
 
 
-def _pairs(figure: str, by_label: Mapping[str, Floats], folds: int) -> list[dict[str, Any]]:
-    tests: list[dict[str, Any]] = []
+def _pairs(figure: str, by_label: _ByLabel, folds: int) -> list[Json]:
+    """Test each pair of classifiers on one dataset."""
+    tests: list[Json] = []
     for first, second in combinations(by_label, 2):
-        gaps = by_label[first] - by_label[second]
-        if len(gaps := gaps[~np.isnan(gaps)]) > 1:
-            t, p = corrected_t(gaps, folds)
-            facts = {"difference": float(gaps.mean()), "t": t, "t_p": p, "wilcoxon_p": _wilcoxon(gaps)}
-            tests.append({"figure": figure, "first": first, "second": second, **facts})
-    adjusted = Ranked.of(np.log([max(test["t_p"], 1e-300) for test in tests])).adjusted("holm", len(tests))
+        differences = by_label[first] - by_label[second]
+        differences = differences[~np.isnan(differences)]
+        if len(differences) < 2:
+            continue
+        t, p = corrected_t(differences, folds)
+        tests.append(
+            {
+                "figure": figure,
+                "first": first,
+                "second": second,
+                "difference": float(differences.mean()),
+                "t": t,
+                "t_p": p,
+                "wilcoxon_p": _wilcoxon(differences),
+            }
+        )
+    log_p = np.log([max(test["t_p"], 1e-300) for test in tests])
+    adjusted = Ranked.of(log_p).adjusted("holm", len(tests))
     return [test | {"t_p_adjusted": p} for test, p in zip(tests, adjusted.tolist(), strict=True)]
 
 
-def corrected_t(gaps: Floats, folds: int) -> tuple[float | None, float]:
-    """Nadeau and Bengio's: folds share training rows, so their variance is raised by the test-to-training ratio."""
-    error = np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + 1 / (folds - 1)))
+def corrected_t(differences: Floats, folds: int) -> tuple[float | None, float]:
+    """Nadeau and Bengio's t and its two-sided p, for the differences of a cross-validation in that many folds.
+
+    Folds share training rows, so their variance is raised by the ratio of tested to training rows.
+    """
+    mean = differences.mean()
+    error = np.sqrt(differences.var(ddof=1) * (1 / len(differences) + 1 / (folds - 1)))
     if error < 1e-15:
-        return None, float(abs(gaps.mean()) < 1e-15)
-    return float(gaps.mean() / error), float(2 * stats.t.sf(abs(gaps.mean()) / error, len(gaps) - 1))
+        return None, 1.0 if abs(mean) < 1e-15 else 0.0
+    return float(mean / error), float(2 * stats.t.sf(abs(mean) / error, len(differences) - 1))
 
 
-def _wilcoxon(gaps: Floats) -> float:
-    gaps = gaps.round(12)
+def _wilcoxon(differences: Floats) -> float:
+    differences = differences.round(12)
+    if not differences.any():
+        return 1.0
     # With ties in a small sample, SciPy's default lists every change of signs, which takes seconds.
-    is_exact = len(set(np.abs(gaps)) - {0}) == len(gaps) and len(gaps) <= 50
-    method: Any = "exact" if is_exact else "asymptotic"
-    return float(stats.wilcoxon(gaps, method=method, correction=True).pvalue) if gaps.any() else 1.0
+    has_no_ties = len(set(np.abs(differences)) - {0}) == len(differences)
+    method: Any = "exact" if has_no_ties and len(differences) <= 50 else "asymptotic"
+    return float(stats.wilcoxon(differences, method=method, correction=True).pvalue)
 
 
-def _across(figure: str, datasets: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
+def _across(figure: str, datasets: Sequence[_ByLabel]) -> Json | None:
     """Friedman's test on the classifiers that every dataset has; then each against the first, by Bonferroni-Dunn."""
-    means = [
-        {one["label"]: one[figure]["mean"] for one in dataset["classifiers"] if one[figure]} for dataset in datasets
+    labels = [
+        label
+        for label in datasets[0]
+        if all(label in dataset and not np.isnan(dataset[label]).all() for dataset in datasets)
     ]
-    labels = [label for label in means[0] if all(label in own for own in means)]
     if len(datasets) < 2 or len(labels) < 2:
         return None
-    merits = TESTED[figure] * np.array([[own[label] for label in labels] for own in means]).round(12)
-    ranks, count = stats.rankdata(-merits, axis=1).mean(axis=0), len(labels)
+    means = np.array([[np.nanmean(dataset[label]) for label in labels] for dataset in datasets]).round(12)
+    merits = means if _HIGHER_IS_BETTER[figure] else -means
+    ranks = stats.rankdata(-merits, axis=1).mean(axis=0)
+
+    count = len(labels)
     error = np.sqrt(count * (count + 1) / (6 * len(datasets)))
-    friedman = stats.friedmanchisquare(*merits.T) if count > 2 and np.ptp(merits, axis=1).any() else None
+    tails = 2 * (count - 1)
+    any_differ = np.ptp(merits, axis=1).any()
+    friedman = stats.friedmanchisquare(*merits.T) if count > 2 and any_differ else None
     return {
         "figure": figure,
-        "friedman_chi_square": friedman and float(friedman.statistic),
-        "friedman_p": friedman and float(friedman.pvalue),
+        "friedman_chi_square": float(friedman.statistic) if friedman else None,
+        "friedman_p": float(friedman.pvalue) if friedman else None,
         "control": labels[0],
-        "critical_difference": float(stats.norm.isf(0.05 / (2 * (count - 1))) * error),
+        "critical_difference": float(stats.norm.isf(0.05 / tails) * error),
         "classifiers": [
             {
                 "label": label,
                 "mean_rank": float(rank),
-                "dunn_p_adjusted": float(min(2 * (count - 1) * stats.norm.sf(abs(rank - ranks[0]) / error), 1)),
-                "wilcoxon_p": _wilcoxon(own - merits[:, 0]),
+                "dunn_p_adjusted": float(min(tails * stats.norm.sf(abs(rank - ranks[0]) / error), 1)),
+                "wilcoxon_p": _wilcoxon(by_dataset - merits[:, 0]),
             }
-            for label, rank, own in zip(labels, ranks, merits.T, strict=True)
+            for label, rank, by_dataset in zip(labels, ranks, merits.T, strict=True)
         ],
     }

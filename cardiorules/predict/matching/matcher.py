@@ -1,7 +1,7 @@
 """Answers for records: their rules, their prediction and their risk."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,11 +61,7 @@ class Matcher:
         best_rules = self.rule_table.take(slice(_RULES_DESCRIBED_AHEAD))
         self._described = dict(enumerate(describe(best_rules)))
 
-    def match(self, records: Sequence[Any], limit: int, population: Sequence[Condition] | None = None) -> list[Json]:
-        """The result of `answer` for the same arguments, typed as the JSON objects that the service sends."""
-        return cast(list[Json], self.answer(records, limit, population))
-
-    def answer(self, records: Sequence[Any], limit: int, population: Sequence[Condition] | None = None) -> list[Answer]:
+    def match(self, records: Sequence[Any], limit: int, population: Sequence[Condition] | None = None) -> list[Answer]:
         """The answer for each record.
 
         Args:

@@ -1,3 +1,6 @@
+"""Submitting a comparison of classifiers, and getting its result."""
+
+from dataclasses import replace
 from typing import Any
 
 from flask import Response
@@ -5,8 +8,9 @@ from flask import Response
 from cardiorules.backend import datasets, jobs, schema
 from cardiorules.backend.records import Idempotency, NotFoundError, Row
 from cardiorules.predict.comparison.design import ComparisonRequestSchema, Design
+from cardiorules.runtime.values import as_json
 from cardiorules_service.answers import answer
-from cardiorules_service.context import caller, own, store
+from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.routes.jobs import accept, describe
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes
 from cardiorules_service.schemas.comparisons import ComparisonSchema
@@ -32,24 +36,28 @@ _EXAMPLE = {
 def submit_comparison(body: dict[str, Any]) -> Response:
     """Submit a seeded, repeated, stratified cross-validation. Follow, cancel and delete it as any job."""
 
-    def submit(request_key: Idempotency) -> Row:
-        found = [
-            own(schema.datasets, one["dataset_id"], f"datasets.{at}.dataset_id")
-            for at, one in enumerate(body["datasets"])
-        ]
-        for one, dataset in zip(body["datasets"], found, strict=True):
-            one["options"] = datasets.without_other_outcomes(dataset, one["options"])
-        design = Design.checked(body, [datasets.load_table(store(), dataset) for dataset in found])
-        inputs = [dataset.id for dataset in found]
-        return jobs.submit(store(), caller().tenant, "comparison", design.spec, inputs, request_key, design.folds)
+    requested = Design.from_loaded(body)
 
-    return accept(submit, wake=min(len(body["datasets"]) * body["folds"] * body["repeats"], 64))
+    def submit(request_key: Idempotency) -> Row:
+        rows = []
+        compared = []
+        for position, dataset in enumerate(requested.datasets):
+            row = find_record(schema.datasets, dataset.dataset_id, f"datasets.{position}.dataset_id")
+            rows.append(row)
+            compared.append(replace(dataset, options=datasets.without_other_outcomes(row, dataset.options)))
+        tables = [datasets.load_table(store(), row) for row in rows]
+        design = replace(requested, datasets=compared).fitted_to(tables)
+        inputs = [row.id for row in rows]
+        parts = [fold._asdict() for fold in design.all_folds]
+        return jobs.submit(store(), caller().tenant, "comparison", as_json(design), inputs, request_key, parts)
+
+    return accept(submit, wake=min(len(requested.datasets) * requested.folds * requested.repeats, 64))
 
 
 @routes.operation("GET /v1/comparisons/<job_id>", ANALYST, ComparisonSchema)
 def get_comparison(job_id: str) -> Response:
     """Get a comparison's job, with its `result` once it has succeeded."""
-    job = own(schema.jobs, job_id)
+    job = find_record(schema.jobs, job_id)
     if job.kind != "comparison":
         raise NotFoundError("id", "This job is not a comparison.")
     return answer(describe(job) | {"result": job.result})

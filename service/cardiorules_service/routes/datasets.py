@@ -13,8 +13,8 @@ from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.runtime.values import Json
 from cardiorules.tables.description import describe_table
 from cardiorules.tables.table import Table
-from cardiorules_service.answers import answer, nothing, page_of_records
-from cardiorules_service.context import caller, own, site_codes, store
+from cardiorules_service.answers import answer, no_content, page_of_records
+from cardiorules_service.context import caller, find_record, site_codes, store
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.datasets import DatasetSchema, UploadQuerySchema
@@ -51,14 +51,13 @@ def upload_dataset(query: Json) -> Response:
     data, file_name = _receive_file()
     request_key = idempotency(data)
     tenant = caller().tenant
-    dataset = records.earlier(store(), schema.datasets, tenant, request_key)
+    dataset = records.made_by_same_request(store(), schema.datasets, tenant, request_key)
     if dataset is None:
         name = query.pop("name", file_name)
         reading = Reading(ReadOptions(**query), code_lists=site_codes())
         frame = read_table(data, reading)
         del data  # A large file should not stay in memory while its table is profiled and saved.
-        description = describe_table(Table.from_frame(frame), reading.notices)
-        description["reading"] = reading.choices
+        description = {**describe_table(Table.from_frame(frame), reading.notices), "reading": reading.choices}
         dataset = datasets.save(store(), tenant, name, frame, description, request_key)
     return answer(_describe(dataset), 201, {"Location": f"/v1/datasets/{dataset.id}"})
 
@@ -111,7 +110,7 @@ def list_datasets(query: Json) -> Response:
 @routes.operation("GET /v1/datasets/<dataset_id>", ANALYST, DatasetSchema)
 def get_dataset(dataset_id: str) -> Response:
     """Get a dataset's profile."""
-    return answer(_describe(own(schema.datasets, dataset_id)))
+    return answer(_describe(find_record(schema.datasets, dataset_id)))
 
 
 @routes.operation("DELETE /v1/datasets/<dataset_id>", ANALYST, status=204)
@@ -120,14 +119,14 @@ def delete_dataset(dataset_id: str) -> Response:
 
     Its unfinished jobs are cancelled. Its rule sets hold counts, not rows, and stay until they are deleted.
     """
-    deletion.delete_dataset(store(), own(schema.datasets, dataset_id).id)
-    return nothing()
+    deletion.delete_dataset(store(), find_record(schema.datasets, dataset_id).id)
+    return no_content()
 
 
 def _describe(dataset: records.Row) -> Json:
     return {
         "id": dataset.id,
         "name": dataset.name,
-        "created_at": records.moment(dataset.created_at),
+        "created_at": records.iso_time(dataset.created_at),
         **dataset.description,
     }

@@ -1,3 +1,5 @@
+"""Submitting, following and cancelling jobs."""
+
 import time
 from collections.abc import Callable
 from typing import Any
@@ -6,11 +8,11 @@ import orjson
 from flask import Response, current_app, request
 
 from cardiorules.backend import broker, datasets, deletion, jobs, logs, records, schema
-from cardiorules.backend.records import ConflictError, Idempotency, Row, moment
-from cardiorules.study.spec import Spec
-from cardiorules_service.answers import answer, nothing, page_of_records
-from cardiorules_service.context import caller, own, store
-from cardiorules_service.plans import plan_for
+from cardiorules.backend.records import ConflictError, Idempotency, Row, iso_time
+from cardiorules.predict.jobs import JOB_READER
+from cardiorules_service.answers import answer, no_content, page_of_records
+from cardiorules_service.context import caller, find_record, store
+from cardiorules_service.plans import inputs_of, plan_for
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency, json_body
 from cardiorules_service.schemas.common import list_of
 from cardiorules_service.schemas.jobs import JobQuerySchema, JobRequestSchema, JobSchema, WaitQuerySchema
@@ -30,17 +32,19 @@ def submit_job(body: dict[str, Any]) -> Response:
     """
 
     def submit(request_key: Idempotency) -> Row:
-        dataset = own(schema.datasets, body.pop("dataset_id"), "dataset_id")
-        plan, inputs = plan_for(dataset, Spec.from_checked(datasets.without_other_outcomes(dataset, body)))
-        spec = {"dataset_id": dataset.id, **plan.spec.to_json()}
-        return jobs.submit(store(), caller().tenant, "mining", spec, inputs, request_key)
+        dataset = find_record(schema.datasets, body.pop("dataset_id"), "dataset_id")
+        requested = JOB_READER.build(datasets.without_other_outcomes(dataset, body))
+        spec = plan_for(dataset, requested).spec
+        stored = {"dataset_id": dataset.id, **spec.to_json()}
+        return jobs.submit(store(), caller().tenant, "mining", stored, inputs_of(dataset, spec), request_key)
 
     return accept(submit)
 
 
 def accept(submit: Callable[[Idempotency], Row], wake: int = 1) -> Response:
+    """Answer 202 for a job. `submit` stores it, unless this same request has already; `wake` workers are told."""
     request_key = idempotency(orjson.dumps(json_body(request), option=orjson.OPT_SORT_KEYS))
-    job = records.earlier(store(), schema.jobs, caller().tenant, request_key) or submit(request_key)
+    job = records.made_by_same_request(store(), schema.jobs, caller().tenant, request_key) or submit(request_key)
     logs.context.set({**(logs.context.get() or {}), "job_id": job.id})
     broker.announce(current_app.extensions["celery"], wake)
     return answer(describe(job), 202, {"Location": f"/v1/jobs/{job.id}"})
@@ -57,20 +61,21 @@ def list_jobs(query: dict[str, Any]) -> Response:
 def get_job(job_id: str, query: dict[str, Any]) -> Response:
     """Get a job's state and progress."""
     started = time.monotonic()
-    while (job := own(schema.jobs, job_id)).state in jobs.ACTIVE and (waited := time.monotonic() - started) < query[
-        "wait"
-    ]:
+    while True:
+        job = find_record(schema.jobs, job_id)
+        waited = time.monotonic() - started
+        if job.state not in jobs.ACTIVE or waited >= query["wait"]:
+            return answer(describe(job))
         time.sleep(0.01 + waited / 20)
-    return answer(describe(job))
 
 
 @routes.operation("POST /v1/jobs/<job_id>/cancel", ANALYST, JobSchema)
 def cancel_job(job_id: str) -> Response:
     """Cancel a job that has not ended."""
-    job = own(schema.jobs, job_id)
+    job = find_record(schema.jobs, job_id)
     with store().database.begin() as connection:
         jobs.cancel(connection, schema.jobs.c.id == job.id)
-    job = own(schema.jobs, job_id)
+    job = find_record(schema.jobs, job_id)
     if job.state != "cancelled":
         raise ConflictError("id", f"The job has already {job.state}.")
     return answer(describe(job))
@@ -79,11 +84,12 @@ def cancel_job(job_id: str) -> Response:
 @routes.operation("DELETE /v1/jobs/<job_id>", ANALYST, status=204)
 def delete_job(job_id: str) -> Response:
     """Delete a job, cancelling it if it has not ended. Its rule set stays."""
-    deletion.delete_job(store(), own(schema.jobs, job_id).id)
-    return nothing()
+    deletion.delete_job(store(), find_record(schema.jobs, job_id).id)
+    return no_content()
 
 
 def describe(job: Row) -> dict[str, Any]:
+    """A job as the API shows it."""
     state, progress = jobs.state_of_whole(store(), job)
     return {
         "id": job.id,
@@ -95,5 +101,5 @@ def describe(job: Row) -> dict[str, Any]:
         "error": job.error,
         "ruleset_id": job.ruleset_id,
         "spec": job.spec,
-        **{name: moment(getattr(job, name)) for name in ("created_at", "started_at", "finished_at")},
+        **{name: iso_time(getattr(job, name)) for name in ("created_at", "started_at", "finished_at")},
     }

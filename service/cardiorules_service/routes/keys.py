@@ -3,10 +3,10 @@
 from flask import Response, current_app
 
 from cardiorules.backend import keys, schema
-from cardiorules.backend.records import Row, moment
+from cardiorules.backend.records import Row, iso_time
 from cardiorules.runtime.values import Json
-from cardiorules_service.answers import answer, nothing, page_of_records
-from cardiorules_service.context import caller, own, store
+from cardiorules_service.answers import answer, no_content, page_of_records
+from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.routing import ADMIN, Routes
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.keys import AuditRecordSchema, KeyRequestSchema, KeySchema
@@ -32,10 +32,10 @@ def list_keys(query: Json) -> Response:
 @routes.operation("DELETE /v1/keys/<key_id>", ADMIN, status=204)
 def revoke_key(key_id: str) -> Response:
     """Revoke a key. Every replica refuses it within a second."""
-    key = own(schema.keys, key_id)
+    key = find_record(schema.keys, key_id)
     keys.revoke(store(), key.id)
     current_app.extensions["gate"].forget_keys()
-    return nothing()
+    return no_content()
 
 
 @routes.operation("GET /v1/audit", ADMIN, list_of(AuditRecordSchema), query=PageQuerySchema)
@@ -48,7 +48,7 @@ def list_audit_records(query: Json) -> Response:
 def _describe_call(record: Row) -> Json:
     return {
         "id": record.id,
-        "at": moment(record.created_at),
+        "at": iso_time(record.created_at),
         "caller": record.caller,
         "action": record.action,
         "status": record.status,

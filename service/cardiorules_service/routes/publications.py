@@ -6,16 +6,17 @@ from dataclasses import asdict
 from flask import Response
 
 from cardiorules.backend import publications, schema
-from cardiorules.backend.records import NotFoundError, Row, moment
+from cardiorules.backend.records import NotFoundError, Row, iso_time
+from cardiorules.backend.rulesets import summary_of
 from cardiorules.clinical.fhir.chart import CHARTED
 from cardiorules.errors import InputError, listed
 from cardiorules.predict.matching.population import resolve_population
 from cardiorules.runtime.values import Json
 from cardiorules.tables.notices import Notice
 from cardiorules_service import audit
-from cardiorules_service.answers import answer, nothing, page_of_records
+from cardiorules_service.answers import answer, no_content, page_of_records
 from cardiorules_service.cds.services import RISK_SERVICE
-from cardiorules_service.context import caller, own, store
+from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.published import matcher_of
 from cardiorules_service.routing import ADMIN, ANALYST, Routes
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
@@ -54,8 +55,8 @@ def publish(name: str, body: Json) -> Response:
     """Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name."""
     if not _NAME.fullmatch(name) or name == RISK_SERVICE:
         raise InputError("name", f"Use up to 63 lower-case letters, digits, - and _, other than {RISK_SERVICE}.")
-    ruleset = own(schema.rulesets, body["ruleset_id"], "ruleset_id")
-    spec = ruleset.description["summary"]["spec"]
+    ruleset = find_record(schema.rulesets, body["ruleset_id"], "ruleset_id")
+    spec = summary_of(ruleset)["spec"]
     if spec["outcome"] is None:
         raise InputError("ruleset_id", "Only rules that predict an outcome can be published.")
     concept_by_column = _concepts_needed(ruleset, body["population"])
@@ -125,7 +126,7 @@ def withdraw_publication(name: str) -> Response:
     newest = _history(name)[0]
     audit.note(publication=name, version=newest.version)
     publications.withdraw(store(), caller().tenant, name)
-    return nothing()
+    return no_content()
 
 
 def _add_version(name: str, ruleset_id: str, description: Json) -> Response:
@@ -155,5 +156,5 @@ def _describe(version: Row) -> Json:
         "ruleset_id": version.ruleset_id,
         **version.description,
         "published_by": version.published_by,
-        "published_at": moment(version.created_at),
+        "published_at": iso_time(version.created_at),
     }

@@ -1,18 +1,23 @@
+"""Reading rule sets: their rules, trees, item sets and report, and explanations."""
+
 import tempfile
 from typing import Any
 
 from flask import Response, send_file
 
 from cardiorules.backend import deletion, schema
-from cardiorules.backend.records import ConflictError, NotFoundError, Row, moment
+from cardiorules.backend.records import ConflictError, NotFoundError, Row, iso_time
+from cardiorules.backend.rulesets import summary_of
+from cardiorules.predict.jobs import read_job
 from cardiorules.results.frames import csv_chunks, write_parquet
-from cardiorules.results.records import to_records
+from cardiorules.results.records import explanation_record, to_records
 from cardiorules.results.selection import Selection, select
 from cardiorules.review.explain import explain
-from cardiorules.study.parts import GivenRuleSchema
-from cardiorules.study.schema import read_spec
-from cardiorules_service.answers import answer, nothing, page, page_of_records
-from cardiorules_service.context import own, store
+from cardiorules.rules.table import RuleTable
+from cardiorules.runtime.arrays import Ints
+from cardiorules.study.parts import GivenRuleSchema, SentRule
+from cardiorules_service.answers import answer, no_content, page, page_of_records
+from cardiorules_service.context import find_record, store
 from cardiorules_service.plans import plan_for
 from cardiorules_service.published import readable_ruleset
 from cardiorules_service.routing import ANALYST, EHR, Routes
@@ -29,7 +34,8 @@ from cardiorules_service.schemas.rulesets import (
 
 routes = Routes("rulesets", "What jobs found. A rule set never changes.")
 
-_PARQUET, _GRAPHVIZ = "application/vnd.apache.parquet", "text/vnd.graphviz"
+_PARQUET = "application/vnd.apache.parquet"
+_GRAPHVIZ = "text/vnd.graphviz"
 
 
 @routes.operation("GET /v1/rulesets", ANALYST, list_of(RuleSetSchema), query=PageQuerySchema)
@@ -47,8 +53,8 @@ def get_ruleset(ruleset_id: str) -> Response:
 @routes.operation("DELETE /v1/rulesets/<ruleset_id>", ANALYST, status=204)
 def delete_ruleset(ruleset_id: str) -> Response:
     """Delete a rule set, unless a publication holds it."""
-    deletion.delete_ruleset(store(), own(schema.rulesets, ruleset_id).id)
-    return nothing()
+    deletion.delete_ruleset(store(), find_record(schema.rulesets, ruleset_id).id)
+    return no_content()
 
 
 @routes.operation(
@@ -61,30 +67,38 @@ def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     sorts last and passes no filter.
     """
     ruleset, _ = readable_ruleset(ruleset_id)
-    table, limit = rules_of(ruleset), query.get("limit", 100 if query["format"] == "json" else None)
-    least, most = ({key[4:]: value for key, value in query.items() if key.startswith(end)} for end in ("min_", "max_"))
-    plain = {
-        name: query[name] for name in ("stage", "column", "outcome", "kept_by_measure_tree", "sort") if name in query
-    }
-    selection = Selection(
-        least=least, most=most, pareto=query["pareto"].split(",") if "pareto" in query else (), **plain
+    rule_table = rules_of(ruleset)
+    file_format = query["format"]
+    limit = query.get("limit", 100 if file_format == "json" else None)
+    stop = None if limit is None else query["offset"] + limit
+    positions, total = select(rule_table, _selection(query), summary_of(ruleset)["columns"], stop)
+    positions = positions[query["offset"] :]
+    if file_format == "json":
+        return page(to_records(rule_table.take(positions)), total, query)
+    return _export(rule_table, positions, file_format, name=f"rules-{ruleset.id}.{file_format}")
+
+
+def _selection(query: dict[str, Any]) -> Selection:
+    return Selection(
+        stage=query.get("stage"),
+        column=query.get("column", ()),
+        outcome=query.get("outcome"),
+        kept_by_measure_tree=query.get("kept_by_measure_tree"),
+        least={key.removeprefix("min_"): bound for key, bound in query.items() if key.startswith("min_")},
+        most={key.removeprefix("max_"): bound for key, bound in query.items() if key.startswith("max_")},
+        pareto=query["pareto"].split(",") if "pareto" in query else (),
+        sort=query.get("sort"),
     )
-    rules, total = select(
-        table, selection, ruleset.description["summary"]["columns"], limit and query["offset"] + limit
-    )
-    rules, name = rules[query["offset"] :], f"rules-{ruleset.id}.{query['format']}"
-    if query["format"] == "csv":
-        return Response(
-            csv_chunks(table, rules),
-            mimetype="text/csv",
-            headers={"Content-Disposition": f"attachment; filename={name}"},
-        )
-    if query["format"] == "parquet":
-        file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-        write_parquet(table, rules, file)
-        file.seek(0)
-        return send_file(file, _PARQUET, as_attachment=True, download_name=name)
-    return page(to_records(table.take(rules)), total, query)
+
+
+def _export(rule_table: RuleTable, positions: Ints, file_format: str, name: str) -> Response:
+    if file_format == "csv":
+        headers = {"Content-Disposition": f"attachment; filename={name}"}
+        return Response(csv_chunks(rule_table, positions), mimetype="text/csv", headers=headers)
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+    write_parquet(rule_table, positions, file)
+    file.seek(0)
+    return send_file(file, _PARQUET, as_attachment=True, download_name=name)
 
 
 @routes.operation(
@@ -94,21 +108,25 @@ def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     body=GivenRuleSchema,
     example={"antecedent": [{"column": "age", "op": ">=", "value": 55}]},
 )
-def explain_rule(ruleset_id: str, body: dict[str, Any]) -> Response:
+def explain_rule(ruleset_id: str, body: SentRule) -> Response:
     """Ask why a rule is not on the shortlist.
 
     The answer has its counts, the stage where it fell, the reason, and the rule that stands for it.
     """
-    ruleset = own(schema.rulesets, ruleset_id)
+    ruleset = find_record(schema.rulesets, ruleset_id)
     try:
-        dataset = own(schema.datasets, ruleset.dataset_id)
+        dataset = find_record(schema.datasets, ruleset.dataset_id)
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
-    summary = ruleset.description["summary"]
-    # The rule set that it extended may be gone, and a run from scratch on the same columns is its equal.
-    afresh = {"extends": None, "include": summary["columns"] or None} if summary["spec"].get("extends") else {}
-    plan, _ = plan_for(dataset, read_spec(summary["spec"] | afresh))
-    return answer(explain(plan, rules_of(ruleset), summary, body))
+    summary = summary_of(ruleset)
+    job = summary["spec"]
+    if job.get("extends"):
+        # The rule set that it extended may be gone, and a run from scratch on the same columns is its equal.
+        job = job | {"extends": None, "include": summary["columns"] or None}
+    plan = plan_for(dataset, read_job(job))
+    rule_table = rules_of(ruleset)
+    explanation = explain(body, plan, rule_table, summary["family_size"], summary["log10_shortlist_p"])
+    return answer(explanation_record(explanation, rule_table))
 
 
 @routes.operation(
@@ -134,7 +152,7 @@ def get_measure_tree(ruleset_id: str, query: dict[str, Any]) -> Response:
 @routes.operation("GET /v1/rulesets/<ruleset_id>/itemsets", ANALYST, list_of(ItemSetSchema), query=ItemSetQuerySchema)
 def list_itemsets(ruleset_id: str, query: dict[str, Any]) -> Response:
     """List the frequent, closed or maximal item sets of an `apriori` job without an outcome, the commonest first."""
-    itemsets = required_part(own(schema.rulesets, ruleset_id), "itemsets")
+    itemsets = required_part(find_record(schema.rulesets, ruleset_id), "itemsets")
     chosen = itemsets.positions(query["kind"])
     return page(itemsets.to_records(chosen[query["offset"] :][: query["limit"]]), len(chosen), query)
 
@@ -145,24 +163,22 @@ def get_report(ruleset_id: str) -> Response:
     # matplotlib takes half a second to import, which a process that serves only EHRs need not pay.
     from cardiorules.results.report.page import render_report
 
-    ruleset = own(schema.rulesets, ruleset_id)
-    return Response(
-        render_report(describe(ruleset), rules_of(ruleset), part_of(ruleset, "vocabulary"), part_of(ruleset, "tree")),
-        mimetype="text/html",
-    )
+    ruleset = find_record(schema.rulesets, ruleset_id)
+    vocabulary = part_of(ruleset, "vocabulary")
+    html = render_report(describe(ruleset), rules_of(ruleset), vocabulary, part_of(ruleset, "tree"))
+    return Response(html, mimetype="text/html")
 
 
-def _tree(ruleset_id: str, part: str, form: str) -> Response:
-    view = required_part(own(schema.rulesets, ruleset_id), part)
-    if form == "json":
+def _tree(ruleset_id: str, part: str, tree_format: str) -> Response:
+    view = required_part(find_record(schema.rulesets, ruleset_id), part)
+    if tree_format == "json":
         return answer(view.as_json())
-    return (
-        Response(view.as_text(), mimetype="text/plain")
-        if form == "text"
-        else Response(view.as_graphviz(), mimetype=_GRAPHVIZ)
-    )
+    if tree_format == "text":
+        return Response(view.as_text(), mimetype="text/plain")
+    return Response(view.as_graphviz(), mimetype=_GRAPHVIZ)
 
 
 def describe(ruleset: Row) -> dict[str, Any]:
-    origin = {"job_id": ruleset.job_id, "dataset_id": ruleset.dataset_id, "created_at": moment(ruleset.created_at)}
-    return {"id": ruleset.id, **origin, **ruleset.description["summary"]}
+    """A rule set as the API shows it: where it came from, and its summary."""
+    origin = {"job_id": ruleset.job_id, "dataset_id": ruleset.dataset_id, "created_at": iso_time(ruleset.created_at)}
+    return {"id": ruleset.id, **origin, **summary_of(ruleset)}

@@ -1,3 +1,5 @@
+"""Risk scores, rule scores, and the lists of measures and risk models."""
+
 from typing import Any
 
 from flask import Response
@@ -5,12 +7,13 @@ from flask import Response
 from cardiorules.backend import datasets, schema
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import read_patient, score_patients
-from cardiorules.results.scoring import Testing, score_counts, score_rules
+from cardiorules.results.scoring import RulesToScore, score_counts, score_rules
 from cardiorules.stats.measures import MEASURES
+from cardiorules.stats.significance import Correction
 from cardiorules.tables.links import link_tables
 from cardiorules_service import audit
 from cardiorules_service.answers import answer, whole_list
-from cardiorules_service.context import own, store
+from cardiorules_service.context import find_record, store
 from cardiorules_service.plans import linked_tables
 from cardiorules_service.routing import ANALYST, EHR, Routes
 from cardiorules_service.schemas.common import list_of
@@ -37,7 +40,7 @@ def score_risks(body: dict[str, Any]) -> Response:
     A patient with a missing or impossible input, outside the model's ages, or with established cardiovascular
     disease gets `risk: null` and the reasons.
     """
-    patients = [read_patient(record, f"patients.{at}") for at, record in enumerate(body["patients"])]
+    patients = [read_patient(record, f"patients.{position}") for position, record in enumerate(body["patients"])]
     risks = score_patients(patients, body["model"], body["years"], body["bands"])
     audit.note(patients=len(patients), models=sorted({risk["model"] for risk in risks}))
     return whole_list(risks)
@@ -52,12 +55,15 @@ def score_risks(body: dict[str, Any]) -> Response:
 )
 def score_given_rules(body: dict[str, Any]) -> Response:
     """Measure and test your own rules, from their counts or on a dataset."""
-    testing = Testing(body["correction"], body["alpha"], body.get("family_size"))
+    correction = Correction(body["correction"], body["alpha"], body.get("family_size"))
     if "counts" in body:
-        return answer(score_counts(body["counts"], testing))
-    table = datasets.load_table(store(), own(schema.datasets, body["dataset_id"], "dataset_id"))
-    table = table.extended(body["hierarchy"], link_tables(table, body.get("links", ()), linked_tables(body)))
-    return answer(score_rules(table, body, testing))
+        return answer(score_counts(body["counts"], correction))
+
+    table = datasets.load_table(store(), find_record(schema.datasets, body["dataset_id"], "dataset_id"))
+    links = body.get("links", ())
+    table = table.extended(body["hierarchy"], link_tables(table, links, linked_tables(links)))
+    request = RulesToScore(body["rules"], body["where"], body["one_row_per"], body["concepts"], body["risk_model"])
+    return answer(score_rules(table, request, correction))
 
 
 @routes.operation("GET /v1/measures", EHR, list_of(MeasureSchema))

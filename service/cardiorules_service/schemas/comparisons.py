@@ -1,3 +1,5 @@
+"""The result of a comparison."""
+
 from marshmallow import Schema
 
 from cardiorules_service.schemas.common import many, number, one, text
@@ -13,9 +15,13 @@ class SpreadSchema(Schema):
 
 class ClassifierFiguresSchema(Schema):
     label = text()
-    accuracy, sensitivity, specificity, auc, brier, rules, seconds = (
-        one(SpreadSchema, nullable=True) for _ in range(7)
-    )
+    accuracy = one(SpreadSchema, nullable=True)
+    sensitivity = one(SpreadSchema, nullable=True)
+    specificity = one(SpreadSchema, nullable=True)
+    auc = one(SpreadSchema, nullable=True)
+    brier = one(SpreadSchema, nullable=True)
+    rules = one(SpreadSchema, nullable=True)
+    seconds = one(SpreadSchema, nullable=True)
 
 
 class PairTestSchema(Schema):

@@ -1,12 +1,14 @@
+"""Jobs: the request, whose options come from the algorithms, and the answer."""
+
 from marshmallow import Schema, fields, validate
 
 from cardiorules.backend.jobs import ACTIVE, ENDED
+from cardiorules.predict.jobs import JOB_READER
 from cardiorules.study.fields import about
-from cardiorules.study.schema import SpecSchema
 from cardiorules_service.schemas.common import ID, PageQuerySchema, count, mapping, moment, number, one, text
 
 
-class JobRequestSchema(SpecSchema):
+class JobRequestSchema(Schema.from_dict(JOB_READER.fields())):  # type: ignore[misc]
     """Only `dataset_id`, `algorithm` and, for class rules, `outcome.column` are required."""
 
     dataset_id = fields.String(required=True, validate=ID)

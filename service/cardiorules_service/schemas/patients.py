@@ -13,8 +13,7 @@ from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import UNKNOWN_WORDS
 from cardiorules.rules.table import STAGES
 from cardiorules.study.fields import Count, Number, Scalar, about
-from cardiorules.study.parts import CellConditionSchema, ConditionSchema, bands_field
-from cardiorules.study.spec import MAX_CONDITIONS
+from cardiorules.study.parts import MAX_CONDITIONS, CellConditionSchema, ConditionSchema, bands_field
 from cardiorules_service.schemas.common import (
     ID,
     LABEL,
@@ -28,7 +27,7 @@ from cardiorules_service.schemas.common import (
     one,
     text,
 )
-from cardiorules_service.schemas.rules import CountsSchema, HoldoutSchema
+from cardiorules_service.schemas.rule_columns import SECTION_SCHEMAS, CountsSchema
 
 MAX_PATIENTS = 100_000
 MAX_RECORDS = 20_000
@@ -133,7 +132,7 @@ class MatchedRuleSchema(Schema):
     stage = fields.String(required=True)
     counts = one(CountsSchema)
     confidence = number()
-    holdout = one(HoldoutSchema, "null means that the rule is not validated.", nullable=True)
+    holdout = one(SECTION_SCHEMAS["holdout"], "null means that the rule is not validated.", nullable=True)
 
 
 class UndecidedRuleSchema(Schema):

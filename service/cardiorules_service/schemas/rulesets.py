@@ -1,3 +1,5 @@
+"""Rule sets: their summary, their item sets and their trees."""
+
 from marshmallow import INCLUDE, Schema, fields, validate
 
 from cardiorules.rules.itemsets import KINDS

@@ -1,0 +1,1 @@
+"""Apriori: class rules, and association rules where the job has no outcome."""

@@ -1,0 +1,1 @@
+"""Emerging patterns, and extending them when the same rows gain columns."""

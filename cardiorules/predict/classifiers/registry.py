@@ -1,0 +1,48 @@
+"""The classifiers that a job can name, and which one a job gets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cardiorules.predict.classifiers import coverage, cpar, patterns
+from cardiorules.predict.classifiers.voter import Voter
+from cardiorules.rules.counts import Counts
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
+from cardiorules.study.spec import ClassifierTraits
+
+Builder = Callable[[Plan, Conjunctions, Counts, Runner], Voter]
+"""Builds a classifier from a job's rules and their counts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier(ClassifierTraits):
+    """A way to make a predictor from a job."""
+
+    build: Builder
+
+
+# Those that count each matching rule as separate evidence take intervals, since nested thresholds are not separate.
+_ALL = [
+    Classifier(name="cba", build=coverage.cba, binning="intervals"),
+    Classifier(name="cmar", build=coverage.cmar, binning="intervals"),
+    Classifier(name="cpar", build=cpar.cpar),
+    Classifier(name="caep", build=patterns.caep),
+    Classifier(name="jep", build=patterns.jep),
+    Classifier(name="icaep", build=patterns.icaep, binning="intervals", needs_disjoint_cells=True),
+]
+CLASSIFIERS = {classifier.name: classifier for classifier in _ALL}
+
+_AS_THEY_STAND: dict[str, Builder] = {"list": coverage.decision_list, "set": coverage.rule_set}
+
+
+def build_classifier(plan: Plan, mined: MinedRules, runner: Runner) -> Voter | None:
+    """The classifier that the job names. If it names none, rules that are a classifier as they stand become one."""
+    if plan.spec.classifier:
+        build = CLASSIFIERS[plan.spec.classifier.name].build
+    elif mined.predicts_as:
+        build = _AS_THEY_STAND[mined.predicts_as]
+    else:
+        return None
+    return build(plan, mined.rules, mined.counts, runner)

@@ -1,0 +1,38 @@
+"""What a rule set keeps of its table's columns, so that single patients can be matched after the table is gone."""
+
+from dataclasses import replace
+
+from cardiorules.predict.classifiers.voter import Voter
+from cardiorules.predict.matching.vocabulary import Vocabulary
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.tree_view import TreeView
+from cardiorules.study.plan import Plan
+
+
+def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Voter | None) -> Vocabulary:
+    """The vocabulary of a job. Only a column that its rules, tree, classifier or concepts read keeps its levels."""
+    table = plan.table
+    used = {condition.column for condition in rules.conditions}
+    if classifier:
+        used |= {condition.column for condition in classifier.rule_table.rules.conditions}
+    if tree:
+        used |= {feature.name for feature in tree.tree.features}
+
+    bindings = []
+    for binding in plan.concepts.bindings.values():
+        bindings += [replace(binding, also=()), *binding.also]
+
+    baskets = [name for name in table.names if table.is_items(name)]
+    with_levels = {name for name in used & table.position.keys() if name not in baskets and plan.takes_levels(name)}
+    with_levels |= {binding.column for binding in bindings if not binding.unit}
+    return Vocabulary(
+        levels={name: table.categories(name).levels if name in with_levels else None for name in table.names},
+        numeric=[name for name in table.names if table.is_numeric(name)],
+        baskets=baskets,
+        hierarchy=dict(plan.spec.hierarchy),
+        linked={name: list(link.table.names) for name, link in table.links.items()},
+        bindings=bindings,
+        risk_model=plan.spec.risk_model,
+        risk_years=plan.spec.risk_years,
+        risk_bands=plan.spec.risk_bands,
+    )

@@ -1,0 +1,57 @@
+"""The testing sequence, for jobs, rule scores and explanations alike: count, test, correct."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cardiorules.rules.conditions import Condition
+from cardiorules.rules.counts import Counts
+from cardiorules.rules.covers import Conjunctions, Covers
+from cardiorules.rules.table import SIGNIFICANT, TESTED, RuleTable
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.columns import COUNTS, HOLDOUT_COUNTS, LOG_P, P_ADJUSTED, STAGE
+from cardiorules.stats.significance import Correction, Ranked
+from cardiorules.study.cohort import Cohort
+from cardiorules.study.outcome import Outcome
+
+
+class Tested(NamedTuple):
+    rule_table: RuleTable
+    ranked: Ranked
+    """The rules' p-values, in a form that sorts quickly."""
+
+
+def count_rules(
+    rules: Conjunctions,
+    consequents: Sequence[Sequence[Condition]],
+    cohort: Cohort,
+    runner: Runner,
+    covers: Covers | None = None,
+    mined_counts: Counts | None = None,
+) -> RuleTable:
+    """A table of rules with their counts on the mined rows, and on the held-out rows if there are any.
+
+    Args:
+        rules: The rules.
+        consequents: What their classes stand for.
+        cohort: The patients.
+        runner: The job's threads.
+        covers: A faster way to count these rules, if there is one.
+        mined_counts: Their counts on the mined rows, if a search has found them already.
+    """
+    covers = covers or rules
+    counts = mined_counts or cohort.outcome.count(covers, cohort.mined, runner)
+    rule_table = RuleTable(rules, consequents).adding({COUNTS: counts.cells})
+    if cohort.holdout:
+        held_counts = cohort.outcome.count(covers, cohort.tested, runner)
+        rule_table = rule_table.adding({HOLDOUT_COUNTS: held_counts.cells})
+    return rule_table
+
+
+def with_significance(rule_table: RuleTable, outcome: Outcome, correction: Correction, runner: Runner) -> Tested:
+    """Test counted rules by the outcome's test, correct their p-values, and give each its stage so far."""
+    ranked = outcome.test(rule_table.tested_counts, runner)
+    adjusted = correction.adjust(ranked)
+    stage = np.where(adjusted <= correction.alpha, np.int8(SIGNIFICANT), np.int8(TESTED))
+    return Tested(rule_table.adding({LOG_P: ranked.by_rule, P_ADJUSTED: adjusted, STAGE: stage}), ranked)

@@ -1,4 +1,4 @@
-"""The tree as arrays, breadth first: a node's children are neighbours, and come after it."""
+"""A decision tree held in arrays, and prediction with it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,115 +10,167 @@ import numpy as np
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.arrays import Array, Codes, Floats
 from cardiorules.runtime.compiled import inlined, kernel
-from cardiorules.runtime.values import Value, plain_number
+from cardiorules.runtime.values import Json, Value, plain_number
 from cardiorules.tables.column import Column
 
 SLACK = 1e-6
 """Weights closer than this are equal, as in J48."""
-_ROWS_A_CHUNK = 8192
+_ROWS_PER_CHUNK = 8192
 
 
 class Feature(NamedTuple):
+    """A column that the tree may test. A numeric one has no levels."""
+
     name: str
     levels: Sequence[Value] | None
 
 
 class Predictions(NamedTuple):
+    """What a tree predicts for each of some rows."""
+
     label: Codes
+    """The predicted class."""
     score: Floats
+    """The largest of the class shares."""
     node: Codes
     """The last node that the row reaches without needing a missing value."""
 
 
 @dataclass(frozen=True)
 class Tree:
+    """A decision tree. Nodes are numbered breadth first, so a node's children are neighbours, and come after it."""
+
     features: Sequence[Feature]
     classes: Sequence[Value]
     feature: Codes
-    """What each node tests; -1 at a leaf."""
+    """By node: the feature that it tests, or -1 at a leaf."""
     threshold: Floats
-    """NaN for a test of categories."""
+    """By node: the largest value that takes the first branch, or NaN if it has no numeric test."""
     children: Codes
     """The children of node i are children[i] up to children[i + 1]."""
     weights: Floats
-    """Training weight by node and class."""
+    """By node and class: the training weight."""
 
     def __len__(self) -> int:
         return len(self.feature)
 
     @cached_property
     def parent(self) -> Codes:
-        """The root is its own parent."""
-        return np.concatenate([[0], np.repeat(np.arange(len(self)), np.diff(self.children))]).astype(np.int32)
+        """The parent of each node. The root is given as its own parent."""
+        child_counts = np.diff(self.children)
+        parents = np.repeat(np.arange(len(self)), child_counts)
+        return np.concatenate([[0], parents]).astype(np.int32)
 
     @cached_property
     def shares(self) -> Floats:
-        """Class shares by node. An empty leaf has its parent's."""
-        weights = self._own_or_parents
+        """The share of each class in each node. An empty leaf has its parent's shares."""
+        weights = self._deciding_weights
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     @cached_property
     def labels(self) -> Codes:
-        return _majorities(self._own_or_parents)
+        """The class that each node predicts. An empty leaf has its parent's class."""
+        return _majorities(self._deciding_weights)
 
     @property
-    def _own_or_parents(self) -> Floats:
-        return self.weights[np.where(self.weights.sum(axis=1) > SLACK, np.arange(len(self)), self.parent)]
+    def _deciding_weights(self) -> Floats:
+        """The class weights of each node, or of its parent if it is empty."""
+        has_rows = self.weights.sum(axis=1) > SLACK
+        return self.weights[np.where(has_rows, np.arange(len(self)), self.parent)]
 
     def condition_into(self, node: int) -> Condition:
+        """The condition on the branch that leads to `node`, which must not be the root."""
         parent = self.parent[node]
-        (name, levels), branch = self.features[self.feature[parent]], node - self.children[parent]
+        name, levels = self.features[self.feature[parent]]
+        branch = node - self.children[parent]
         if levels is None:
             return Condition(name, ">" if branch else "<=", plain_number(self.threshold[parent]))
         return Condition(name, "=", levels[branch])
 
     def subtree_sums(self, by_node: Array) -> Floats:
+        """For each node, the sum of `by_node` over the node and all below it. A node may have a number or a row."""
         sums = np.array(by_node, np.float64).reshape(len(self), -1)
         _add_to_ancestors(self.parent, sums)
         return sums.reshape(by_node.shape)
 
     def predict(self, columns: Sequence[Column], rows: Array) -> Predictions:
-        """`columns` match `features`. Where a value is missing, all branches vote by their training weight."""
-        parts = [(_majorities(votes), votes.max(axis=1), nodes) for votes, nodes in self._votes(columns, rows)]
-        return Predictions(*map(np.concatenate, zip(*parts, strict=True)))
+        """Predict the class of some rows. Where a value is missing, all branches vote by their training weight.
+
+        Args:
+            columns: The column of each of `features`.
+            rows: The rows of those columns to predict.
+        """
+        labels = []
+        scores = []
+        nodes = []
+        for votes, reached in self._votes_in_chunks(columns, rows):
+            labels.append(_majorities(votes))
+            scores.append(votes.max(axis=1))
+            nodes.append(reached)
+        return Predictions(np.concatenate(labels), np.concatenate(scores), np.concatenate(nodes))
 
     def class_shares(self, columns: Sequence[Column], rows: Array) -> Floats:
-        return np.concatenate([votes for votes, _ in self._votes(columns, rows)])
+        """The share of the votes that each class gets, by row. The parameters are those of `predict`."""
+        return np.concatenate([votes for votes, _ in self._votes_in_chunks(columns, rows)])
 
-    def _votes(self, columns: Sequence[Column], rows: Array) -> Iterator[tuple[Floats, Codes]]:
-        sizes, used = self.weights.sum(axis=1), np.unique(self.feature[self.feature >= 0])
-        arrays = self.feature, self.threshold, self.children, sizes, self.shares
-        for start in range(0, len(rows), _ROWS_A_CHUNK):
-            at = slice(start, start + _ROWS_A_CHUNK)
-            values = np.empty((len(columns), len(rows[at])))
-            for feature in used:
-                values[feature] = columns[feature].values[rows[at]]
-            yield _walk(*arrays, values)
+    def _votes_in_chunks(self, columns: Sequence[Column], rows: Array) -> Iterator[tuple[Floats, Codes]]:
+        """Yield the results of `_vote` for a few rows at a time, which keeps the copy of their values small."""
+        node_weights = self.weights.sum(axis=1)
+        tested_features = np.unique(self.feature[self.feature >= 0])
+        for start in range(0, len(rows), _ROWS_PER_CHUNK):
+            chunk = rows[start : start + _ROWS_PER_CHUNK]
+            values = np.empty((len(columns), len(chunk)))
+            for feature in tested_features:
+                values[feature] = columns[feature].values[chunk]
+            yield _vote(self.feature, self.threshold, self.children, node_weights, self.shares, values)
 
-    def to_json(self) -> dict[str, Any]:
-        arrays = {name: getattr(self, name).tolist() for name in ("feature", "threshold", "children", "weights")}
-        return {"features": [tuple(feature) for feature in self.features], "classes": self.classes, **arrays}
+    def to_json(self) -> Json:
+        """The tree in the form in which it is stored."""
+        return {
+            "features": [tuple(feature) for feature in self.features],
+            "classes": self.classes,
+            "feature": self.feature.tolist(),
+            "threshold": self.threshold.tolist(),
+            "children": self.children.tolist(),
+            "weights": self.weights.tolist(),
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Tree":
+        """Rebuild a tree from the `data` that `to_json` gave."""
         return cls(
-            [Feature(*feature) for feature in data["features"]],
-            data["classes"],
-            np.array(data["feature"], np.int32),
-            np.array(data["threshold"], np.float64),
-            np.array(data["children"], np.int32),
-            np.array(data["weights"], np.float64),
+            features=[Feature(*feature) for feature in data["features"]],
+            classes=data["classes"],
+            feature=np.array(data["feature"], np.int32),
+            threshold=np.array(data["threshold"], np.float64),
+            children=np.array(data["children"], np.int32),
+            weights=np.array(data["weights"], np.float64),
         )
 
 
 @inlined
+def total_weight(weights: Floats, node: int) -> float:
+    """The sum of the class weights in row `node` of `weights`."""
+    total = 0.0
+    for label in range(weights.shape[1]):
+        total += weights[node, label]
+    return total
+
+
+@inlined
 def majority(weights: Floats, node: int) -> int:
-    """The first class wins ties."""
+    """The heaviest class in row `node` of `weights`. The first of equals wins."""
     best = 0
     for label in range(1, weights.shape[1]):
         if weights[node, label] > weights[node, best] + SLACK:
             best = label
     return best
+
+
+@inlined
+def leaf_errors(weights: Floats, node: int) -> float:
+    """The weight outside the heaviest class in row `node` of `weights`, which a leaf there would get wrong."""
+    return total_weight(weights, node) - float(weights[node, majority(weights, node)])
 
 
 @kernel
@@ -137,33 +189,53 @@ def _add_to_ancestors(parent: Codes, sums: Floats) -> None:
 
 
 @kernel
-def _walk(
+def _vote(
     feature: Codes,
     threshold: Floats,
     children: Codes,
-    sizes: Floats,
+    node_weights: Floats,
     shares: Floats,
     values: Floats,
 ) -> tuple[Floats, Codes]:
-    pending, pending_weight = np.empty(len(feature), np.int32), np.empty(len(feature))
-    votes, reached = np.zeros((values.shape[1], shares.shape[1])), np.empty(values.shape[1], np.int32)
-    for row in range(values.shape[1]):
-        pending[0], pending_weight[0], waiting, reached[row] = 0, 1.0, 1, -1
+    """Send rows down the tree. `values` has a row for each feature and a column for each row of the table.
+
+    Returns:
+        Each row's votes by class, and the last node that it reaches without needing a missing value.
+    """
+    row_count = values.shape[1]
+    votes = np.zeros((row_count, shares.shape[1]))
+    reached = np.empty(row_count, np.int32)
+    # A stack of the nodes that the row has yet to visit, with the part of its vote that each one decides.
+    pending_nodes = np.empty(len(feature), np.int32)
+    pending_weights = np.empty(len(feature))
+    for row in range(row_count):
+        reached[row] = -1
+        pending_nodes[0] = 0
+        pending_weights[0] = 1.0
+        waiting = 1
         while waiting:
             waiting -= 1
-            node, weight = pending[waiting], pending_weight[waiting]
+            node = pending_nodes[waiting]
+            weight = pending_weights[waiting]
+
+            # Go down as far as a leaf or a missing value.
             while feature[node] >= 0:
-                value, numeric = values[feature[node], row], not np.isnan(threshold[node])
+                value = values[feature[node], row]
+                numeric = not np.isnan(threshold[node])
                 if np.isnan(value) or (not numeric and value < 0):
                     break
-                node = children[node] + (int(value > threshold[node]) if numeric else int(value))
+                branch = int(value > threshold[node]) if numeric else int(value)
+                node = children[node] + branch
             if reached[row] < 0:
                 reached[row] = node
+
+            # A leaf votes. Any other node divides the vote among its children.
             if feature[node] < 0:
                 for label in range(shares.shape[1]):
                     votes[row, label] += weight * shares[node, label]
             for child in range(children[node], children[node + 1]):
-                if sizes[child] > 0:
-                    pending[waiting], pending_weight[waiting] = child, weight * sizes[child] / sizes[node]
+                if node_weights[child] > 0:
+                    pending_nodes[waiting] = child
+                    pending_weights[waiting] = weight * node_weights[child] / node_weights[node]
                     waiting += 1
     return votes, reached

@@ -1,4 +1,11 @@
-"""Collapsing, and error-based pruning with subtree raising. Both change the tree in place."""
+"""Collapsing, and error-based pruning with subtree raising. Both change the tree in place.
+
+Pruning works from the leaves up. At each node it compares the estimated errors of three choices: the subtree as it is,
+a leaf, and the subtree of the heaviest child raised into the node's place. The last estimate takes a trial, in which
+all the node's rows are sent down that child's subtree without changing it.
+
+C4.5 does this by recursion. Here each call is a frame on an explicit stack, so that any depth will do.
+"""
 
 import math
 from statistics import NormalDist
@@ -7,219 +14,260 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes
-from cardiorules.miners.c45.training import Training, branch_of
-from cardiorules.rules.tree import SLACK, majority
+from cardiorules.miners.c45.routing import WeightedRows, copy_stretch, group_by_branch, stretch_weight, sum_by_class
+from cardiorules.miners.c45.training import Training
+from cardiorules.rules.tree import SLACK, leaf_errors, total_weight
 from cardiorules.runtime.arrays import Codes, Floats, Ints
 from cardiorules.runtime.compiled import inlined, kernel, lean
 
+# A smaller tree is preferred even if its estimated errors are higher by this much.
 _TOLERANCE = 0.1 + SLACK
-# A frame is a node, its stretch of the rows, the next branch to visit, the end of the rows in use,
-# and whether this is a trial that must leave the tree as it is.
-_NODE, _START, _STOP, _NEXT, _TOP, _TRIAL = range(6)
-_ARRIVING, _TRIED = -1, -2
-# Its sums are the errors handed up so far, the weight with a known value, and its subtree's errors during a trial.
-_BELOW, _KNOWN, _AS_TREE = range(3)
+
+# A frame holds a node, its stretch of the rows, its next step, the first free position in the rows, and whether it is
+# part of a trial.
+_NODE, _START, _STOP, _STEP, _FREE, _TRIAL = range(6)
+# The step is the next branch to visit, or the number of branches once all are visited, or one of these.
+_ARRIVING = -1
+_TRIED = -2
+# A frame's sums are the errors that the frames below have handed up, the weight of its rows with a known value, and
+# the errors of its subtree, which are kept here while its trial runs.
+_ERRORS_BELOW, _KNOWN_WEIGHT, _ERRORS_AS_TREE = range(3)
+_FINISHED = -1
+_NO_ROOM = -2
 
 
-class _Rows(NamedTuple):
-    ids: Codes
-    weights: Floats
+class _Walk(NamedTuple):
+    """The state of a walk over the tree, and its room to work in."""
+
+    frames: Ints
+    """By depth: the frame."""
+    sums: Floats
+    """By depth: the frame's sums."""
+    stops: Ints
+    """By node, while its parent is visited: where the parent's rows that take its branch stop."""
+    arrived: Floats
+    """One row, with the class weights that have reached the current node."""
+    spare: WeightedRows
+    spare_branches: Codes
 
 
 @kernel
 def collapse(tree: Nodes, branches: Ints) -> None:
-    """Turn into a leaf each subtree that makes no fewer training errors than its root alone."""
+    """Turn into a leaf each subtree that makes no fewer training errors than its root alone.
+
+    Args:
+        tree: The tree to change.
+        branches: By feature: the number of branches that a test on it has.
+    """
     errors = np.empty(len(tree.tests))
     for node in range(len(tree.tests) - 1, -1, -1):
-        own, feature = (
-            _weight(tree.weights, node) - tree.weights[node, majority(tree.weights, node)],
-            tree.tests[node, FEATURE],
-        )
-        errors[node] = own if feature < 0 else 0.0
-        if feature >= 0:
-            for child in range(tree.tests[node, FIRST_CHILD], tree.tests[node, FIRST_CHILD] + branches[feature]):
-                errors[node] += errors[child]
-            if errors[node] >= own - 1e-3:
-                tree.tests[node, FEATURE] = -1
+        as_leaf = leaf_errors(tree.weights, node)
+        feature = tree.tests[node, FEATURE]
+        if feature < 0:
+            errors[node] = as_leaf
+            continue
+        first_child = tree.tests[node, FIRST_CHILD]
+        errors[node] = 0.0
+        for child in range(first_child, first_child + branches[feature]):
+            errors[node] += errors[child]
+        if errors[node] >= as_leaf - 1e-3:
+            tree.tests[node, FEATURE] = -1
 
 
 def prune(data: Training, tree: Nodes, confidence_factor: float) -> None:
-    rows = _Rows(np.arange(len(data.labels), dtype=np.int32), data.weights.copy())
-    frames, sums = np.zeros((len(tree.tests) + 1, 6), np.int64), np.zeros((len(tree.tests) + 1, 3))
-    frames[0] = 0, 0, len(data.labels), _ARRIVING, len(data.labels), 0
-    ends, spare = np.zeros(len(tree.tests), np.int64), _Rows(rows.ids.copy(), rows.weights.copy())
-    room = frames, sums, ends, spare, rows.ids.copy(), np.empty((1, data.classes))
-    depth, z = 0, NormalDist().inv_cdf(1 - max(confidence_factor, 1e-15))
-    while (depth := _prune(data, tree, rows, *room, depth, confidence_factor, z)) >= 0:
-        rows = _Rows(np.pad(rows.ids, (0, len(rows.ids))), np.pad(rows.weights, (0, len(rows.ids))))
+    """Replace subtrees by leaves, or by their heaviest branches, where that does not raise the estimated errors.
+
+    Args:
+        data: The rows that the tree was grown from.
+        tree: The tree to change. The nodes that are cut off stay in its arrays.
+        confidence_factor: The chance that a leaf's error rate exceeds its estimate. A lower one prunes more.
+    """
+    row_count = len(data.labels)
+    node_count = len(tree.tests)
+    rows = WeightedRows(np.arange(row_count, dtype=np.int32), data.weights.copy())
+    walk = _Walk(
+        frames=np.zeros((node_count + 1, 6), np.int64),
+        sums=np.zeros((node_count + 1, 3)),
+        stops=np.zeros(node_count, np.int64),
+        arrived=np.empty((1, data.classes)),
+        spare=WeightedRows(np.empty_like(rows.ids), np.empty_like(rows.weights)),
+        spare_branches=np.empty(row_count, np.int32),
+    )
+    walk.frames[0, _STOP] = row_count
+    walk.frames[0, _STEP] = _ARRIVING
+    walk.frames[0, _FREE] = row_count
+    z = NormalDist().inv_cdf(1 - max(confidence_factor, 1e-15))
+
+    depth = _prune(data, tree, rows, walk, 0, confidence_factor, z)
+    while depth != _FINISHED:
+        doubling = (0, len(rows.ids))
+        rows = WeightedRows(np.pad(rows.ids, doubling), np.pad(rows.weights, doubling))
+        depth = _prune(data, tree, rows, walk, depth, confidence_factor, z)
 
 
 @lean
-def _prune(
-    data: Training,
-    tree: Nodes,
-    rows: _Rows,
-    frames: Ints,
-    sums: Floats,
-    ends: Ints,
-    spare: _Rows,
-    keys: Codes,
-    arrived: Floats,
-    depth: int,
-    factor: float,
-    z: float,
-) -> int:
-    """Send the rows down the tree and settle each node on the way back up. Returns -1, or the depth at which to go on
-    once `rows` has more room.
+def _prune(data: Training, tree: Nodes, rows: WeightedRows, walk: _Walk, depth: int, factor: float, z: float) -> int:
+    """Send the rows down the tree, and settle each node on the way back up.
 
-    Each frame hands its parent the estimated errors of its subtree. `ends` has, for each child of a node being
-    visited, where its rows with a known value stop. `spare`, `keys` and `arrived` are room to work in.
+    Each pass of the loop takes one step in the frame at `depth`. A frame ends by handing its parent the estimated
+    errors of its subtree.
+
+    Returns:
+        `_FINISHED`, or else the depth at which to go on once `rows` has more room.
     """
-    tests, ids, weights = tree.tests, rows.ids, rows.weights
-    while depth >= 0:
-        node, start, stop, trial = (
-            frames[depth, _NODE],
-            frames[depth, _START],
-            frames[depth, _STOP],
-            frames[depth, _TRIAL],
-        )
-        feature, first, step = tests[node, FEATURE], tests[node, FIRST_CHILD], frames[depth, _NEXT]
-        branches = data.branches[feature] if feature >= 0 else 0
-        child, estimate = -1, 0.0
+    frames = walk.frames
+    sums = walk.sums
+    while depth != _FINISHED:
+        node = frames[depth, _NODE]
+        start = frames[depth, _START]
+        stop = frames[depth, _STOP]
+        step = frames[depth, _STEP]
+        trial = frames[depth, _TRIAL]
+        feature = tree.tests[node, FEATURE]
+        first_child = tree.tests[node, FIRST_CHILD]
+        is_leaf = feature < 0
+        branches = 0 if is_leaf else data.branches[feature]
 
         if step == _ARRIVING:
-            if feature < 0 or not trial:
+            # 1. Weigh the rows that arrive: after a raising they are not those that the node was grown from.
+            if is_leaf or not trial:
+                sum_by_class(data, rows, start, stop, walk.arrived)
+            if not trial:
                 for label in range(data.classes):
-                    arrived[0, label] = 0
-                for position in range(np.uint64(start), np.uint64(stop)):
-                    arrived[0, np.uint32(data.labels[np.uint32(ids[position])])] += weights[position]
-                if not trial:
-                    for label in range(data.classes):
-                        tree.weights[node, label] = arrived[0, label]
-            if feature >= 0:
-                _group_by_branch(
-                    data, feature, tests[node, CUT], rows, start, stop, ends[first : first + branches], spare, keys
-                )
-                if ends[first + branches - 1] < stop:
-                    sums[depth, _KNOWN] = _stretch_weight(rows, start, ends[first + branches - 1])
-                frames[depth, _NEXT], sums[depth, _BELOW] = 0, 0.0
+                    tree.weights[node, label] = walk.arrived[0, label]
+            if is_leaf:
+                depth = _leave(sums, depth, _estimated_errors(walk.arrived, 0, factor, z))
                 continue
-            estimate = _estimated_errors(arrived, 0, factor, z)
+            # 2. Group them by branch.
+            stops = walk.stops[first_child : first_child + branches]
+            cut = tree.tests[node, CUT]
+            group_by_branch(data, feature, cut, rows, start, stop, stops, walk.spare, walk.spare_branches)
+            known_stop = stops[branches - 1]
+            if known_stop < stop:
+                sums[depth, _KNOWN_WEIGHT] = stretch_weight(rows, start, known_stop)
+            sums[depth, _ERRORS_BELOW] = 0.0
+            frames[depth, _STEP] = 0
 
         elif 0 <= step < branches:
-            child, top = first + step, frames[depth, _TOP]
-            unknown, end, portion = ends[first + branches - 1], stop, 0.0
-            start, stop = ends[child - 1] if step else start, ends[child]
-            if unknown < end:
-                known = sums[depth, _KNOWN]
-                portion = _stretch_weight(rows, start, stop) / known if known > SLACK else 1 / branches
-            if portion > SLACK:
-                if top + stop - start + end - unknown > len(ids):
-                    return depth
-                for low, high, share in ((start, stop, 1.0), (unknown, end, portion)):
-                    for position in range(low, high):
-                        ids[top], weights[top] = ids[position], weights[position] * share
-                        top += 1
-                start, stop = frames[depth, _TOP], top
-            frames[depth, _NEXT] += 1
-            if trial and start == stop:
-                continue
+            # 3. Visit each child in turn.
+            next_depth = _visit_child(rows, walk, depth, first_child, branches)
+            if next_depth == _NO_ROOM:
+                return depth
+            depth = next_depth
 
         elif trial:
-            estimate = sums[depth, _BELOW]
+            # A trial changes nothing, and so ends here.
+            depth = _leave(sums, depth, sums[depth, _ERRORS_BELOW])
 
-        else:
-            heaviest = first
-            for other in range(first, first + branches):
-                if _weight(tree.weights, other) > _weight(tree.weights, heaviest) - SLACK:
-                    heaviest = other
-            as_leaf = _estimated_errors(tree.weights, node, factor, z)
-            if step != _TRIED:
-                sums[depth, _AS_TREE], sums[depth, _BELOW], frames[depth, _NEXT] = sums[depth, _BELOW], 0.0, _TRIED
-                if tests[heaviest, FEATURE] < 0:
-                    sums[depth, _BELOW] = as_leaf
-                    continue
-                child, top, trial = heaviest, frames[depth, _TOP], 1
+        elif step != _TRIED:
+            # 4. The children are pruned. Try all the node's rows on the heaviest.
+            sums[depth, _ERRORS_AS_TREE] = sums[depth, _ERRORS_BELOW]
+            frames[depth, _STEP] = _TRIED
+            heaviest = _heaviest_child(tree.weights, first_child, branches)
+            if tree.tests[heaviest, FEATURE] < 0:
+                # Raising a leaf is the same as becoming one.
+                sums[depth, _ERRORS_BELOW] = _estimated_errors(tree.weights, node, factor, z)
             else:
-                estimate, raised = sums[depth, _AS_TREE], sums[depth, _BELOW]
-                if as_leaf < min(estimate, raised) + _TOLERANCE:
-                    tests[node, FEATURE], estimate = -1, as_leaf
-                elif raised < estimate + _TOLERANCE:
-                    for field in range(tests.shape[1]):
-                        tests[node, field] = tests[heaviest, field]
-                    frames[depth, _NEXT] = _ARRIVING
-                    continue
+                sums[depth, _ERRORS_BELOW] = 0.0
+                depth = _enter(frames, depth, heaviest, start, stop, frames[depth, _FREE], 1)
 
-        if child >= 0:
-            depth += 1
-            frames[depth, _NODE], frames[depth, _START], frames[depth, _STOP] = child, start, stop
-            frames[depth, _NEXT], frames[depth, _TOP], frames[depth, _TRIAL] = _ARRIVING, top, trial
         else:
-            depth -= 1
-            sums[depth, _BELOW] += estimate
-    return -1
+            # 5. Take the best of the three choices.
+            as_leaf = _estimated_errors(tree.weights, node, factor, z)
+            as_tree = sums[depth, _ERRORS_AS_TREE]
+            as_raised = sums[depth, _ERRORS_BELOW]
+            if as_leaf < min(as_tree, as_raised) + _TOLERANCE:
+                tree.tests[node, FEATURE] = -1
+                depth = _leave(sums, depth, as_leaf)
+            elif as_raised < as_tree + _TOLERANCE:
+                # The node takes over its child's test and children, and is pruned again.
+                heaviest = _heaviest_child(tree.weights, first_child, branches)
+                for field in range(tree.tests.shape[1]):
+                    tree.tests[node, field] = tree.tests[heaviest, field]
+                frames[depth, _STEP] = _ARRIVING
+            else:
+                depth = _leave(sums, depth, as_tree)
+    return _FINISHED
 
 
 @inlined
-def _group_by_branch(
-    data: Training, feature: int, cut: int, rows: _Rows, start: int, stop: int, ends: Ints, spare: _Rows, keys: Codes
-) -> None:
-    """Reorder a stretch by branch, unknown values last. `ends` gets where each branch stops."""
-    if cut >= 0 and data.complete[feature]:
-        # The usual case: left rows close up in place, with no branch to mispredict.
-        left, right = np.uint64(start), np.uint64(0)
-        for position in range(np.uint64(start), np.uint64(stop)):
-            row, weight = rows.ids[position], rows.weights[position]
-            rows.ids[left], rows.weights[left], spare.ids[right], spare.weights[right] = row, weight, row, weight
-            goes_right = np.uint64(data.codes[np.uint32(row), np.uint32(feature)] > cut)
-            left, right = left + np.uint64(1) - goes_right, right + goes_right
-        for offset in range(right):
-            rows.ids[left + offset], rows.weights[left + offset] = spare.ids[offset], spare.weights[offset]
-        ends[0], ends[1] = left, stop
-        return
-    for branch in range(len(ends)):
-        ends[branch] = 0
-    for offset in range(np.uint64(stop - start)):
-        row, weight = rows.ids[np.uint64(start) + offset], rows.weights[np.uint64(start) + offset]
-        branch = branch_of(data.codes[np.uint32(row), np.uint32(feature)], cut)
-        spare.ids[offset], spare.weights[offset], keys[offset] = row, weight, branch
-        if branch >= 0:
-            ends[np.uint32(branch)] += 1
-    unknown = start
-    for branch in range(len(ends)):
-        ends[branch], unknown = unknown, unknown + ends[branch]
-    for offset in range(np.uint64(stop - start)):
-        if keys[offset] >= 0:
-            position = ends[np.uint32(keys[offset])]
-            ends[np.uint32(keys[offset])] += 1
-        else:
-            position, unknown = unknown, unknown + 1
-        rows.ids[np.uint64(position)], rows.weights[np.uint64(position)] = spare.ids[offset], spare.weights[offset]
+def _visit_child(rows: WeightedRows, walk: _Walk, depth: int, first_child: int, branches: int) -> int:
+    """Enter the next child of the frame at `depth`. Return the new depth, or `_NO_ROOM` with nothing changed.
+
+    A child uses its part of the parent's stretch, unless it also gets a portion of the rows with an unknown value.
+    Then both are copied to the free end of `rows`.
+    """
+    frames = walk.frames
+    branch = frames[depth, _STEP]
+    child = first_child + branch
+    start = walk.stops[child - 1] if branch else frames[depth, _START]
+    stop = walk.stops[child]
+    unknown_start = walk.stops[first_child + branches - 1]
+    unknown_stop = frames[depth, _STOP]
+    free = frames[depth, _FREE]
+
+    portion = 0.0
+    if unknown_start < unknown_stop:
+        known_weight = walk.sums[depth, _KNOWN_WEIGHT]
+        portion = stretch_weight(rows, start, stop) / known_weight if known_weight > SLACK else 1 / branches
+    if portion > SLACK:
+        needed = (stop - start) + (unknown_stop - unknown_start)
+        if free + needed > len(rows.ids):
+            return _NO_ROOM
+        known_stop = copy_stretch(rows, start, stop, 1.0, free)
+        start = free
+        stop = copy_stretch(rows, unknown_start, unknown_stop, portion, known_stop)
+        free = stop
+
+    frames[depth, _STEP] += 1
+    trial = frames[depth, _TRIAL]
+    if trial and start == stop:
+        # Without rows the child adds no errors.
+        return depth
+    return _enter(frames, depth, child, start, stop, free, trial)
 
 
 @inlined
-def _stretch_weight(rows: _Rows, start: int, stop: int) -> float:
-    total = 0.0
-    for position in range(np.uint64(start), np.uint64(stop)):
-        total += rows.weights[position]
-    return total
+def _enter(frames: Ints, depth: int, node: int, start: int, stop: int, free: int, trial: int) -> int:
+    """Start a frame below the one at `depth`, and return its depth."""
+    depth += 1
+    frames[depth, _NODE] = node
+    frames[depth, _START] = start
+    frames[depth, _STOP] = stop
+    frames[depth, _STEP] = _ARRIVING
+    frames[depth, _FREE] = free
+    frames[depth, _TRIAL] = trial
+    return depth
 
 
 @inlined
-def _weight(weights: Floats, node: int) -> float:
-    total = 0.0
-    for label in range(weights.shape[1]):
-        total += weights[node, label]
-    return total
+def _leave(sums: Floats, depth: int, errors: float) -> int:
+    """End the frame at `depth`, hand its errors to its parent, and return the parent's depth."""
+    if depth == 0:
+        return _FINISHED
+    sums[depth - 1, _ERRORS_BELOW] += errors
+    return depth - 1
+
+
+@inlined
+def _heaviest_child(weights: Floats, first_child: int, branches: int) -> int:
+    """The child with the most weight. As in J48, the last of equals wins."""
+    heaviest = first_child
+    for child in range(first_child, first_child + branches):
+        if total_weight(weights, child) > total_weight(weights, heaviest) - SLACK:
+            heaviest = child
+    return heaviest
 
 
 @lean
 def _estimated_errors(weights: Floats, node: int, factor: float, z: float) -> float:
-    """The errors of a leaf at the upper end of their confidence interval."""
-    size = _weight(weights, node)
+    """The errors of a leaf at the upper end of their confidence interval. `z` is the normal deviate for `factor`."""
+    size = total_weight(weights, node)
     if size < SLACK:
         return 0.0
-    errors = size - weights[node, majority(weights, node)]
+    errors = leaf_errors(weights, node)
+
+    # Wilson's upper limit with a continuity correction, which holds from one error up. Near `size` it is `size`.
     counted = max(errors, 1.0)
     added = max(size - counted, 0.0)
     if counted + 0.5 < size:
@@ -227,6 +275,7 @@ def _estimated_errors(weights: Floats, node: int, factor: float, z: float) -> fl
         spread = z * math.sqrt(rate * (1 - rate) / size + z * z / (4 * size * size))
         added = size * (rate + z * z / (2 * size) + spread) / (1 + z * z / size) - counted
     if errors < 1:
-        without_errors = size * (1 - factor ** (1 / size))
-        added = without_errors + errors * (added - without_errors)
+        # Interpolate between the exact binomial limit for no error and the limit for one.
+        added_without_errors = size * (1 - factor ** (1 / size))
+        added = added_without_errors + errors * (added - added_without_errors)
     return float(errors + added)

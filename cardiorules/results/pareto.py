@@ -1,4 +1,4 @@
-"""The rules that no other rule of their class beats on every one of several measures."""
+"""The Pareto front: the rules that no other rule of their class beats on several measures at once."""
 
 import numpy as np
 
@@ -10,38 +10,66 @@ MAX_FRONT = 20_000
 
 
 def pareto_front(merits: Floats, classes: Codes) -> Ints:
-    """`merits` has a row a rule, higher being better. Rules that tie on all of them stand or fall together."""
-    merits = merits + 0.0  # Makes minus zero the same bits as zero.
-    groups, firsts = group_rows(classes, *(column.view(np.int64) for column in merits.T))
-    merits, classes = merits[firsts], classes[firsts]
-    # In this order, whatever beats a rule comes before it.
-    order = np.lexsort([*(-merits.T[::-1]), classes])
-    on_front, complete = _sweep(merits[order], classes[order], MAX_FRONT)
+    """The positions of the rules on the front.
+
+    A rule is beaten by one of its class that is better on some measure and worse on none. Rules that tie on every
+    measure are one point, and stand or fall together.
+
+    Args:
+        merits: By rule and measure: a value of which higher is better.
+        classes: By rule: its class.
+
+    Raises:
+        InputError: If the front has more than `MAX_FRONT` points.
+    """
+    merits = merits + 0.0  # This gives minus zero the same bits as zero.
+    merit_bits = [column.view(np.int64) for column in merits.T]
+    point_of_rule, firsts = group_rows(classes, *merit_bits)
+    points = merits[firsts]
+    point_classes = classes[firsts]
+
+    # Sort by class, and then best first by each measure in turn. `lexsort` takes its main key last.
+    descending = -points.T
+    order = np.lexsort([*descending[::-1], point_classes])
+    sorted_on_front, complete = _sweep(points[order], point_classes[order], MAX_FRONT)
     if not complete:
         raise InputError("pareto", f"The front has over {MAX_FRONT:,} points. Name fewer measures, or add a `stage`.")
-    kept = np.empty(len(order), np.bool_)
-    kept[order] = on_front
-    return np.flatnonzero(kept[groups])
+    on_front = np.empty(len(order), np.bool_)
+    on_front[order] = sorted_on_front
+    return np.flatnonzero(on_front[point_of_rule])
 
 
 @kernel
-def _sweep(merits: Floats, classes: Codes, most: int) -> tuple[Flags, bool]:
-    on_front, front = np.zeros(len(merits), np.bool_), np.empty((most, merits.shape[1]))
-    start = size = 0
-    for rule in range(len(merits)):
-        if rule and classes[rule] != classes[rule - 1]:
-            start = size
+def _sweep(points: Floats, classes: Codes, max_front: int) -> tuple[Flags, bool]:
+    """Find the front of sorted points. Whatever beats a point comes before it, so one pass is enough.
+
+    Returns:
+        Whether each point is on the front, and whether the sweep finished within `max_front` points.
+    """
+    measures = points.shape[1]
+    on_front = np.zeros(len(points), np.bool_)
+    front = np.empty((max_front, measures))
+    front_size = 0
+    class_start = 0
+    for point in range(len(points)):
+        if point > 0 and classes[point] != classes[point - 1]:
+            class_start = front_size
+
         beaten = False
-        for member in range(size - 1, start - 1, -1):
+        for member in range(front_size - 1, class_start - 1, -1):
+            # The order already makes the member at least as good on measure 0.
             beaten = True
-            for measure in range(1, merits.shape[1]):
-                beaten &= front[member, measure] >= merits[rule, measure]
+            for measure in range(1, measures):
+                beaten &= front[member, measure] >= points[point, measure]
             if beaten:
                 break
-        if not beaten:
-            if size == most:
-                return on_front, False
-            for measure in range(merits.shape[1]):
-                front[size, measure] = merits[rule, measure]
-            on_front[rule], size = True, size + 1
+        if beaten:
+            continue
+
+        if front_size == max_front:
+            return on_front, False
+        for measure in range(measures):
+            front[front_size, measure] = points[point, measure]
+        front_size += 1
+        on_front[point] = True
     return on_front, True

@@ -82,7 +82,11 @@ def test_icaep_picks_the_shortest_code():
 @pytest.mark.parametrize("name", ["cba", "cmar", "cpar", "caep", "jep", "icaep", "cn2", "cn2_unordered", "aq"])
 def test_the_service_predicts_as_the_classifier_did_in_training(local, name):
     frame = random_table(6, rows=400, classes=3)
-    ruleset = local.mine(frame, **CONTENDERS[name], outcome={"column": "y"}, holdout=0, min_patients=5)
+    # In a job, CPAR is a classifier over any algorithm.
+    algorithm = "cn2" if name == "cpar" else CONTENDERS[name].algorithm.name
+    ruleset = local.mine(
+        frame, algorithm=algorithm, **CONTENDERS[name].options, outcome={"column": "y"}, holdout=0, min_patients=5
+    )
     answers = local.post(f"/v1/rulesets/{ruleset['id']}/matches", {"records": [*frame.to_dicts(), {}]})["items"]
     right = np.mean(
         [answer["prediction"]["class"] == truth for answer, truth in zip(answers, frame["y"], strict=False)]

@@ -1334,6 +1334,16 @@ paths:
         schema:
           type: number
         required: false
+      - in: query
+        name: min_unknown_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_unknown_patients
+        schema:
+          type: number
+        required: false
       summary: List or export rules, best first.
       description: '`min_` and `max_` are inclusive and take any measure. Infinity sorts and filters as infinity; an undefined
         value
@@ -3092,7 +3102,8 @@ components:
           - type: 'null'
         include:
           default: null
-          description: The columns to mine, even those left out by default.
+          description: The columns to mine. One that is named is mined even if it is left out or set aside by default; a pattern
+            adds the others, as in `["*", "time"]`.
           anyOf:
           - const: all
           - type: array
@@ -3101,7 +3112,7 @@ components:
           - type: 'null'
         exclude:
           type: array
-          description: Columns not to mine.
+          description: Columns not to mine, or patterns such as `TIME*`.
           items:
             type: string
         categorical:
@@ -3151,12 +3162,14 @@ components:
           default: keep
           enum:
           - keep
+          - absent
           - drop
           - mean_mode
           - regression
           - em
           - multiple
-          description: What the search does about gaps. `counts` and the risk always use observed values.
+          description: What the search does about gaps. `counts` and the risk always use observed values. With `absent`, a
+            gap means no, so that its patient counts among the others.
         imputations:
           type: integer
           default: 10
@@ -3241,6 +3254,12 @@ components:
           description: false stops after significance and risk.
         measure_tree:
           $ref: '#/components/schemas/MeasureTreeOptions'
+        resamples:
+          type: integer
+          default: 20
+          minimum: 0
+          maximum: 1000
+          description: Reruns of the search behind `rate_in_new_patients` and `stability`; 0 for none.
         negative_control:
           type: integer
           default: 0
@@ -3532,6 +3551,17 @@ components:
       - next
       - total
       additionalProperties: false
+    SetAside:
+      type: object
+      properties:
+        column:
+          type: string
+        reason:
+          type: string
+      required:
+      - column
+      - reason
+      additionalProperties: false
     Funnel:
       type: object
       properties:
@@ -3642,6 +3672,11 @@ components:
           description: The columns that were mined.
           items:
             type: string
+        set_aside:
+          type: array
+          description: Columns not mined because they are known only once the outcome is.
+          items:
+            $ref: '#/components/schemas/SetAside'
         concepts:
           type: object
           description: Each concept's column, with its unit or coding.
@@ -3701,6 +3736,7 @@ components:
       - job_id
       - log10_shortlist_p
       - negative_control
+      - set_aside
       - spec
       - warnings
       additionalProperties: false
@@ -3749,6 +3785,18 @@ components:
       - n11
       additionalProperties: false
       description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
+    Unknown:
+      type: object
+      properties:
+        patients:
+          type: integer
+        events:
+          type: integer
+      required:
+      - events
+      - patients
+      additionalProperties: false
+      description: The mined patients in whom one of the rule's columns is not known. `counts` leaves them out.
     Significance:
       type: object
       properties:
@@ -4315,6 +4363,10 @@ components:
           type:
           - boolean
           - 'null'
+        unknown:
+          anyOf:
+          - $ref: '#/components/schemas/Unknown'
+          - type: 'null'
         significance:
           $ref: '#/components/schemas/Significance'
         holdout:
@@ -4375,6 +4427,7 @@ components:
       - significance
       - stage
       - text
+      - unknown
       additionalProperties: false
     RuleList:
       type: object

@@ -25,7 +25,8 @@ def format_of(row: Row) -> int:
 
 def summary_of(row: Row) -> Summary:
     """A stored rule set's summary."""
-    return cast(Summary, row.description["summary"])
+    # Format 1 set no column aside.
+    return cast(Summary, {"set_aside": [], **row.description["summary"]})
 
 
 def read_file(store: Store, row: Row, name: str) -> bytes:

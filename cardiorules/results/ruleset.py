@@ -19,8 +19,11 @@ from cardiorules.runtime.values import Json
 from cardiorules.stats.measures import BASIC_MEASURES
 from cardiorules.study.plan import EarlierJob
 
-FORMAT_VERSION = 1
-"""Of a stored rule set as a whole: its summary, its files, and what their numbers mean."""
+FORMAT_VERSION = 2
+"""Of a stored rule set as a whole: its summary, its files, and what their numbers mean.
+
+In version 1, a patient with a gap in a rule's column was counted among the others, and findings had no figures.
+"""
 
 
 class Part(NamedTuple):
@@ -88,9 +91,22 @@ class RuleSet:
     def as_earlier_job(self) -> EarlierJob:
         """What a job that extends this rule set reads of it."""
         return EarlierJob(
-            spec=read_job(self.summary["spec"]),
+            spec=read_job(job_behind(self.summary)),
             rule_table=self.rule_table,
             table_columns=self.vocabulary.levels.keys(),
             mined_columns=self.summary["columns"],
             streaming=self.summary.get("streaming"),
         )
+
+
+def is_first_format(summary: Summary) -> bool:
+    """Whether a rule set was made in format version 1, whose jobs did not have the option `resamples`."""
+    return "resamples" not in summary["spec"]
+
+
+def job_behind(summary: Summary) -> Json:
+    """The body of a job that reads the table as the job of this rule set did."""
+    job = summary["spec"]
+    if is_first_format(summary) and job["missing"] == "keep":
+        return job | {"missing": "absent"}
+    return job

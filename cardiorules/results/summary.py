@@ -16,6 +16,7 @@ from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import STAGE
 from cardiorules.stats.recalibration import Recalibration
 from cardiorules.study.cohort import CohortSummary
+from cardiorules.study.leaks.screen import find_leaks, leak_in_rules_notice, set_aside_notice
 from cardiorules.study.mined import Streaming
 from cardiorules.study.plan import Plan
 from cardiorules.tables.notices import Notice
@@ -32,6 +33,7 @@ class Summary(TypedDict):
     spec: Json
     cohort: CohortSummary
     columns: list[str]
+    set_aside: list[Json]
     concepts: Json
     family_size: float | None
     funnel: Funnel
@@ -59,6 +61,7 @@ def summarise(
     if family_size is not None and family_size >= 2**53:
         family_size = float(family_size)  # JSON readers cannot hold such an integer.
     notices = [
+        *_leaks(plan, judged.rule_table),
         *plan.warnings,
         *_giveaways(plan, judged.rule_table),
         *judged.mined.warnings,
@@ -70,6 +73,7 @@ def summarise(
         spec=spec.to_json(),
         cohort=plan.cohort.summary(),
         columns=list(plan.predictors) if spec.algorithm.chooses_columns else [],
+        set_aside=as_json(plan.set_aside),
         concepts=as_json(plan.concepts),
         family_size=family_size,
         funnel=judged.funnel,
@@ -83,6 +87,18 @@ def summarise(
     if judged.mined.streaming:
         summary["streaming"] = judged.mined.streaming
     return summary
+
+
+def _leaks(plan: Plan, rule_table: RuleTable) -> list[Notice]:
+    """Say which columns were set aside or, where the caller chose the rules, which of theirs would have been."""
+    if plan.set_aside:
+        return [set_aside_notice(plan.set_aside)]
+    if plan.spec.algorithm.chooses_columns or plan.spec.outcome is None:
+        return []
+    used = {condition.column for condition in rule_table.rules.conditions}
+    names = [name for name in plan.table.names if name in used]
+    leaks = find_leaks(plan.table, plan.cohort.outcome, plan.cohort.mined.rows, names)
+    return [leak_in_rules_notice(leaks)] if leaks else []
 
 
 def _giveaways(plan: Plan, rule_table: RuleTable) -> list[Notice]:

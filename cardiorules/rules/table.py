@@ -13,7 +13,7 @@ from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import CELLS, Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.runtime.arrays import Array, Floats
+from cardiorules.runtime.arrays import Array, Floats, Ints
 from cardiorules.runtime.values import as_json
 
 FORMAT_VERSION = 1
@@ -33,6 +33,8 @@ class RuleTable:
     risk_bands: Sequence[str] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     """JSON that the table's owner stores with it."""
+    totals: Ints | None = None
+    """By class: the mined patients who have it, and all who could. A rule's counts leave out the unknown ones."""
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -137,6 +139,7 @@ class RuleTable:
             "consequents": as_json(self.consequents),
             "risk_bands": self.risk_bands,
             "notes": self.notes,
+            "totals": None if self.totals is None else self.totals.tolist(),
         }
         buffer = io.BytesIO()
         frame.write_parquet(buffer, compression="lz4", metadata={"cardiorules": orjson.dumps(legend).decode()})
@@ -151,7 +154,8 @@ class RuleTable:
         consequents = [[Condition.from_json(condition) for condition in side] for side in legend["consequents"]]
         antecedents = np.ascontiguousarray(columns.pop("antecedent"))
         rules = Conjunctions(conditions, antecedents, columns.pop("class"))
-        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"])
+        totals = None if legend.get("totals") is None else np.array(legend["totals"], np.int64).reshape(-1, 2)
+        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"], totals)
 
 
 def _as_arrays(values: Values) -> tuple[Array, ...]:

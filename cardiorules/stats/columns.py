@@ -28,6 +28,16 @@ def _is_significant(rule_table: RuleTable) -> Array:
     return flags
 
 
+def _unknown_patients(rule_table: RuleTable) -> Array | None:
+    totals = rule_table.totals
+    return None if totals is None else totals[:, 1][rule_table.rules.classes] - rule_table.counts.n
+
+
+def _unknown_events(rule_table: RuleTable) -> Array | None:
+    totals = rule_table.totals
+    return None if totals is None else totals[:, 0][rule_table.rules.classes] - rule_table.counts.events
+
+
 def _holdout_confidence(rule_table: RuleTable) -> Array | None:
     counts = rule_table.holdout_counts
     return MEASURES["confidence"].of(counts) if counts else None
@@ -192,7 +202,26 @@ P_GIVEN_SCORE_ADJUSTED = declare(RuleColumn("p_given_score_adjusted", "framingha
 KEPT_BY_MEASURE_TREE = declare(RuleColumn("kept_by_measure_tree", "kept_by_measure_tree", kind="flag"))
 RISK_BAND = declare(RuleColumn("risk_band", "framingham.band", kind="label", labels=lambda rules: rules.risk_bands))
 
+# Those whom the counts leave out.
+UNKNOWN_PATIENTS = declare(
+    RuleColumn(
+        "unknown_patients",
+        "unknown.patients",
+        kind="count",
+        direction="lower",
+        derive=_unknown_patients,
+        nullable=False,
+    )
+)
+declare(RuleColumn("unknown_events", "unknown.events", kind="count", derive=_unknown_events, nullable=False))
+
 SECTIONS = [
+    Section(
+        "unknown",
+        "Unknown",
+        "The mined patients in whom one of the rule's columns is not known. `counts` leaves them out.",
+        needs=UNKNOWN_PATIENTS,
+    ),
     Section("significance", "Significance", "On the held-out rows where there are any."),
     Section("holdout", "Holdout", needs=HOLDOUT_COUNTS),
     Section("framingham", "RuleRisk", needs=PATIENTS_SCORED),

@@ -11,6 +11,7 @@ from cardiorules.rules.candidates import choose_cuts, cut_conditions, search_spa
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
 from cardiorules.study.cohort import Cohort
+from cardiorules.study.leaks.screen import Leak
 from cardiorules.study.mined import Streaming
 from cardiorules.study.outcome import no_outcome
 from cardiorules.study.spec import Spec
@@ -51,6 +52,8 @@ class Plan:
     risk_model: Model | None = None
     earlier: EarlierJob | None = None
     warnings: Sequence[Notice] = ()
+    set_aside: Sequence[Leak] = ()
+    """The columns that are not eligible because they would give the outcome away."""
 
     def changing(self, **options: Any) -> "Plan":
         """The same plan with other values for some of the job's options."""

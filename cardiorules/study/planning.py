@@ -6,6 +6,7 @@ from dataclasses import replace
 from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Flags
 from cardiorules.study.cohort import Cohort, make_cohort
+from cardiorules.study.columns import eligible_columns, is_pattern, leaks_among, matching
 from cardiorules.study.defaults import with_defaults
 from cardiorules.study.outcome import Outcome
 from cardiorules.study.plan import EarlierJob, Plan
@@ -13,7 +14,7 @@ from cardiorules.study.spec import Spec
 from cardiorules.tables.filling import check_width, count_terms
 from cardiorules.tables.links import link_tables
 from cardiorules.tables.mapping import map_concepts
-from cardiorules.tables.notices import Notice, left_out_notice, without_impossible_values
+from cardiorules.tables.notices import without_impossible_values
 from cardiorules.tables.risk import choose_model
 from cardiorules.tables.table import Table
 
@@ -26,6 +27,7 @@ def make_plan(
     linked: Mapping[str, Table] | None = None,
     earlier: EarlierJob | None = None,
     held: Flags | None = None,
+    only_checking: bool = False,
 ) -> Plan:
     """Check a job against its table, and fill in its defaults.
 
@@ -35,6 +37,7 @@ def make_plan(
         linked: The table for each name in the job's `links`.
         earlier: The job that this one extends.
         held: By table row: whether it is held out, for a fold of a cross-validation.
+        only_checking: Skips the search for leaks, which reads every column. The plan's spec is the same.
 
     Raises:
         InputError: The job cannot run on this table. The error names the option and the remedy.
@@ -44,14 +47,23 @@ def make_plan(
     table = table.extended(spec.hierarchy, links)
     spec = _in_the_tables_spelling(spec, table)
 
-    eligible, left_out = _eligible_columns(table, spec, earlier)
+    eligible, left_out = eligible_columns(table, spec, earlier)
     _check_options_fit_the_table(table, spec, eligible)
 
     concepts = map_concepts(table, spec.concepts)
     plausible_table, impossible = without_impossible_values(table, concepts)
     if spec.include != "all":
         table = plausible_table
-    cohort = _cohort(table, spec, eligible, held)
+    if spec.missing == "absent":
+        table = table.with_gaps_as_absent()
+
+    cohort = _cohort(table, spec, held)
+    drops_rows = spec.missing == "drop"
+    leaks = leaks_among(eligible, spec, cohort, earlier) if drops_rows or not only_checking else []
+    leaking = {leak.column for leak in leaks}
+    mined_columns = [name for name in eligible if name not in leaking]
+    if drops_rows:
+        cohort = _cohort(table, spec, held, complete_in=mined_columns)
 
     model = choose_model(table, concepts, cohort.outcome.labels >= 0, spec.risk_model)
     if model:
@@ -59,10 +71,12 @@ def make_plan(
     spec = replace(spec, risk_model=model.id if model else None)
 
     plan = Plan(table, spec, cohort, eligible, concepts, model, earlier, warnings=left_out + impossible)
+    # Defaults are chosen before leaks are set aside, so that they do not depend on the outcome.
     plan = with_defaults(plan)
     if spec.missing in ("regression", "em", "multiple"):
         check_width(sum(_terms_for_filling(plan, name) for name in eligible))
-    return plan.changing(algorithm=spec.algorithm.fitted_to(plan))
+    plan = plan.changing(algorithm=spec.algorithm.fitted_to(plan))
+    return replace(plan, eligible=mined_columns, set_aside=leaks)
 
 
 def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
@@ -81,40 +95,25 @@ def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
         if name in categorical or not linked_owner.get(name, table).is_numeric(name):
             raise InputError("cuts", f"{name!r} holds categories, so it cannot be cut.")
 
+    include = spec.include
+    if isinstance(include, list):
+        include = list(dict.fromkeys(name if is_pattern(name, table) else find("include", name) for name in include))
+    exclude = []
+    for entry in spec.exclude:
+        exclude += matching(entry, table, "exclude") if is_pattern(entry, table) else [entry]
+
     outcome = spec.outcome
     if outcome:
         outcome = replace(outcome, column=table.find(outcome.column, "outcome.column"))
     return replace(
         spec,
         outcome=outcome,
-        include=find_all("include", spec.include) if isinstance(spec.include, list) else spec.include,
-        exclude=find_all("exclude", spec.exclude),
+        include=include,
+        exclude=find_all("exclude", exclude),
         categorical=categorical,
         cuts=cuts,
         one_row_per=None if spec.one_row_per is None else table.find(spec.one_row_per, "one_row_per"),
     )
-
-
-def _eligible_columns(table: Table, spec: Spec, earlier: EarlierJob | None) -> tuple[list[str], list[Notice]]:
-    """The columns that the job may mine, in the table's order, and a notice for each that is left out by default."""
-    wanted = set(spec.include if isinstance(spec.include, list) else table.names)
-    wanted -= set(spec.exclude)
-    if spec.outcome:
-        wanted.discard(spec.outcome.column)
-    if earlier:
-        wanted -= set(earlier.table_columns)
-
-    notices = []
-    for name in table.names if not spec.include else ():
-        notice = left_out_notice(table.profile(name)) if name in wanted else None
-        if notice:
-            wanted.remove(name)
-            notices.append(notice)
-
-    if earlier:
-        wanted |= set(earlier.mined_columns)
-    eligible = [name for name in table.names if name in wanted]
-    return eligible, notices if spec.algorithm.chooses_columns else []
 
 
 def _check_options_fit_the_table(table: Table, spec: Spec, eligible: Sequence[str]) -> None:
@@ -143,8 +142,7 @@ def _what_refuses_baskets(spec: Spec) -> str | None:
     return "select_features" if spec.select_features else None
 
 
-def _cohort(table: Table, spec: Spec, eligible: Sequence[str], held: Flags | None) -> Cohort:
-    complete_in = eligible if spec.missing == "drop" else ()
+def _cohort(table: Table, spec: Spec, held: Flags | None, complete_in: Sequence[str] = ()) -> Cohort:
     cohort = make_cohort(table, spec.outcome, spec.where, spec.one_row_per, complete_in)
     cohort = replace(cohort, holdout=spec.holdout, seed=spec.seed, fixed_holdout=held)
     cohort = cohort.aiming_at(_targets(spec, cohort.outcome))

@@ -54,12 +54,15 @@ class Spec:
         Include(
             load_default=None,
             metadata={
-                "description": "The columns to mine, even those left out by default.",
+                "description": "The columns to mine. One that is named is mined even if it is left out or set aside by "
+                'default; a pattern adds the others, as in `["*", "time"]`.',
                 "anyOf": [{"const": "all"}, {"type": "array", "items": {"type": "string"}}, {"type": "null"}],
             },
         )
     )
-    exclude: Sequence[str] = option(fields.List(fields.String(), load_default=list, **about("Columns not to mine.")))
+    exclude: Sequence[str] = option(
+        fields.List(fields.String(), load_default=list, **about("Columns not to mine, or patterns such as `TIME*`."))
+    )
     categorical: Sequence[str] = option(
         fields.List(fields.String(), load_default=list, **about("Numeric columns that hold codes."))
     )
@@ -114,9 +117,12 @@ class Spec:
     )
     missing: str = option(
         choice(
-            *("keep", "drop", "mean_mode", "regression", "em", "multiple"),
+            *("keep", "absent", "drop", "mean_mode", "regression", "em", "multiple"),
             load_default="keep",
-            **about("What the search does about gaps. `counts` and the risk always use observed values."),
+            **about(
+                "What the search does about gaps. `counts` and the risk always use observed values. With `absent`, a gap "
+                "means no, so that its patient counts among the others."
+            ),
         )
     )
     imputations: int = option(
@@ -180,6 +186,13 @@ class Spec:
     review: bool = option(Switch(load_default=True, **about("false stops after significance and risk.")))
     measure_tree: MeasureTreeOptions = option(
         fields.Nested(MeasureTreeOptionsSchema, load_default=lambda: MeasureTreeOptionsSchema().load({}))
+    )
+    resamples: int = option(
+        Count(
+            load_default=20,
+            validate=validate.Range(0, 1000),
+            **about("Reruns of the search behind `rate_in_new_patients` and `stability`; 0 for none."),
+        )
     )
     negative_control: int = option(
         Count(

@@ -57,6 +57,7 @@ class Table:
         self._items: dict[str, Items] = {}
         self.hierarchy: Hierarchy = {}
         self.links: Mapping[str, Link] = {}
+        self.gaps_are_absent = False
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, profiles: Iterable[Profile] = ()) -> "Table":
@@ -99,6 +100,12 @@ class Table:
         table.hierarchy = hierarchy
         table.links = links
         table._items = {}
+        return table
+
+    def with_gaps_as_absent(self) -> "Table":
+        """A copy in which a missing value means "no", as it does in a basket, instead of "unknown"."""
+        table = copy.copy(self)
+        table.gaps_are_absent = True
         return table
 
     def with_columns(self, columns: Iterable[Column]) -> "Table":
@@ -191,6 +198,10 @@ class Table:
     def has_gaps(self, name: str) -> bool:
         """Whether the table has a column of this name with a missing value."""
         return name in self.position and self.series(name).has_nulls()
+
+    def has_unknowns(self, name: str) -> bool:
+        """Whether a rule with a condition on this column must leave some patients out of its comparison."""
+        return not self.gaps_are_absent and self.has_gaps(name)
 
     def items(self, name: str) -> Items:
         """A column of baskets, with the ancestors of their items."""

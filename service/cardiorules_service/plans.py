@@ -19,13 +19,14 @@ def linked_tables(links: Sequence[LinkOption]) -> dict[str, Table]:
 
 
 def plan_for(dataset: Row, spec: Spec) -> Plan:
-    """Plan a job on one of the caller's datasets."""
+    """Plan a job on one of the caller's datasets, without the search for leaks, which is the worker's."""
     extended = rulesets.extended_by(store(), caller().tenant, spec.algorithm)
     return make_plan(
         datasets.load_table(store(), dataset),
         spec,
         linked=linked_tables(spec.algorithm.linked_tables),
         earlier=None if extended is None else extended.as_earlier_job(),
+        only_checking=True,
     )
 
 

@@ -11,6 +11,7 @@ from cardiorules.backend.rulesets import summary_of
 from cardiorules.predict.jobs import read_job
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
+from cardiorules.results.ruleset import job_behind
 from cardiorules.results.selection import Selection, select
 from cardiorules.review.explain import explain
 from cardiorules.rules.table import RuleTable
@@ -119,7 +120,7 @@ def explain_rule(ruleset_id: str, body: SentRule) -> Response:
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
     summary = summary_of(ruleset)
-    job = summary["spec"]
+    job = job_behind(summary)
     if job.get("extends"):
         # The rule set that it extended may be gone, and a run from scratch on the same columns is its equal.
         job = job | {"extends": None, "include": summary["columns"] or None}

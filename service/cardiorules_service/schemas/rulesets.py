@@ -47,6 +47,11 @@ class NegativeControlSchema(Schema):
     funnels = many(FunnelSchema)
 
 
+class SetAsideSchema(Schema):
+    column = text()
+    reason = text()
+
+
 class RuleSetSchema(Schema):
     id = text()
     job_id = text()
@@ -56,6 +61,7 @@ class RuleSetSchema(Schema):
     spec = mapping("The job, with every default filled in.")
     cohort = mapping("`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.")
     columns = many(fields.String(), "The columns that were mined.")
+    set_aside = many(SetAsideSchema, "Columns not mined because they are known only once the outcome is.")
     concepts = mapping("Each concept's column, with its unit or coding.")
     family_size = number("How many rules the correction counts.")
     funnel = one(FunnelSchema)

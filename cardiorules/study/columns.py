@@ -1,0 +1,70 @@
+"""Which columns a job mines: what `include` and `exclude` name, less those that are left out or set aside."""
+
+import re
+from collections.abc import Sequence
+
+from cardiorules.errors import InputError, listed
+from cardiorules.study.cohort import Cohort
+from cardiorules.study.leaks.screen import Leak, find_leaks
+from cardiorules.study.plan import EarlierJob
+from cardiorules.study.spec import Spec
+from cardiorules.tables.notices import Notice, left_out_notice
+from cardiorules.tables.table import Table
+
+
+def is_pattern(entry: str, table: Table) -> bool:
+    """Whether an entry of `include` or `exclude` is a pattern. A column's own name never is."""
+    return "*" in entry and entry.casefold() not in map(str.casefold, table.names)
+
+
+def matching(pattern: str, table: Table, field: str) -> list[str]:
+    """The columns whose names fit a pattern, whatever their case. `*` stands for any text. `field` is for errors."""
+    first, *middle, last = map(re.escape, pattern.split("*"))
+    # Atomic groups take each part where it first fits, so that no pattern takes long.
+    expression = re.compile(first + "".join(f"(?>.*?{part})" for part in middle) + f".*{last}", re.I | re.S)
+    names = [name for name in table.names if expression.fullmatch(name)]
+    if not names:
+        raise InputError(field, f"No column fits {pattern!r}. The table has {listed(table.names)}.")
+    return names
+
+
+def insisted_on(spec: Spec, table: Table) -> set[str]:
+    """The columns that the job names one by one in `include`, which are mined whatever they look like."""
+    if spec.include == "all":
+        return set(table.names)
+    return {entry for entry in spec.include or () if not is_pattern(entry, table)}
+
+
+def eligible_columns(table: Table, spec: Spec, earlier: EarlierJob | None) -> tuple[list[str], list[Notice]]:
+    """The columns that the job asks to mine, in the table's order, and a notice for each that is left out."""
+    insisted = insisted_on(spec, table)
+    wanted = set(table.names)
+    if isinstance(spec.include, list):
+        patterns = [entry for entry in spec.include if entry not in insisted]
+        wanted = insisted.union(*(matching(pattern, table, "include") for pattern in patterns))
+    wanted -= set(spec.exclude)
+    if spec.outcome:
+        wanted.discard(spec.outcome.column)
+    if earlier:
+        wanted -= set(earlier.table_columns)
+
+    notices = []
+    for name in table.names:
+        notice = left_out_notice(table.profile(name)) if name in wanted and name not in insisted else None
+        if notice:
+            wanted.remove(name)
+            notices.append(notice)
+
+    if earlier:
+        wanted |= set(earlier.mined_columns)
+    eligible = [name for name in table.names if name in wanted]
+    return eligible, notices if spec.algorithm.chooses_columns else []
+
+
+def leaks_among(eligible: Sequence[str], spec: Spec, cohort: Cohort, earlier: EarlierJob | None) -> list[Leak]:
+    """The eligible columns that the job sets aside, judged on the cohort's mined rows."""
+    if spec.outcome is None or not spec.algorithm.chooses_columns:
+        return []
+    settled = insisted_on(spec, cohort.table).union(earlier.table_columns if earlier else ())
+    suspects = [name for name in eligible if name not in settled]
+    return find_leaks(cohort.table, cohort.outcome, cohort.mined.rows, suspects) if suspects else []

@@ -40,7 +40,9 @@ def expression(conditions):
     parts = [pl.lit(True)]
     for one in conditions:
         column, op, value = pl.col(one["column"]), one["op"], one["value"]
-        if op == "in":
+        if op == "contains":
+            parts.append(column.list.contains(value))
+        elif op == "in":
             parts.append(column.is_in(value))
         elif op == "in_range":
             parts.append(column.is_between(*value, closed="left"))
@@ -51,7 +53,14 @@ def expression(conditions):
     return pl.all_horizontal(parts).fill_null(False)
 
 
-def recount(frame, rule):
+def known_in(frame, conditions):
+    """The rows in which the columns of all the conditions are known."""
+    return frame.drop_nulls([one["column"] for one in conditions]) if conditions else frame
+
+
+def recount(frame, rule, absent=False):
+    """A rule's counts among the rows in which its columns are known. With `absent`, a gap on the left means no."""
+    frame = known_in(frame, rule["consequent"] if absent else [*rule["antecedent"], *rule["consequent"]])
     a, b = expression(rule["antecedent"]), expression(rule["consequent"])
     cells = frame.select(n11=(a & b).sum(), n10=(a & ~b).sum(), n01=(~a & b).sum(), n00=(~a & ~b).sum())
     return cells.row(0, named=True)

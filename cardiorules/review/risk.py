@@ -30,7 +30,7 @@ def with_risk(
     if is_scored[patients.rows].all():
         scored = rule_table.counts.covered
     else:
-        scored = covers.counts(patients, runner.quiet(), is_scored).covered
+        _, scored = covers.count(patients, runner.quiet(), is_scored)
 
     total = covers.total(patients, runner, np.nan_to_num(risk.risks))
     mean = np.divide(total, scored, out=np.full(len(rule_table), np.nan), where=scored > 0)
@@ -38,6 +38,6 @@ def with_risk(
     rule_table = rule_table.adding({MEAN_RISK: mean, RISK_BAND: band.astype(np.int8), PATIENTS_SCORED: scored})
 
     if risk.prior_event is not None:
-        with_prior_event = covers.counts(patients, runner.quiet(), is_scored & risk.prior_event).covered
+        _, with_prior_event = covers.count(patients, runner.quiet(), is_scored & risk.prior_event)
         rule_table = rule_table.adding({PATIENTS_WITH_PRIOR_EVENT: with_prior_event})
     return replace(rule_table, risk_bands=risk.bands.names if risk.bands else ())

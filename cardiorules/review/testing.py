@@ -1,6 +1,7 @@
 """The testing sequence, for jobs, rule scores and explanations alike: count, test, correct."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions, Covers
+from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.table import SIGNIFICANT, TESTED, RuleTable
+from cardiorules.rules.unknowns import Unknowns
+from cardiorules.runtime.arrays import Ints
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.columns import COUNTS, HOLDOUT_COUNTS, LOG_P, P_ADJUSTED, STAGE
 from cardiorules.stats.significance import Correction, Ranked
@@ -32,6 +36,8 @@ def count_rules(
 ) -> RuleTable:
     """A table of rules with their counts on the mined rows, and on the held-out rows if there are any.
 
+    Each rule is counted among the patients in whom all of its columns are known.
+
     Args:
         rules: The rules.
         consequents: What their classes stand for.
@@ -42,11 +48,30 @@ def count_rules(
     """
     covers = covers or rules
     counts = mined_counts or cohort.outcome.count(covers, cohort.mined, runner)
-    rule_table = RuleTable(rules, consequents).adding({COUNTS: counts.cells})
+    totals = _totals(rules, counts, cohort.mined, runner)
+    rule_table = RuleTable(rules, consequents, totals=totals).adding({COUNTS: counts.cells})
     if cohort.holdout:
         held_counts = cohort.outcome.count(covers, cohort.tested, runner)
         rule_table = rule_table.adding({HOLDOUT_COUNTS: held_counts.cells})
     return rule_table
+
+
+def _totals(rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> Ints:
+    """By class or consequent: the patients who have it, and all in whom it is known."""
+    if rules.sides is None:
+        return np.column_stack([patients.sizes, np.full_like(patients.sizes, patients.size)])
+
+    consequents = len(rules.sides.holds)
+    if Unknowns.of(rules.conditions, patients.table):
+        no_conditions = np.full((consequents, 1), -1, np.int32)
+        unconditional = replace(rules, antecedents=no_conditions, classes=np.arange(consequents, dtype=np.int32))
+        return np.column_stack(unconditional.count(patients, runner))
+
+    # The rules' own margins are the totals, which spares the bitsets of all items. A consequent with no rule gets 0.
+    totals = np.zeros((consequents, 2), np.int64)
+    totals[rules.classes, 0] = counts.events
+    totals[rules.classes, 1] = counts.n
+    return totals
 
 
 def with_significance(rule_table: RuleTable, outcome: Outcome, correction: Correction, runner: Runner) -> Tested:

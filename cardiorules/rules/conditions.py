@@ -44,6 +44,11 @@ class Condition(NamedTuple):
             value = tuple(value)
         return cls(data["column"], data["op"], value)
 
+    @classmethod
+    def known(cls, column: str) -> "Condition":
+        """The condition that a column is not missing."""
+        return cls(column, "known", True)
+
     def to_json(self) -> Json:
         """The condition as the API shows it."""
         if self.op == "exists":
@@ -181,6 +186,11 @@ def all_hold(conditions: Iterable[Condition], table: Table) -> Flags:
     for condition in conditions:
         holding &= condition.rows_in(table)
     return holding
+
+
+def share_positions(first: Sequence[Condition], second: Sequence[Condition]) -> bool:
+    """Whether one list of conditions begins with the other, so that a position means the same in both."""
+    return first is second or all(map(operator.eq, first, second))
 
 
 def reading_order(table: Table) -> Callable[[Condition], tuple[int, bool, str]]:

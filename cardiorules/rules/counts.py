@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cardiorules.runtime.arrays import Array, Codes, Floats, Ints
+from cardiorules.runtime.arrays import Array, Floats, Ints
 
 CELLS = ("n11", "n10", "n01", "n00")
 
@@ -14,8 +14,9 @@ CELLS = ("n11", "n10", "n01", "n00")
 class Counts:
     """The two-by-two table of each rule A => B, with an array for each cell.
 
-    A patient who meets A is covered, and one who has B is an event. The product of two counts fits an int64, so a
-    measure that is a single quotient of such products is correctly rounded.
+    Only the patients in whom all of the rule's columns are known are counted. One who meets A is covered, and one who
+    has B is an event. The product of two counts fits an int64, so a measure that is a single quotient of such products
+    is correctly rounded.
     """
 
     n11: Ints
@@ -28,18 +29,6 @@ class Counts:
     """Patients with neither."""
     best_subrule_confidence: Floats | None = None
     """The highest confidence among each rule's sub-rules, for the measures that compare a rule with them."""
-
-    @classmethod
-    def of_classes(cls, events: Ints, covered: Ints, classes: Codes, class_sizes: Ints) -> "Counts":
-        """The counts of rules that each predict a class.
-
-        Args:
-            events: For each rule, the covered patients of its class.
-            covered: For each rule, all of its covered patients.
-            classes: The class that each rule predicts.
-            class_sizes: The number of patients in each class.
-        """
-        return cls.of_margins(events, covered, all_events=class_sizes[classes], rows=int(class_sizes.sum()))
 
     @classmethod
     def of_margins(cls, events: Ints, covered: Ints, all_events: Ints, rows: Ints | int) -> "Counts":

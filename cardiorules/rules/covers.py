@@ -12,6 +12,7 @@ from cardiorules.rules.conditions import Condition, reading_order
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.padding import padded_matrix, row_lengths, sort_padding_last
 from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.unknowns import Unknowns
 from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words
 from cardiorules.runtime.runner import Runner
 from cardiorules.tables.table import Table
@@ -26,8 +27,11 @@ PrepareScan = Callable[[PatientSet, Words], Callable[[slice], object]]
 class Covers(Protocol):
     """Anything that can count and sum over the patients of each of a miner's rules."""
 
+    def count(self, patients: PatientSet, runner: Runner, within: Flags | None = None) -> tuple[Ints, Ints]:
+        """For each rule, the covered patients who have what it predicts; and all of its covered patients."""
+
     def counts(self, patients: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
-        """The four counts of each rule among the patients, or among those whose table rows `within` flags."""
+        """The four counts of each rule among its known patients, or those of them whose table rows `within` flags."""
 
     def total(self, patients: PatientSet, runner: Runner, weights: Floats) -> Floats:
         """For each rule, the sum over its covered patients of `weights`, which has a value for each table row."""
@@ -84,7 +88,7 @@ class Conjunctions:
         columns = {condition.column for consequent in consequents for condition in consequent}
         with_gaps = {name for name in columns if table.has_gaps(name)}
         known = [
-            {Condition(condition.column, "known", True) for condition in consequent if condition.column in with_gaps}
+            {Condition.known(condition.column) for condition in consequent if condition.column in with_gaps}
             for consequent in consequents
         ]
         position_of = {condition: position for position, condition in enumerate(self.conditions)}
@@ -94,9 +98,6 @@ class Conjunctions:
             return padded_matrix(rows, least_width=0)
 
         sides = Sides(holds=as_matrix(consequents), is_known=as_matrix(known))
-        if len(position_of) == len(self.conditions):
-            # The list of conditions stays the same object, since a `PatientSet` keeps its bitsets by identity.
-            return replace(self, sides=sides)
         return replace(self, conditions=list(position_of), sides=sides)
 
     def __len__(self) -> int:
@@ -180,17 +181,39 @@ class Conjunctions:
         return covered
 
     def counts(self, patients: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
-        """The four counts of each rule among the patients, or among those whose table rows `within` flags."""
+        """The four counts of each rule among its known patients, or those of them whose table rows `within` flags."""
         events, covered = self.count(patients, runner, within)
-        if self.sides is None:
-            return Counts.of_classes(events, covered, self.classes, patients.sizes_within(within))
+        return Counts.of_margins(events, covered, *self.margins(patients, runner, within))
 
-        # A consequent's margins are the counts of the rule that predicts it from no condition at all.
-        consequents, consequent_of_rule = np.unique(self.classes, return_inverse=True)
-        no_conditions = np.full((len(consequents), 1), -1, np.int32)
-        unconditional = replace(self, antecedents=no_conditions, classes=consequents)
-        all_events, rows = unconditional.count(patients, runner, within)
-        return Counts.of_margins(events, covered, all_events[consequent_of_rule], rows[consequent_of_rule])
+    def margins(
+        self, patients: PatientSet, runner: Runner, within: Flags | None = None, unknowns: Unknowns | None = None
+    ) -> tuple[Ints, Ints]:
+        """Count each rule's known patients: those in whom all of its columns are known, whether covered or not.
+
+        Args:
+            patients: The patients to count.
+            runner: Shares out the counting.
+            within: By table row: whether it counts. By default, all do.
+            unknowns: Those of `conditions`, if the caller has them already.
+
+        Returns:
+            For each rule, the known patients who have what it predicts; and all of its known patients.
+        """
+        if unknowns is None:
+            unknowns = Unknowns.of(self.conditions, patients.table)
+        if self.sides is None and not unknowns:
+            class_sizes = patients.sizes_within(within)
+            return class_sizes[self.classes], np.broadcast_to(class_sizes.sum(), len(self))
+
+        # The margins are the counts of a rule that predicts the same from nothing but the columns being known.
+        sets = unknowns.sets_of(self.antecedents, self.classes)
+        if self.sides is None:
+            baselines = Conjunctions(unknowns.conditions, sets.columns, sets.classes)
+        else:
+            positions = np.where(sets.columns >= 0, sets.columns + len(self.conditions), sets.columns)
+            baselines = Conjunctions([*self.conditions, *unknowns.conditions], positions, sets.classes, self.sides)
+        events, known = baselines.count(patients, runner.quiet(), within)
+        return events[sets.of_rule], known[sets.of_rule]
 
     def total(self, patients: PatientSet, runner: Runner, weights: Floats) -> Floats:
         """For each rule, the sum over its covered patients of `weights`, which has a value for each table row."""

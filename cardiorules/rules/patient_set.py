@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.rules.conditions import Condition
+from cardiorules.rules.conditions import Condition, share_positions
 from cardiorules.runtime.arrays import Array, Codes, Flags, Ints, Words, tally
 from cardiorules.runtime.compiled import lean
 from cardiorules.runtime.runner import Runner
@@ -36,6 +36,13 @@ class _PackedRows(NamedTuple):
 
     flags: Flags
     bitset: Words
+
+
+class _PackedConditions(NamedTuple):
+    """An answer of `PatientSet.bitsets`."""
+
+    conditions: Sequence[Condition]
+    bits: Words
 
 
 class PatientSet:
@@ -67,7 +74,7 @@ class PatientSet:
         self.everyone = pack_bits(self.slots >= 0)
 
         self._recent: dict[int, _PackedRows] = {}
-        self._latest: tuple[Sequence[Condition], Words] | None = None
+        self._latest: dict[bool, _PackedConditions] = {}
 
     @cached_property
     def rows(self) -> Ints:
@@ -106,21 +113,27 @@ class PatientSet:
     def bitsets(self, conditions: Sequence[Condition], runner: Runner) -> Words:
         """A matrix whose rows are the bitsets of the conditions.
 
-        Every step of a job asks about the same list of conditions, so the latest answer is kept by its identity.
+        Every step of a job asks about the same list of conditions, perhaps with some added at its end, so the latest
+        answer is kept. Lists of only `known` conditions come in between, and have a latest answer of their own.
         """
-        if self._latest is not None:
-            latest_conditions, latest_bits = self._latest
-            if latest_conditions is conditions:
-                return latest_bits
+        only_known = all(condition.op == "known" for condition in conditions)
+        latest = self._latest.get(only_known)
+        reused = np.empty((0, len(self.everyone)), np.uint64)
+        if latest is not None and share_positions(latest.conditions, conditions):
+            reused = latest.bits[: len(conditions)]
+        if len(reused) == len(conditions):
+            return reused
 
         # Conditions that read the same column in the same way, as numbers or as categories, are done together.
         groups: dict[tuple[str, bool], list[int]] = {}
-        for position, condition in enumerate(conditions):
+        for position in range(len(reused), len(conditions)):
+            condition = conditions[position]
             groups.setdefault((condition.column, condition.compares_numbers), []).append(position)
 
         bits = np.empty((len(conditions), len(self.everyone)), np.uint64)
+        bits[: len(reused)] = reused
         runner.quiet().map(lambda positions: self._fill(bits, conditions, positions), list(groups.values()))
-        self._latest = (conditions, bits)
+        self._latest[only_known] = _PackedConditions(conditions, bits)
         return bits
 
     def parts(self, count: int) -> Iterator["PatientSet"]:

@@ -1,16 +1,24 @@
-"""Sub-rules: rules with some of a rule's conditions, against which that rule must show its worth."""
+"""Sub-rules: rules with some of a rule's conditions, against which that rule must show its worth.
 
+A rule and its sub-rules are compared among the same patients: those in whom all of the rule's columns are known. So
+dropping a condition on a column with gaps leaves the condition `known` in its place, and that is never dropped.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from cardiorules.rules.conditions import Condition, share_positions
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.padding import padded_matrix
+from cardiorules.rules.padding import padded_matrix, sort_padding_last
 from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.unknowns import Unknowns
 from cardiorules.runtime.arrays import Codes, Floats, Ints, Words, group_keys, positions_in, scramble
 from cardiorules.runtime.compiled import inlined, kernel
 from cardiorules.runtime.runner import Runner
+from cardiorules.tables.table import Table
 
 LONGEST_COMPARED = 6
 """A rule of k conditions has 2^k sub-rules, so rules longer than this get no `improvement` or `boost`."""
@@ -19,38 +27,65 @@ _WORDS_A_LOOKUP = 50
 """Looking a rule up by its fingerprint costs about as much as counting this many words."""
 
 
-def one_fewer(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
-    """The sub-rules that the rules become when they lose one condition.
+def one_fewer(rules: Conjunctions, table: Table) -> tuple[Conjunctions, Codes]:
+    """The sub-rules that the rules become when they lose one condition. The table tells which columns have gaps.
 
     Returns:
-        The distinct sub-rules; and for each rule a row with the positions of its own among them, padded with -1.
+        The distinct sub-rules; and for each rule a row with the positions of its own among them, and otherwise -1.
     """
     if any(condition.op == "exists" for condition in rules.conditions):
-        return _one_fewer_with_links(rules)
+        return _one_fewer_with_links(rules, table)
 
-    width = rules.antecedents.shape[1]
+    conditions, stand_ins = _stand_ins(rules.conditions, table)
     keys, places = keys_without_each(rules.antecedents, rules.classes)
+    if (stand_ins >= 0).any():
+        lost = rules.antecedents.ravel()[places]
+        stand_in_terms = fingerprints(stand_ins.reshape(-1, 1), np.zeros_like(stand_ins))
+        can_be_lost = stand_ins[lost] != lost
+        keys = (keys + stand_in_terms[lost])[can_be_lost]
+        places = places[can_be_lost]
     subrule_of_key, first_keys = group_keys(keys)
     subrules_of_rule = np.full(rules.antecedents.size, -1, np.int32)
     subrules_of_rule[places] = subrule_of_key
 
     # Each distinct sub-rule is built from the first rule that gave it.
+    width = rules.antecedents.shape[1]
     parents, dropped = np.divmod(places[first_keys], width)
-    antecedents = _without_one(rules.antecedents[parents], dropped)
-    subrules = Conjunctions(rules.conditions, antecedents, rules.classes[parents], rules.sides)
+    antecedents = _without_one(rules.antecedents[parents], dropped, stand_ins)
+    subrules = Conjunctions(conditions, antecedents, rules.classes[parents], rules.sides)
     return subrules, subrules_of_rule.reshape(-1, width)
 
 
-def _without_one(antecedents: Codes, dropped: Ints) -> Codes:
-    """The antecedents, each without the condition in its column `dropped`."""
-    # The result has at least one column, so a matrix of single conditions needs padding to move into it.
-    padded = np.pad(antecedents, [(0, 0), (0, 1)], constant_values=-1)
-    columns = np.arange(max(antecedents.shape[1] - 1, 1))
-    moves_left = columns >= dropped[:, np.newaxis]
-    return np.take_along_axis(padded, columns + moves_left, axis=1)
+def _stand_ins(conditions: Sequence[Condition], table: Table) -> tuple[Sequence[Condition], Codes]:
+    """What each condition leaves behind when it is dropped.
+
+    Returns:
+        The conditions, followed by the `known` conditions that they lack; and for each of the given conditions, the
+        position there of its column's `known` condition, or -1 if the column has no unknown patients.
+    """
+    unknowns = Unknowns.of(conditions, table)
+    if not unknowns:
+        return conditions, unknowns.column_of[:-1]
+    present = set(conditions)
+    extended = [*conditions, *(known for known in unknowns.conditions if known not in present)]
+    position_of = {condition: position for position, condition in enumerate(extended)}
+    # The last entry is for the columns without gaps, -1.
+    stand_in_of_column = np.array([*(position_of[known] for known in unknowns.conditions), -1], np.int32)
+    return extended, stand_in_of_column[unknowns.column_of[:-1]]
 
 
-def _one_fewer_with_links(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
+def _without_one(antecedents: Codes, dropped: Ints, stand_ins: Codes) -> Codes:
+    """The antecedents, each with the condition in its column `dropped` replaced by that condition's stand-in."""
+    cells = (np.arange(len(antecedents)), dropped)
+    shortened = antecedents.copy()
+    shortened[cells] = stand_ins[antecedents[cells]]
+    shortened = sort_padding_last(shortened)
+    if shortened.shape[1] == 1 or (shortened[:, -1] >= 0).any():
+        return shortened
+    return np.ascontiguousarray(shortened[:, :-1])
+
+
+def _one_fewer_with_links(rules: Conjunctions, table: Table) -> tuple[Conjunctions, Codes]:
     """`one_fewer` where a condition on a linked row has inner conditions to lose.
 
     Losing one makes a new condition. Such rules are few, so this is plain Python.
@@ -62,7 +97,7 @@ def _one_fewer_with_links(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
         antecedent = rules.antecedent(rule)
         numbers = []
         for condition in antecedent:
-            for remainder in condition.weakened():
+            for remainder in _remainders(condition, table):
                 kept = {*antecedent, *remainder} - {condition}
                 positions = frozenset(position_of.setdefault(member, len(position_of)) for member in kept)
                 numbers.append(number_of.setdefault((positions, label), len(number_of)))
@@ -72,6 +107,15 @@ def _one_fewer_with_links(rules: Conjunctions) -> tuple[Conjunctions, Codes]:
     classes = [label for _, label in number_of]
     subrules = Conjunctions.numbered(list(position_of), rows, classes)
     return replace(subrules, sides=rules.sides), padded_matrix(subrules_of_rule)
+
+
+def _remainders(condition: Condition, table: Table) -> list[tuple[Condition, ...]]:
+    """Each thing that can be left of a condition when its rule loses one."""
+    if condition.op == "known":
+        return []
+    if condition.op != "exists" and table.has_unknowns(condition.column):
+        return [(Condition.known(condition.column),)]
+    return condition.weakened()
 
 
 @inlined
@@ -129,9 +173,13 @@ class SubruleCounter:
         counts: Their counts among `patients`.
         patients: The patients to count.
         runner: Shares out the counting.
+
+    Attributes:
+        table: The table of the patients.
     """
 
     def __init__(self, rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> None:
+        self.table = patients.table
         self._conditions = rules.conditions
         self._keys = fingerprints(rules.antecedents, rules.classes)
         self._counts = counts
@@ -142,9 +190,8 @@ class SubruleCounter:
         """For each of these rules, the covered patients who have what it predicts; and all of its covered patients."""
         cost_of_counting = len(rules) * len(self._patients.everyone)
         cost_of_looking_up = _WORDS_A_LOOKUP * (len(rules) + len(self._keys))
-        # Fingerprints are made of positions, so they can be compared only within one list of conditions.
-        comparable = rules.conditions is self._conditions
-        if cost_of_counting <= cost_of_looking_up or not comparable:
+        # Fingerprints are made of positions, so they can be compared only where those mean the same.
+        if cost_of_counting <= cost_of_looking_up or not share_positions(rules.conditions, self._conditions):
             return rules.count(self._patients, self._runner)
 
         positions = positions_in(self._keys, fingerprints(rules.antecedents, rules.classes))
@@ -157,6 +204,8 @@ class SubruleCounter:
 
 def best_subrule_confidence(rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> Floats:
     """The highest confidence among all of each rule's sub-rules, including the one with no condition.
+
+    Each is taken among the known patients of the rule itself.
 
     Args:
         rules: The rules. One that is longer than `LONGEST_COMPARED` gets NaN.
@@ -174,7 +223,7 @@ def best_subrule_confidence(rules: Conjunctions, counts: Counts, patients: Patie
 
 def _best_below(rules: Conjunctions, counter: SubruleCounter) -> Floats:
     """The highest confidence among each rule's sub-rules, found by dropping one condition at a time."""
-    subrules, subrules_of_rule = one_fewer(rules)
+    subrules, subrules_of_rule = one_fewer(rules, counter.table)
     best = np.full(len(rules), np.nan)
     if len(subrules) == 0:
         return best

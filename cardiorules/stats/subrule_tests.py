@@ -18,6 +18,7 @@ class SubruleTests(NamedTuple):
 
     log_p: Floats
     subrules: Conjunctions
+    """One that has lost a condition on a column with gaps has the condition `known` in its place."""
     rival: Codes
     """That shorter rule's position in `subrules`."""
 
@@ -27,13 +28,15 @@ def fisher_against_subrules(
 ) -> SubruleTests:
     """Test each rule against every rule with one condition fewer, and keep the largest p-value.
 
+    Only the patients in whom all of the rule's columns are known take part.
+
     Args:
         rules: The rules to test.
         counts: Their counts.
         counter: Counts shorter rules on the same rows.
         runner: The job's threads.
     """
-    subrules, index = one_fewer(rules)
+    subrules, index = one_fewer(rules, counter.table)
     events, covered = counter.count(subrules)
     log_p = np.empty(len(rules))
     rival = np.empty(len(rules), np.int32)

@@ -1,7 +1,7 @@
 """Rules from a C4.5 tree."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,19 +41,19 @@ class C45(TreeOptions, Algorithm):
         predictions = {patients: tree.predict(columns, patients.rows) for patients in {mined, cohort.tested}}
 
         classes = tree.labels if outcome.event is None else np.full(len(tree), outcome.event, np.int32)
-        every_node = NodeCovers(tree, predictions, np.arange(len(tree)), classes)
-        counts = every_node.counts(mined, runner)
         paths = paths_of(tree, classes, plan.table)
+        counts = NodeCovers(tree, predictions, np.arange(len(tree)), paths).counts(mined, runner)
 
         is_wanted = tree.feature < 0 if outcome.event is None else counts.determinant > 0
         is_wanted[0] = False  # The root has no condition.
         nodes = passing(plan, counts, paths.lengths)
         nodes = nodes[is_wanted[nodes]]
+        rules = paths.take(nodes).compact()
         return MinedRules(
-            paths.take(nodes).compact(),
+            rules,
             counts.take(nodes),
             family_size=None,
-            fast_covers=replace(every_node, nodes=nodes, classes=classes[nodes]),
+            fast_covers=NodeCovers(tree, predictions, nodes, rules),
             columns={TREE_NODE: nodes},
             tree=TreeView(tree, _accuracy(cohort, predictions) | view.facts),
             warnings=[self._only_a_root()] if len(tree) == 1 else [],

@@ -23,19 +23,23 @@ class NodeCovers:
     tree: Tree
     predictions: Mapping[PatientSet, Predictions]
     nodes: Ints
-    classes: Codes
-    """What each node's rule predicts."""
+    rules: Conjunctions
+    """The rule of each of the `nodes`."""
 
-    def counts(self, patients: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
+    def count(self, patients: PatientSet, runner: Runner, within: Flags | None = None) -> tuple[Ints, Ints]:
         classes = len(self.tree.classes)
         cells = self.predictions[patients].node.astype(np.int64) * classes + patients.labels[patients.rows]
         if within is not None:
             cells = cells[within[patients.rows]]
         stopped = np.bincount(cells, minlength=len(self.tree) * classes).reshape(-1, classes)
         reached = self.tree.subtree_sums(stopped).astype(np.int64)
-        events = reached[self.nodes, self.classes]
+        events = reached[self.nodes, self.rules.classes]
         covered = reached.sum(axis=1)[self.nodes]
-        return Counts.of_classes(events, covered, self.classes, reached[0])
+        return events, covered
+
+    def counts(self, patients: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
+        events, covered = self.count(patients, runner, within)
+        return Counts.of_margins(events, covered, *self.rules.margins(patients, runner, within))
 
     def total(self, patients: PatientSet, runner: Runner, weights: Floats) -> Floats:
         stopped = np.bincount(self.predictions[patients].node, weights[patients.rows], len(self.tree))

@@ -125,7 +125,7 @@ class Search:
         return rules
 
     def as_rules(self, parts: Sequence[Codes]) -> tuple[Conjunctions, Counts]:
-        """The rules and counts in `parts`, each of which is a matrix such as `under` returns."""
+        """The rules in `parts`, which are matrices such as `under` returns, and their counts among known patients."""
         count = sum(len(part) for part in parts)
         longest = max((part.shape[1] - HEAD for part in parts), default=1)
         antecedents = np.empty((count, longest), np.int32)
@@ -135,7 +135,12 @@ class Search:
         for part in parts:
             _unpack(part, self.space.patients.sizes, start, antecedents, classes, cells)
             start += len(part)
-        return Conjunctions(self.space.conditions, antecedents, classes), Counts(*cells)
+        rules = Conjunctions(self.space.conditions, antecedents, classes)
+        counts = Counts(*cells)
+        if self.space.unknowns:
+            margins = rules.margins(self.space.patients, self._runner, unknowns=self.space.unknowns)
+            counts = Counts.of_margins(counts.n11, counts.covered, *margins)
+        return rules, counts
 
     def _walk_bitsets(self, root: int, limits: Limits, max_rules: int) -> tuple[Codes, int]:
         """Walk under a root on the bitsets that all roots share."""

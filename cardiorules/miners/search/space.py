@@ -8,6 +8,7 @@ import numpy as np
 
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.unknowns import Unknowns
 from cardiorules.runtime.arrays import Ints, tally
 from cardiorules.runtime.runner import Runner
 from cardiorules.study.plan import Plan
@@ -42,6 +43,11 @@ class Space:
     def keeping(self, wanted: Callable[[Condition], bool]) -> "Space":
         """The same space with only the conditions for which `wanted` is true."""
         return Space(self.patients, list(filter(wanted, self.conditions)))
+
+    @cached_property
+    def unknowns(self) -> Unknowns:
+        """The columns of the conditions that are not known in every patient."""
+        return Unknowns.of(self.conditions, self.patients.table)
 
     @cached_property
     def costs(self) -> Ints:

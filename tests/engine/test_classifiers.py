@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 from sqlalchemy import update
 
 from cardiorules import InputError, compare, mine
 from cardiorules.backend import jobs, schema
+from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.comparison.contenders import CONTENDERS
 from cardiorules.predict.comparison.statistics import corrected_t
 from cardiorules.predict.matching.predictions import predict_by_votes
@@ -51,6 +53,32 @@ def test_cmar_weighs_chi_square_by_its_maximum():
     )
 
 
+def test_cmar_scores_unopposed_votes_by_their_weight():
+    # Each class has a rule of weight 10.8^2 / 30 and one of 7.5. The imagined rule has their mean weight.
+    single, pair = 10.8**2 / 30, 7.5
+    imagined = (single + pair) / 2
+    voter = predict("cmar", {}, pl.concat([SMALL] * 3))[3]
+    records = [{"a": "x", "b": "v"}, {"a": "x", "b": "u"}, {}]
+    expected = [(votes + imagined / 2) / (votes + imagined) for votes in (single, single + pair, 0)]
+    stored = Voter.from_bytes(voter.to_bytes())
+    assert [answer["score"] for answer in predict_by_votes(stored, records)] == pytest.approx(expected)
+
+
+def test_cmar_ranks_the_patients_of_a_rare_class():
+    # One patient in nine has the event. The true odds have an AUC of 0.73, and plain shares of the votes 0.64.
+    random = np.random.default_rng(0)
+    factors = random.random((4000, 14)) < 0.5
+    log_odds = np.log(1.6) * factors.sum(axis=1) - 5.7
+    is_event = random.random(4000) < 1 / (1 + np.exp(-log_odds))
+    frame = pl.DataFrame(factors).with_columns(y=is_event)
+    auc = figures(frame, {"column": "y", "value": True}, ["cmar"], folds=3, repeats=1)["cmar"]["auc"]["mean"]
+    assert auc == pytest.approx(roc_auc_score(is_event, log_odds), abs=0.05)
+
+
+def test_cmar_without_rules_gives_the_larger_class():
+    assert predict("cmar", {"a": "x"}, SMALL.tail(8), min_patients=8)[:3] == ("n", 5 / 8, [])
+
+
 def test_cpar_averages_the_laplace_accuracy_of_its_rules():
     label, score, rules, voter = predict("cpar", {"a": "x", "b": "u"}, pl.concat([SMALL] * 3))
     votes = dict(zip(voter.rule_table.texts(), voter.votes.sum(axis=1), strict=True))
@@ -66,6 +94,27 @@ def test_caep_divides_by_each_classes_median():
     votes = {"0": np.array([10.17 / 18.76, 0, 0, 0]), "1": np.array([0, 7.92 / 8.20, 0, 0])}
     thesis = replace(voter, rule_table=replace(voter.rule_table, columns=votes))
     assert thesis.totals(np.ones((4, 1), bool))[0][0] == pytest.approx([0.54, 0.97], abs=0.005)
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_caep_is_not_outvoted_by_fragments_of_the_patterns_that_settle_the_class(noise):
+    random = np.random.default_rng(0)
+    cells = random.choice(list("xuz"), (3000, 6))
+    is_x = cells == "x"
+    truth = is_x[:, :2].all(axis=1) | is_x[:, 2:5].all(axis=1)
+    is_flipped = random.random(3000) < noise
+    frame = pl.DataFrame(cells).with_columns(y=truth ^ is_flipped)
+    job = {"algorithm": "emerging", "classifier": "caep", "outcome": {"column": "y"}, "review": False}
+    voter = mine(frame.head(2000), job).classifier
+    answers = predict_by_votes(voter, frame.tail(1000).to_dicts())
+    assert [answer["class"] for answer in answers] == truth[2000:].tolist()
+
+
+def test_caep_keeps_weak_patterns_where_strong_ones_would_miss_a_rare_class():
+    # Without a = x, only 6 of the 30 events are found. The errors would fall from 100 to 24, but not on both classes.
+    rows = ["xup"] * 6 + ["xvp"] * 24 + ["xvn"] * 100 + ["zvn"] * 300
+    frame = pl.DataFrame([list(row) for row in rows], schema=list("aby"), orient="row")
+    assert predict("caep", {"a": "x", "b": "v"}, frame, max_conditions=1)[2][0] == "a = x => y = p"
 
 
 def test_only_jumping_patterns_vote_in_jep():

@@ -47,7 +47,12 @@ def cba(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Vote
 
 
 def cmar(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Voter:
-    """CMAR (Li, Han and Pei 2001). Matching rules vote by chi-square, weighted by its share of the most possible."""
+    """CMAR (Li, Han and Pei 2001). Matching rules vote by chi-square, weighted by its share of the most possible.
+
+    The rules of a common class have the highest confidence, so they use up the patients and a rare class keeps few
+    rules. Most patients then get votes for one class only. One imagined rule of average weight, which favours no
+    class, lets their scores differ by how much evidence there is.
+    """
     patients = plan.searched.mined
     chi_square = MEASURES["chi_squared"].of(counts)
     is_correlated = (counts.determinant > 0) & (chi_square >= _CHI_SQUARE_05)
@@ -61,7 +66,9 @@ def cmar(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Vot
 
     chosen = rules.take(order)
     weights = chi_square[order] ** 2 / _greatest_chi_square(counts.take(order))
-    return Voter.of(chosen, votes_for_own_class(chosen, weights, patients), "all", patients.sizes, plan.searched)
+    voter = Voter.of(chosen, votes_for_own_class(chosen, weights, patients), "all", patients.sizes, plan.searched)
+    average_weight = float(weights.mean()) if len(weights) else 0.0
+    return replace(voter, imagined_vote=average_weight)
 
 
 def decision_list(plan: Plan, rules: Conjunctions, _counts: Counts, runner: Runner) -> Voter:

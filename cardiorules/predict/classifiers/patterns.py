@@ -3,6 +3,8 @@
 Every builder takes the job's plan, the mined rules, their counts among the mined patients, and a runner.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cardiorules.miners.search.space import Space
@@ -16,18 +18,49 @@ from cardiorules.runtime.runner import Runner
 from cardiorules.stats.measures import MEASURES
 from cardiorules.study.plan import Plan
 
+_STRICTER_GROWTH_RATES = (5, 20, np.inf)
+"""The least growth rates that CAEP tries beside the job's own."""
+_ERROR_TO_BEAT = 0.5
+"""A stricter growth rate must leave less than this share of the error. Smaller gains in training are often chance."""
+
+
+class _Fit(NamedTuple):
+    """CAEP with one set of patterns."""
+
+    voter: Voter
+    error: float
+    """The share of each class's training patients that it gets wrong, averaged so that a rare class counts fully."""
+
 
 def caep(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Voter:
     """CAEP (Dong, Zhang, Wong and Li 1999).
 
     A class scores support x growth / (growth + 1) for each of its matching patterns. The sum is divided by the median
     score of the class's training patients, so that a class with many patterns has no advantage.
-    """
-    patients = plan.searched.mined
-    emerging = np.flatnonzero(counts.determinant > 0)
-    rules = rules.take(emerging)
-    counts = counts.take(emerging)
 
+    No one least growth rate suits every table. A noisy outcome has only weak patterns. Where a few patterns settle
+    the class, their weak fragments are commoner and outvote them. So the weak ones go if that halves the error.
+    """
+    growth = MEASURES["growth_rate"].of(counts)
+    kept = np.flatnonzero(counts.determinant > 0)
+    best = _fit_caep(plan, rules.take(kept), counts.take(kept), runner)
+
+    error_to_beat = _ERROR_TO_BEAT * best.error
+    for least_growth in _STRICTER_GROWTH_RATES:
+        is_strong = growth[kept] >= least_growth
+        if is_strong.all() or not is_strong.any():
+            continue
+        kept = kept[is_strong]
+        stricter = _fit_caep(plan, rules.take(kept), counts.take(kept), runner)
+        if stricter.error < error_to_beat:
+            best = stricter
+            error_to_beat = stricter.error
+    return best.voter
+
+
+def _fit_caep(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> _Fit:
+    """CAEP with all of these emerging patterns."""
+    patients = plan.searched.mined
     support = counts.n11 / counts.events
     growth = MEASURES["growth_rate"].of(counts)
     votes = votes_for_own_class(rules, support / (1 + 1 / growth), patients)
@@ -35,9 +68,15 @@ def caep(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Vot
     unscaled = Voter.of(rules, votes, "all", patients.sizes, plan.searched)
     scores = unscaled.score(patients, runner, as_shares=False)
     labels = patients.labels[patients.rows]
-    for label in np.flatnonzero(patients.sizes):
-        votes[:, label] /= _base_score(scores[labels == label, label])
-    return Voter.of(rules, votes, "all", patients.sizes, plan.searched)
+    present = np.flatnonzero(patients.sizes)
+    base_scores = np.ones(len(patients.sizes))
+    for label in present:
+        base_scores[label] = _base_score(scores[labels == label, label])
+    voter = Voter.of(rules, votes / base_scores, "all", patients.sizes, plan.searched)
+
+    predicted = voter.label_of(scores / base_scores)
+    errors = [np.mean(predicted[labels == label] != label) for label in present]
+    return _Fit(voter, float(np.mean(errors)))
 
 
 def _base_score(scores: Floats) -> float:
@@ -71,10 +110,11 @@ def icaep(plan: Plan, rules: Conjunctions, counts: Counts, runner: Runner) -> Vo
     order = np.lexsort([-counts.n11, -growth, -rules.lengths])
     order = order[counts.covered[order] > 0]
     chosen = rules.take(order)
+    counts = counts.take(order)
 
     # The chance of a pattern in its class is smoothed by two imagined patients who are like the whole cohort.
     chance = (counts.n11 + 2 * counts.covered / counts.n) / (counts.events + 2)
-    votes = votes_for_own_class(chosen, np.log(chance[order]), patients)
+    votes = votes_for_own_class(chosen, np.log(chance), patients)
     return Voter.of(chosen, votes, "cover", patients.sizes, plan.searched)
 
 

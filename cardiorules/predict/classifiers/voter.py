@@ -63,6 +63,11 @@ class Voter:
     """The share of each class for a patient on whom no rule votes."""
     sizes: Sequence[int]
     """The number of training patients in each class."""
+    imagined_vote: float = 0.0
+    """A vote that the classes share equally wherever a rule votes. It changes no winner.
+
+    Without it, all the patients whose rules agree have a share of 1, however many and strong those rules are.
+    """
 
     @classmethod
     def of(cls, rules: Conjunctions, votes: Floats, counting: Counting, default: Array, cohort: Cohort) -> "Voter":
@@ -86,7 +91,13 @@ class Voter:
 
     def to_bytes(self) -> bytes:
         """The voter as it is stored: its rule table, with the other fields as the table's notes."""
-        notes = {"counting": self.counting, "classes": self.classes, "default": self.default, "sizes": self.sizes}
+        notes = {
+            "counting": self.counting,
+            "classes": self.classes,
+            "default": self.default,
+            "sizes": self.sizes,
+            "imagined_vote": self.imagined_vote,
+        }
         return replace(self.rule_table, notes=notes).to_bytes()
 
     @classmethod
@@ -94,7 +105,8 @@ class Voter:
         """The voter that `to_bytes` wrote as `data`."""
         rule_table = RuleTable.from_bytes(data)
         notes = rule_table.notes
-        return cls(rule_table, notes["counting"], notes["classes"], notes["default"], notes["sizes"])
+        imagined_vote = notes.get("imagined_vote", 0.0)  # Version 0.1.0 stored none.
+        return cls(rule_table, notes["counting"], notes["classes"], notes["default"], notes["sizes"], imagined_vote)
 
     @cached_property
     def votes(self) -> Floats:
@@ -137,8 +149,10 @@ class Voter:
             penalty = np.where(self.sizes, 0, -np.inf)
             is_decided = deciding.T.any(axis=1, keepdims=True)
             totals = softmax(totals + penalty, axis=1) * is_decided
+        has_votes = totals.sum(axis=1, keepdims=True) > 0
+        is_present = np.array(self.sizes) > 0
+        totals = totals + self.imagined_vote * is_present / is_present.sum()
         sums = totals.sum(axis=1, keepdims=True)
-        has_votes = sums > 0
         shares = totals / np.where(has_votes, sums, 1)
         return np.where(has_votes, shares, self.default), deciding
 

@@ -66,6 +66,17 @@ def recount(frame, rule, absent=False):
     return cells.row(0, named=True)
 
 
+def with_telling_gaps(frame, seed):
+    """The table with further gaps, in each column at a rate that depends on the outcome `y`."""
+    random = np.random.default_rng(seed)
+    labels = frame["y"].rank("dense").to_numpy() - 1
+    for name in frame.columns[1:-1]:
+        rates = random.choice([0.0, 0.1, 0.4, 0.8], labels.max() + 1)
+        gaps = np.flatnonzero(random.random(len(frame)) < rates[labels])
+        frame = frame.with_columns(frame[name].clone().scatter(gaps, None))
+    return frame
+
+
 def random_table(seed, rows=None, classes=None, missing=0.1):
     """Categories and numbers with gaps, and an outcome that depends on them."""
     random = np.random.default_rng(seed)

@@ -65,6 +65,7 @@ def _class_rules(frame, min_support, max_conditions):
         "categorical": frame.columns[:-1],
         "min_support": min_support,
         "min_confidence": 0.5,
+        "missing": "absent",
         "max_conditions": max_conditions,
         "review": False,
     }

@@ -3,6 +3,9 @@
 Quality is g^a (p - p0): the covered share to a power, times the excess of the event's rate. No refinement can beat
 keeping all of a description's events and nothing else, so the k-th best quality so far becomes a floor on events, and
 the shared search prunes by it.
+
+The share g is of all mined patients, but p0 is the rate among those in whom the description's columns are known. The
+search prunes with the lowest p0 that is possible, and the leaderboard works out the quality of whatever is left.
 """
 
 import threading
@@ -17,13 +20,14 @@ from marshmallow import validate
 from cardiorules.errors import BudgetError
 from cardiorules.miners.family import blind_family
 from cardiorules.miners.search.limits import Limits
+from cardiorules.miners.search.rates import possible_rates
 from cardiorules.miners.search.run import REMEDY, Search, limits_of
 from cardiorules.miners.search.space import Space
 from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD
 from cardiorules.rules.candidates import LONGEST, MAX_RULES, antecedents_by_length, combined
 from cardiorules.rules.conditions import Condition
+from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.padding import widened
-from cardiorules.rules.patient_set import PatientSet
 from cardiorules.runtime.arrays import Codes, Floats
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.columns import QUALITY
@@ -36,6 +40,7 @@ from cardiorules.tables.links import LinkOption
 
 MAX_LINKED_CONDITIONS = 200_000
 _ROUNDING = 1 - 1e-9
+_ABOVE_ZERO = 1e-15
 
 
 class _Quality(NamedTuple):
@@ -89,7 +94,7 @@ class Subgroups(Algorithm):
     def find(self, plan: Plan, runner: Runner) -> MinedRules:
         space, family_size = _with_links(plan, Space.of(plan, runner), runner)
         search = Search(space, plan.floor, runner)
-        best = _Leaderboard(self.top_k, plan.searched.mined, limits_of(plan), _QUALITIES[self.quality])
+        best = _Leaderboard(self.top_k, space, limits_of(plan), _QUALITIES[self.quality], runner)
 
         # Short descriptions are cheap, and raise the floor before the long ones are tried.
         longest = plan.longest_rule
@@ -104,54 +109,73 @@ class Subgroups(Algorithm):
             counts,
             family_size,
             family=None if self.links else lambda: blind_family(plan, runner),
-            columns={QUALITY: best.quality_of(best.rules)},
+            columns={QUALITY: best.qualities},
         )
 
 
 class _Leaderboard:
     """The best rules so far, and the limits that they imply. Rules are rows as the search's kernel writes them."""
 
-    def __init__(self, places: int, patients: PatientSet, limits: Limits, quality: _Quality) -> None:
+    def __init__(self, places: int, space: Space, limits: Limits, quality: _Quality, runner: Runner) -> None:
         self._places = places
-        self._patients = patients
+        self._space = space
+        self._rows = space.patients.size
         self._quality = quality
         self._least_events = limits.min_events
         self._lock = threading.Lock()
-        rates = patients.sizes[limits.targets] / patients.size
-        self.limits = limits._replace(rates=rates, rows=patients.size, by_root=quality.by_root, min_quality=1e-15)
+
+        # The best that a description can do in each case is to cover all the events and nobody else.
+        self._rates, events = possible_rates(space, limits, runner)
+        event_share = np.maximum(events, 1) / self._rows
+        self._best_possible = quality.of(event_share * (1 - self._rates), event_share)
+
+        self.limits = limits._replace(rows=self._rows, by_root=quality.by_root)
+        self.limits = self.limits._replace(rates=self._lowest_rates(_ABOVE_ZERO), min_quality=_ABOVE_ZERO)
         self.clear()
 
     def clear(self) -> None:
         """Forget the rules, but keep the limits that they proved."""
         self.rules = np.empty((0, HEAD + min(self.limits.max_conditions, LONGEST)), np.int32)
-
-    def quality_of(self, rules: Codes) -> Floats:
-        rows = self._patients.size
-        covered = rules[:, COVERED].astype(np.int64)
-        class_sizes = self._patients.sizes[rules[:, CLASS]]
-        wracc = (rules[:, EVENTS] * np.int64(rows) - covered * class_sizes) / rows**2
-        return self._quality.of(wracc, covered / rows)
+        self.qualities = np.empty(0)
 
     def offer(self, candidates: Codes) -> None:
         """Keep the best of the rules so far and these. Ties go to the shorter rule, then to the earlier columns."""
         if not len(candidates):
             return
+        candidate_qualities = self._quality_of(candidates)
+        is_contender = candidate_qualities >= self.limits.min_quality
         with self._lock:
-            rules = np.concatenate([self.rules, widened(candidates, self.rules.shape[1])])
-            quality = self.quality_of(rules)
+            rules = np.concatenate([self.rules, widened(candidates[is_contender], self.rules.shape[1])])
+            qualities = np.concatenate([self.qualities, candidate_qualities[is_contender]])
             antecedents = rules[:, HEAD:]
             lengths = (antecedents >= 0).sum(axis=1)
             # lexsort's last key comes first.
-            order = np.lexsort([rules[:, CLASS], *antecedents.T[::-1], lengths, -quality])[: self._places]
+            order = np.lexsort([rules[:, CLASS], *antecedents.T[::-1], lengths, -qualities])[: self._places]
             self.rules = rules[order]
+            self.qualities = qualities[order]
             if len(order) == self._places:
-                self._raise_floor(_ROUNDING * float(quality[order[-1]]))
+                self._raise_floor(_ROUNDING * float(self.qualities[-1]))
+
+    def _quality_of(self, rules: Codes) -> Floats:
+        space = self._space
+        descriptions = Conjunctions(space.conditions, rules[:, HEAD:].copy(), rules[:, CLASS].copy())
+        # This runs on the job's threads already, so it must not wait for them.
+        known_events, known = descriptions.margins(space.patients, Runner(), unknowns=space.unknowns)
+        covered = rules[:, COVERED].astype(np.int64)
+        wracc = (rules[:, EVENTS] * known - covered * known_events) / (known * self._rows)
+        return self._quality.of(wracc, covered / self._rows)
 
     def _raise_floor(self, quality: float) -> None:
         if quality > self.limits.min_quality:
-            share = self._quality.least_event_share(quality, self.limits.rates)
-            events = np.ceil(share * self._patients.size).astype(np.int64)
-            self.limits = self.limits._replace(min_quality=quality, min_events=np.maximum(events, self._least_events))
+            rates = self._lowest_rates(quality)
+            share = self._quality.least_event_share(quality, rates)
+            events = np.maximum(np.ceil(share * self._rows).astype(np.int64), self._least_events)
+            self.limits = self.limits._replace(min_quality=quality, min_events=events, rates=rates)
+
+    def _lowest_rates(self, quality: float) -> Floats:
+        """By target: a rate at or below that among the known patients of any description that reaches `quality`."""
+        overall = self._rates[0]
+        return np.asarray(np.where(self._best_possible >= quality, self._rates, overall).min(axis=0))
 
 
 def _search_under(search: Search, best: _Leaderboard, depth: int, root: int) -> Codes:

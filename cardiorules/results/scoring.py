@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cardiorules.errors import InputError
 from cardiorules.results.records import to_records
+from cardiorules.review.measured import measured_notices
 from cardiorules.review.risk import with_risk
 from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.conditions import Condition
@@ -17,12 +19,13 @@ from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE, COUNTS
 from cardiorules.stats.significance import ASSUMED_CHOSEN_BEFORE, Correction, check_family_size
-from cardiorules.study.cohort import make_cohort
+from cardiorules.study.cohort import Cohort, make_cohort
 from cardiorules.study.given import resolve_rules
-from cardiorules.study.outcome import Outcome, no_outcome
-from cardiorules.study.parts import SentRule
+from cardiorules.study.leaks.screen import Leak, find_leaks, leak_in_rules_notice
+from cardiorules.study.outcome import Outcome, no_outcome, read_outcome
+from cardiorules.study.parts import OutcomeOption, SentRule
 from cardiorules.tables.mapping import ConceptChoices, map_concepts
-from cardiorules.tables.notices import without_impossible_values
+from cardiorules.tables.notices import Notice, without_impossible_values
 from cardiorules.tables.risk import choose_model, score_cohort
 from cardiorules.tables.table import Table
 
@@ -36,6 +39,7 @@ class RulesToScore:
     one_row_per: str | None
     concepts: ConceptChoices
     risk_model: str | None
+    missing: str = "keep"
 
 
 def score_counts(counts: Sequence[Mapping[str, int]], correction: Correction) -> Json:
@@ -54,6 +58,8 @@ def score_rules(table: Table, request: RulesToScore, correction: Correction) -> 
     runner = Runner()
     concepts = map_concepts(table, request.concepts)
     table, _ = without_impossible_values(table, concepts)
+    if request.missing == "absent":
+        table = table.with_gaps_as_absent()
     cohort = make_cohort(table, None, request.where, request.one_row_per)
     patients = cohort.mined
 
@@ -67,16 +73,54 @@ def score_rules(table: Table, request: RulesToScore, correction: Correction) -> 
     risk = score_cohort(table, concepts, used, model, years=10, boundaries=None)
     rule_table = with_risk(rule_table, rules, patients, risk, runner)
 
-    answer = _answer(rule_table, cohort.outcome, correction)
-    for record, counted in zip(answer["items"], rule_table.counts.n.tolist(), strict=True):
+    answer = _answer(rule_table, cohort.outcome, correction, _column_notices(rule_table, cohort))
+    assert rule_table.totals is not None
+    with_consequent = rule_table.totals[rules.classes, 1].tolist()
+    for record, counted in zip(answer["items"], with_consequent, strict=True):
         record["left_out"] = cohort.left_out | {"no_outcome": patients.size - counted}
         record["risk_model"] = risk.summary["model"]
     return answer
 
 
-def _answer(rule_table: RuleTable, outcome: Outcome, correction: Correction) -> Json:
+def _column_notices(rule_table: RuleTable, cohort: Cohort) -> list[Notice]:
+    """What a job would say of the rules' columns, for each consequent that a job could have as its outcome."""
+    table = cohort.table
+    leaks: dict[str, Leak] = {}
+    notices = []
+    for label, consequent in enumerate(rule_table.consequents):
+        outcome = _as_outcome(consequent, cohort)
+        if outcome is None:
+            continue
+        rules = rule_table.rules
+        positions = np.unique(rules.antecedents[rules.classes == label])
+        conditions = [rules.conditions[position] for position in positions[positions >= 0].tolist()]
+        used = {condition.column for condition in conditions if condition.op != "exists"} - {outcome.column}
+        names = [name for name in table.names if name in used]
+
+        with_outcome = Cohort(table, outcome)
+        for leak in find_leaks(table, outcome, with_outcome.rows, names):
+            leaks.setdefault(leak.column, leak)
+        notices += measured_notices(with_outcome, names)
+    if leaks:
+        notices.insert(0, leak_in_rules_notice(list(leaks.values())))
+    return notices
+
+
+def _as_outcome(consequent: Sequence[Condition], cohort: Cohort) -> Outcome | None:
+    """A consequent of one `=` condition as an outcome. None for any other, and where its column does not vary."""
+    if len(consequent) != 1 or consequent[0].op != "=":
+        return None
+    name, _, value = consequent[0]
+    used = (cohort.outcome.labels >= 0) & Condition.known(name).rows_in(cohort.table)
+    try:
+        return read_outcome(cohort.table, OutcomeOption(name, value), used)
+    except InputError:
+        return None
+
+
+def _answer(rule_table: RuleTable, outcome: Outcome, correction: Correction, notices: Sequence[Notice] = ()) -> Json:
     check_family_size(correction.family_size, len(rule_table))
-    warnings = []
+    warnings = list(notices)
     if correction.family_size is None:
         correction = replace(correction, family_size=len(rule_table))
         warnings.append(ASSUMED_CHOSEN_BEFORE)

@@ -18,7 +18,7 @@ def with_best_subrules(rule_table: RuleTable, cohort: Cohort, runner: Runner) ->
 
 
 def with_pooled_estimates(rule_table: RuleTable, plan: Plan, runner: Runner) -> RuleTable:
-    """For `"missing": "multiple"`: the rules with their estimates pooled over the plan's completed tables."""
+    """For `"missing": "multiple"`: the rules with their mean counts over the plan's completed tables."""
     if plan.spec.missing != "multiple":
         return rule_table
     completed = map(plan.completed, range(plan.spec.imputations))

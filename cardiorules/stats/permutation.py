@@ -1,12 +1,15 @@
 """Westfall and Young's single-step correction: how often a shuffled outcome gives any rule as good."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cardiorules.rules.bitsets import count_bits, find_cover
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet, pack_bits
+from cardiorules.rules.unknowns import Unknowns
 from cardiorules.runtime.arrays import Codes, Floats, Ints, Words, shuffled_order
 from cardiorules.runtime.compiled import inlined, kernel, popcount
 from cardiorules.runtime.runner import Runner
@@ -17,12 +20,24 @@ _SHUFFLED_WORDS = 2**20
 _LARGEST_BATCH = 256
 
 
+class _RulesWithUnknowns(NamedTuple):
+    """The rules that leave some patients out, ordered so that those with the same known patients are together."""
+
+    antecedents: Codes
+    known_columns: Codes
+    """By rule: a padded row of positions in `known_bits`."""
+    targets: Codes
+    known_bits: Words
+    """By column with gaps: the bitset of the patients in whom it is known."""
+
+
 def smallest_log_p(
     family: Conjunctions, patients: PatientSet, targets: Sequence[int], shuffles: int, seed: int, runner: Runner
 ) -> Floats:
     """For each shuffle of the patients' classes, the smallest ln p of any rule in the family.
 
-    A shuffle changes no rule's cover, so each cover is found once for a whole batch of shuffles.
+    A shuffle changes no rule's cover, so each cover is found once for a whole batch of shuffles. In every shuffle,
+    each rule is tested among its own known patients.
 
     Args:
         family: Every rule that the search could have kept, whatever the outcome.
@@ -40,7 +55,8 @@ def smallest_log_p(
     target_sizes = patients.sizes[list(targets)]
     target_of_class = np.zeros(len(patients.sizes), np.int32)
     target_of_class[list(targets)] = np.arange(len(targets))
-    target_of_rule = target_of_class[family.classes]
+    complete, with_unknowns = _split_by_unknowns(family, target_of_class, patients, runner)
+    target_of_rule = target_of_class[complete.classes]
     batch_size = int(np.clip(_SHUFFLED_WORDS // (words * len(targets)), 1, _LARGEST_BATCH))
 
     def run_batch(first: int) -> Floats:
@@ -52,9 +68,33 @@ def smallest_log_p(
             label_of_slot[occupied] = labels[order]
             for target, label in enumerate(targets):
                 outcomes[target, :, shuffle] = pack_bits(label_of_slot == label)
-        return _smallest_in_batch(family.antecedents, target_of_rule, bits, patients.everyone, outcomes, target_sizes)
+        everyone = patients.everyone
+        smallest = _smallest_in_batch(complete.antecedents, target_of_rule, bits, everyone, outcomes, target_sizes)
+        if with_unknowns is not None:
+            _lower_among_known(with_unknowns, bits, everyone, outcomes, smallest)
+        return smallest
 
     return np.concatenate(runner.map(run_batch, range(0, shuffles, batch_size)))
+
+
+def _split_by_unknowns(
+    family: Conjunctions, target_of_class: Codes, patients: PatientSet, runner: Runner
+) -> tuple[Conjunctions, _RulesWithUnknowns | None]:
+    """The rules whose columns are known in everyone, and the rest."""
+    unknowns = Unknowns.of(family.conditions, patients.table)
+    if not unknowns:
+        return family, None
+    sets = unknowns.sets_of(family.antecedents, family.classes)
+    is_complete = sets.columns[sets.of_rule, 0] < 0
+    rest = np.flatnonzero(~is_complete)
+    rest = rest[np.argsort(sets.of_rule[rest], kind="stable")]
+    with_unknowns = _RulesWithUnknowns(
+        antecedents=family.antecedents[rest],
+        known_columns=sets.columns[sets.of_rule[rest]],
+        targets=target_of_class[family.classes[rest]],
+        known_bits=patients.bitsets(unknowns.conditions, runner),
+    )
+    return family.take(np.flatnonzero(is_complete)), with_unknowns
 
 
 @kernel
@@ -97,6 +137,48 @@ def _smallest_in_batch(
                 for minimum in smallest:
                     weakest = max(weakest, minimum)
     return smallest
+
+
+@kernel
+def _lower_among_known(
+    rules: _RulesWithUnknowns, bits: Words, everyone: Words, outcomes: Words, smallest: Floats
+) -> None:
+    """Lower each shuffle's `smallest` ln p to that of any of these rules. The rest is as for `_smallest_in_batch`.
+
+    The events among a rule's known patients differ from shuffle to shuffle, so no result carries over to another.
+    Instead, a bound spares most of the exact tests: ln p >= -chi-square - ln(4 m) / 2, where m is the smaller of the
+    covered and the uncovered. It follows from Stirling's bounds on the tail's first term, and G^2 / 2 <= chi-square.
+    """
+    shuffles = outcomes.shape[2]
+    events = np.empty(shuffles, np.int64)
+    known_events = np.empty(shuffles, np.int64)
+    cover = np.empty(len(everyone), np.uint64)
+    known = np.empty(len(everyone), np.uint64)
+    for rule in range(len(rules.antecedents)):
+        target = np.uint64(rules.targets[rule])
+        has_other_known = find_cover(rules.known_columns, rule, rules.known_bits, everyone, known)
+        if has_other_known or rules.targets[rule] != rules.targets[rule - 1]:
+            _count_events(known, outcomes, target, known_events)
+        find_cover(rules.antecedents, rule, bits, everyone, cover)
+        rows = float(count_bits(known, 0, len(known)))
+        covered = float(count_bits(cover, 0, len(cover)))
+        if covered == 0 or covered == rows:
+            continue
+        _count_events(cover, outcomes, target, events)
+
+        slack = math.log(4 * min(covered, rows - covered)) / 2
+        spread = covered * (rows - covered) / rows
+        for shuffle in range(shuffles):
+            n11 = float(events[shuffle])
+            all_events = float(known_events[shuffle])
+            # Chi-square is excess^2 / (spread x events x non-events). Too few events count as no excess.
+            excess = max(n11 * rows - covered * all_events, 0.0)
+            needed_chi_square = -smallest[shuffle] - slack
+            if excess * excess <= needed_chi_square * spread * all_events * (rows - all_events):
+                continue
+            n10 = covered - n11
+            log_p = log_p_value(n11, n10, all_events - n11, rows - all_events - n10)
+            smallest[shuffle] = min(smallest[shuffle], log_p)
 
 
 @inlined

@@ -157,8 +157,8 @@ def test_one_value_stands_against_the_rest():
     frame = random_table(3, classes=4)
     (rule,) = mine(frame, Y | {"outcome": {"column": "Y", "value": "K2"}}).to_records(1)
     assert rule["consequent"] == [{"column": "y", "op": "=", "value": "k2"}]
-    assert rule["counts"]["n11"] + rule["counts"]["n01"] == (frame["y"] == "k2").sum()
-    assert sum(rule["counts"].values()) == len(frame)
+    assert rule["counts"]["n11"] + rule["counts"]["n01"] + rule["unknown"]["events"] == (frame["y"] == "k2").sum()
+    assert sum(rule["counts"].values()) + rule["unknown"]["patients"] == len(frame)
 
 
 @pytest.mark.parametrize(

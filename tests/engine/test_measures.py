@@ -73,7 +73,8 @@ def test_counts_improvement_and_boost_agree_with_arules(local):
 
     rules = [{"antecedent": side(row["antecedent"]), "consequent": side(row["consequent"])} for row in rows]
     dataset = local.upload(public_table("mushroom.csv"))
-    scored = local.post("/v1/rule-scores", {"dataset_id": dataset["id"], "rules": rules})["items"]
+    body = {"dataset_id": dataset["id"], "rules": rules, "missing": "absent"}
+    scored = local.post("/v1/rule-scores", body)["items"]
     assert [rule["counts"] for rule in scored] == [{cell: int(row[cell]) for cell in CELLS} for row in rows]
     for name in ("improvement", "boost"):
         theirs, ours = column(rows, name), np.array([rule["measures"][name] for rule in scored], float)

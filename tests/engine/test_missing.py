@@ -1,10 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 
 from cardiorules import mine
-from cardiorules.stats.pooling import rubin
 from cardiorules.tables.column import Column
 from cardiorules.tables.filling import fill
 from cardiorules.tables.gaussian import Gaussian
@@ -91,24 +89,21 @@ def test_drop_leaves_out_incomplete_rows_of_the_mined_columns():
     assert dropped.to_frame().equals(mine(complete, Y).to_frame())
 
 
-def test_rubins_rules_on_a_small_example():
-    # The estimates vary by 1 and each has variance 2, so the total is 2 + 4/3 on 2 x (1 + 3/2)^2 degrees of freedom.
-    estimate, margin, p, share = (x[0] for x in rubin(np.array([[4.0], [5.0], [6.0]]), np.full((3, 1), 2.0)))
-    error = np.sqrt(10 / 3)
-    assert (estimate, share, margin, p) == pytest.approx(
-        (5, 0.4, stats.t.isf(0.025, 12.5) * error, stats.t.sf(5 / error, 12.5))
-    )
+def test_multiple_gives_mean_counts_and_leaves_inference_to_the_observed_values(local):
+    job = Y | {"missing": "multiple", "max_conditions": 1, "cuts": {"b": [1.5]}}
+    rules = {rule["text"]: rule for rule in local.rules(local.mine(table(6000), **job))}
+    assert all(rule["filled"].keys() == {"counts", "confidence"} for rule in rules.values())
 
-
-def test_pooled_estimates_lose_information_only_where_values_are_missing(local):
-    rules = local.rules(local.mine(table(), **Y | {"missing": "multiple", "max_conditions": 1}))
-    lost = {rule["antecedent"][0]["column"]: rule["filled"]["missing_information"] for rule in rules}
-    assert lost["a"] == pytest.approx(0)
-    assert lost["b"] > 0.02
-    assert all(
-        r["filled"]["confidence_interval"][0] < r["filled"]["confidence"] < r["filled"]["confidence_interval"][1]
-        for r in rules
-    )
+    # The truth is 50% against 10%. Filling, which does not see the outcome, dilutes it.
+    rule = rules["b >= 1.5 => y = 1"]
+    counts = rule["counts"]
+    assert sum(rule["filled"]["counts"].values()) == pytest.approx(6000)
+    assert sum(counts.values()) == 6000 - rule["unknown"]["patients"] < 5000
+    assert counts["n01"] / (counts["n01"] + counts["n00"]) == pytest.approx(0.1, abs=0.015)
+    low, high = rule["intervals"]["confidence"]
+    assert rule["filled"]["confidence"] < low < 0.5 < high
+    low, high = rule["intervals"]["odds_ratio"]
+    assert low < 9 < high
 
 
 def test_selected_features_are_the_informative_ones_and_the_family_counts_all():

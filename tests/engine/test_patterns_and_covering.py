@@ -26,7 +26,7 @@ def test_the_mushroom_example():
 def test_patterns_agree_with_their_definition(kind, seed):
     frame, shared, least = (
         random_table(seed, rows=150),
-        {"min_patients": 3, "max_conditions": 3, "review": False},
+        {"min_patients": 3, "max_conditions": 3, "review": False, "missing": "absent"},
         1.5 + seed,
     )
     growth, support = {}, {}
@@ -64,7 +64,9 @@ def test_items_unrelated_to_the_class_are_dropped():
     assert (len(mine(frame, EMERGING)), len(mine(frame, EMERGING | {"item_alpha": 1}))) == (0, 4)
 
 
-@pytest.mark.parametrize("options", [{}, {"patterns": "strong", "min_growth": 3}, {"holdout": 0.3, "min_patients": 5}])
+@pytest.mark.parametrize(
+    "options", [{}, {"patterns": "strong", "min_growth": 3}, {"holdout": 0.3, "min_patients": 5}, {"missing": "absent"}]
+)
 def test_an_extended_rule_set_equals_a_run_from_scratch(options):
     frame = pl.concat(
         [

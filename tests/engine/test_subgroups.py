@@ -27,24 +27,28 @@ def test_the_top_twenty_agree_with_pysubgroup(name, depth):
     spec = SUBGROUPS | {
         "outcome": {"column": frame.columns[-1], "value": value},
         "include": "all",
+        "missing": "absent",
         "max_conditions": depth,
     }
     theirs = pl.read_csv(MATERIAL / f"reference/pysubgroup-{name}-wracc-depth{depth}.csv")
     assert qualities(mine(frame, spec)) == pytest.approx(theirs["wracc"].to_list(), abs=1e-7)
 
 
+@pytest.mark.parametrize("missing", ["keep", "absent"])
 @pytest.mark.parametrize("seed", range(18))
-def test_bounds_lose_nothing_that_a_full_search_finds(seed):
+def test_bounds_lose_nothing_that_a_full_search_finds(seed, missing):
     frame, top_k = random_table(seed, classes=2 + seed % 2), [1, 7, 50][seed % 3]
     quality, direction = ["wracc", "binomial"][seed % 2], ["up", "down", "both"][seed // 6]
     shared = {
         "outcome": {"column": "y", "value": "k1"},
         "max_conditions": 2 + seed % 4,
         "min_patients": 1 + seed,
+        "missing": missing,
         "review": False,
     }
     every = mine(frame, shared | {"algorithm": "apriori"}).to_frame()
-    signed = (every["coverage"] ** (0.5 if quality == "binomial" else 1) * every["added_value"]).to_numpy()
+    covered_share = (every["n11"] + every["n10"]) / len(frame)
+    signed = (covered_share ** (0.5 if quality == "binomial" else 1) * every["added_value"]).to_numpy()
     merits = {"up": signed, "down": -signed, "both": abs(signed)}[direction]
     ours = mine(frame, SUBGROUPS | shared | {"top_k": top_k, "quality": quality, "direction": direction})
     assert qualities(ours) == pytest.approx(sorted(merits[merits > 1e-12], reverse=True)[:top_k])

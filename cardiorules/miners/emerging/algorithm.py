@@ -1,4 +1,7 @@
-"""Emerging patterns: those much commoner in one class than in the others, and more so than any part of them."""
+"""Emerging patterns: those much commoner in one class than in the others, and more so than any part of them.
+
+Every comparison is among the patients in whom all of the pattern's columns are known.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,12 +16,15 @@ from cardiorules.errors import InputError
 from cardiorules.miners.emerging.extension import continuing, with_earlier_patterns
 from cardiorules.miners.family import blind_family
 from cardiorules.miners.search.limits import FIRST_TO_QUALIFY, IMPROVING
+from cardiorules.miners.search.rates import possible_rates
 from cardiorules.miners.search.run import Search, limits_of
 from cardiorules.miners.search.space import Space
 from cardiorules.rules.candidates import search_space
 from cardiorules.rules.conditions import Condition
+from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.subrules import LONGEST_COMPARED, best_subrule_confidence
 from cardiorules.rules.table import RuleTable
+from cardiorules.runtime.arrays import Floats, Ints, Words
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE, COUNTS
 from cardiorules.stats.measures import MEASURES
@@ -127,17 +133,19 @@ class Emerging(Algorithm):
 
     def _new_conditions(self, plan: Plan, runner: Runner) -> list[Condition]:
         """The conditions on new columns whose chi-square against the classes is significant at `item_alpha`."""
-        conditions = Space.of(plan, runner, _new_columns(plan, plan.predictors)).conditions
-        patients = plan.searched.mined
-        present = patients.sizes > 0
-        sizes = patients.sizes[present]
-        ones = np.bitwise_count(patients.bitsets(conditions, runner))
-        by_class = np.add.reduceat(ones, patients.offsets[:-1][present], axis=1, dtype=np.int64)
+        space = Space.of(plan, runner, _new_columns(plan, plan.predictors))
+        conditions = space.conditions
+        patients = space.patients
+        by_class = _by_class(patients.bitsets(conditions, runner), patients)
+        # The last row is for the columns without gaps, -1.
+        known_bits = np.vstack([patients.bitsets(space.unknowns.conditions, runner), patients.everyone])
+        sizes = _by_class(known_bits, patients)[space.unknowns.column_of[:-1]]
 
-        overall = by_class.sum(axis=1, keepdims=True) / patients.size
+        overall = by_class.sum(axis=1, keepdims=True) / np.maximum(sizes.sum(axis=1, keepdims=True), 1)
         variances = np.maximum(overall * (1 - overall) * sizes, 1e-300)
         chi_square = ((by_class - overall * sizes) ** 2 / variances).sum(axis=1)
-        is_related = chdtrc(len(sizes) - 1, chi_square) <= self.item_alpha
+        degrees_of_freedom = np.maximum(np.count_nonzero(sizes, axis=1) - 1, 1)
+        is_related = chdtrc(degrees_of_freedom, chi_square) <= self.item_alpha
         is_frequent = by_class.sum(axis=1) >= plan.floor
         return [conditions[position] for position in np.flatnonzero(is_related & is_frequent).tolist()]
 
@@ -148,11 +156,10 @@ class Emerging(Algorithm):
         growth = np.inf if self.patterns == "jumping" else self.min_growth
 
         limits = limits_of(plan)
-        sizes = patients.sizes[limits.targets]
-        needed_confidence = (1 - 1e-12) / (1 + (patients.size - sizes) / (sizes * growth))
-        only_minimal = is_strong and not plan.spec.min_confidence
+        lowest_rates = possible_rates(search.space, limits, runner).rates.min(axis=0)
+        only_minimal = is_strong and not plan.spec.min_confidence and not search.space.unknowns
         limits = limits._replace(
-            min_confidence=np.maximum(limits.min_confidence, needed_confidence),
+            min_confidence=np.maximum(limits.min_confidence, _confidence_at(growth, lowest_rates)),
             mode=FIRST_TO_QUALIFY if only_minimal else IMPROVING,
         )
         rules, counts = search.everything(limits)
@@ -166,10 +173,21 @@ class Emerging(Algorithm):
         best_part = best_subrule_confidence(rules, counts, patients, runner.quiet())
         beats_its_parts = counts.n11 / counts.covered > best_part
         if is_strong:
-            beats_its_parts &= best_part < needed_confidence[np.searchsorted(limits.targets, rules.classes)]
+            beats_its_parts &= best_part < _confidence_at(growth, counts.events / counts.n)
         patterns = RuleTable(rules, plan.cohort.outcome.consequents)
         patterns = patterns.adding({COUNTS: counts.cells, BEST_SUBRULE_CONFIDENCE: best_part})
         return patterns.take(np.flatnonzero(beats_its_parts))
+
+
+def _by_class(bits: Words, patients: PatientSet) -> Ints:
+    """How many patients each bitset holds of each class that has any."""
+    starts = patients.offsets[:-1][patients.sizes > 0]
+    return np.add.reduceat(np.bitwise_count(bits), starts, axis=1, dtype=np.int64)
+
+
+def _confidence_at(growth: float, rates: Floats) -> Floats:
+    """A hair less than the confidence at which a pattern has this growth rate, where its class has each rate."""
+    return (1 - 1e-12) * rates / (rates + (1 - rates) / growth)
 
 
 def _new_columns(plan: Plan, names: Sequence[str]) -> list[str]:

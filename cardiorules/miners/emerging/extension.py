@@ -17,7 +17,7 @@ from cardiorules.tables.table import Table
 
 _SHARED_SEARCH_OPTIONS = (
     *("outcome", "where", "one_row_per", "concepts", "binning", "hierarchy", "classifier"),
-    *("min_support", "min_confidence", "min_patients", "max_conditions", "holdout", "seed"),
+    *("min_support", "min_confidence", "min_patients", "max_conditions", "holdout", "seed", "missing"),
 )
 """Beside the algorithm's own, the options that decide which patterns the old columns gave."""
 
@@ -46,8 +46,11 @@ def _check_same_rows(earlier: EarlierJob, spec: Spec, table: Table) -> None:
     if earlier.streaming is None:
         raise InputError("extends", "Only an `emerging` job can extend, and only a rule set that `emerging` made.")
     for job in (earlier.spec, spec):
-        if job.missing != "keep" or job.select_features:
-            message = "With `missing` or `select_features`, new columns change the old patterns. Run afresh."
+        if job.missing not in ("keep", "absent") or job.select_features:
+            message = (
+                "With `select_features`, or a `missing` other than `keep` or `absent`, new columns change the old "
+                "patterns. Run afresh."
+            )
             raise InputError("extends", message)
     old_columns = list(earlier.table_columns)
     has_old_columns = table.position.keys() >= set(old_columns)

@@ -10,9 +10,15 @@ from cardiorules.runtime.arrays import Floats, Ints
 ALL = 0
 """The mode that keeps every rule that meets the thresholds."""
 IMPROVING = 1
-"""The mode that keeps a rule only if it is more confident than each shorter rule on the search's path to it."""
+"""The mode that keeps a rule only if it is more confident than each shorter rule on the search's path to it.
+
+Only shorter rules with the same known patients count, since the confidence of another may differ among those.
+"""
 FIRST_TO_QUALIFY = 2
-"""The mode that is like IMPROVING, and also keeps no extension of a rule that it has kept."""
+"""The mode that is like IMPROVING, and also keeps no extension of a rule that it has kept.
+
+It suits no space with unknown patients, where a rule that qualifies may no longer do so among those of its extension.
+"""
 
 
 class Limits(NamedTuple):
@@ -33,7 +39,7 @@ class Limits(NamedTuple):
     min_quality: float
     """The lowest quality of a subgroup, which is (events - covered x rate) / rows. At 0, quality is not checked."""
     rates: Floats
-    """For the quality: the share of all patients who are of each target class."""
+    """For the quality: for each target, the lowest share that it can have among a rule's known patients."""
     rows: int
     """For the quality: the number of patients."""
     by_root: bool

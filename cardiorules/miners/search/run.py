@@ -147,7 +147,10 @@ class Search:
         space = self.space
         order = self._order[root:]
         offsets = space.patients.offsets
-        return search_under(order, self._bits, offsets, space.spans, space.costs, limits, max_rules, self._work_left)
+        gap_columns = space.unknowns.column_of
+        return search_under(
+            order, self._bits, offsets, space.spans, space.costs, gap_columns, limits, max_rules, self._work_left
+        )
 
     def _walk_baskets(self, baskets: Baskets, root: int, limits: Limits, max_rules: int) -> tuple[Codes, int]:
         """Walk under a root on bitsets made for it alone. The walk knows an item by its position in `members`."""
@@ -155,7 +158,8 @@ class Search:
         order = np.argsort(self._ranks[members]).astype(np.int32)
         spans = self.space.spans[members]
         costs = self.space.costs[members]
-        rules, work = search_under(order, bits, offsets, spans, costs, limits, max_rules, self._work_left)
+        gap_columns = self.space.unknowns.column_of[members]
+        rules, work = search_under(order, bits, offsets, spans, costs, gap_columns, limits, max_rules, self._work_left)
         _renumber(rules, members)
         return rules, work
 

@@ -45,6 +45,8 @@ COVERED = 2
 HEAD = 3
 """The first column of the antecedent, which is ascending positions of conditions, padded with -1."""
 
+_NO_BAR = -1.0
+"""A confidence that every rule exceeds."""
 _UNBEATABLE = 1.0
 """A confidence that no rule can exceed. As the bar of a path, it ends the search below for that target."""
 
@@ -56,6 +58,7 @@ def search_under(
     offsets: Ints,
     spans: Ints,
     costs: Ints,
+    gap_columns: Codes,
     limits: Limits,
     max_rules: int,
     max_work: int,
@@ -68,6 +71,7 @@ def search_under(
         offsets: The word at which each class starts, and then the number of words.
         spans: The span of each condition. Conditions whose spans overlap cannot stand together.
         costs: What each condition counts for against `max_conditions`.
+        gap_columns: For each condition, a number for its column if that has unknown patients, and otherwise -1.
         limits: What a rule must reach.
         max_rules: The walk stops once it has found more rules than this.
         max_work: The walk stops once it has done more work than this.
@@ -94,7 +98,7 @@ def search_under(
 
     path = np.empty(depth, np.int32)
     lengths = np.zeros(depth + 1, np.int64)  # The cost of the path above each level.
-    bars = np.full((depth + 1, targets), -1.0)  # By level and target, the confidence that a rule must exceed.
+    bars = np.full((depth + 1, targets), _NO_BAR)  # By level and target, the confidence that a rule must exceed.
 
     fill_first_level(levels, order, bits, offsets, buffers[0])
     sizes[0] = width
@@ -123,7 +127,8 @@ def search_under(
         # Step 1: judge the path.
         if rule_count + targets > len(rules):
             rules = _resized(rules, rule_count, 2 * len(rules) + targets, rules.shape[1])
-        added, promising = _judge_path(path, counts, level, entry, limits, bars, rules, rule_count)
+        fewer_known = limits.mode != ALL and _adds_unknowns(path, level, gap_columns)
+        added, promising = _judge_path(path, counts, level, entry, limits, bars, fewer_known, rules, rule_count)
         if added:
             rule_count += added
             deepest = max(deepest, level)
@@ -152,12 +157,32 @@ def search_under(
 
 
 @inlined
+def _adds_unknowns(path: Codes, level: int, gap_columns: Codes) -> bool:
+    """Whether the path's condition at this level is its first on some column with unknown patients."""
+    column = gap_columns[path[level]]
+    is_first = column >= 0
+    for above in range(level):
+        is_first &= gap_columns[path[above]] != column
+    return bool(is_first)
+
+
+@inlined
 def _judge_path(
-    path: Codes, counts: Ints, level: int, entry: int, limits: Limits, bars: Floats, rules: Codes, rule_count: int
+    path: Codes,
+    counts: Ints,
+    level: int,
+    entry: int,
+    limits: Limits,
+    bars: Floats,
+    fewer_known: bool,
+    rules: Codes,
+    rule_count: int,
 ) -> tuple[int, bool]:
     """Judge the path, which ends at this entry, as a rule for each target.
 
     Those that are wanted are written to `rules` from row `rule_count` on, and the bars of the level below are set.
+    If the path has `fewer_known` patients than the one above, the bar set there no longer applies. An unbeatable one
+    does: a rule whose patients are all events, or none, is the same among any part of them.
 
     Returns:
         The number of rules written, and whether an extension of the path could still be wanted.
@@ -169,6 +194,8 @@ def _judge_path(
         label = limits.targets[target]
         events = counts[level, entry, label]
         bar = bars[level, target]
+        if fewer_known and bar < _UNBEATABLE:
+            bar = _NO_BAR
         # A correctly rounded quotient equals the threshold exactly when the fractions are equal.
         confidence = events / covered
         enough_events = events >= limits.min_events[target]

@@ -62,7 +62,9 @@ def score_given_rules(body: dict[str, Any]) -> Response:
     table = datasets.load_table(store(), find_record(schema.datasets, body["dataset_id"], "dataset_id"))
     links = body.get("links", ())
     table = table.extended(body["hierarchy"], link_tables(table, links, linked_tables(links)))
-    request = RulesToScore(body["rules"], body["where"], body["one_row_per"], body["concepts"], body["risk_model"])
+    request = RulesToScore(
+        body["rules"], body["where"], body["one_row_per"], body["concepts"], body["risk_model"], body["missing"]
+    )
     return answer(score_rules(table, request, correction))
 
 

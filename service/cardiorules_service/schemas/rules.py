@@ -98,6 +98,11 @@ class RuleScoreRequestSchema(Schema):
     hierarchy = _JOB_OPTIONS["hierarchy"]
     links = _JOB_OPTIONS["links"]
     risk_model = fields.String(load_default=None, validate=validate.OneOf(MODELS))
+    missing = fields.String(
+        load_default="keep",
+        validate=validate.OneOf(["keep", "absent"]),
+        **about("With `keep`, a rule is counted where its columns are known. With `absent`, a gap means no."),
+    )
 
     @validates_schema
     def _one_form(self, body: dict[str, Any], **_: Any) -> None:

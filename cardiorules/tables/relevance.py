@@ -57,11 +57,11 @@ def information_gain(cells: Ints, rows: int) -> float:
         cells: The column's `crosstab`.
         rows: The number of all rows. As in C4.5, those with a missing value count but gain nothing.
     """
-    gained = _total_entropy(cells.sum(axis=0, keepdims=True)) - _total_entropy(cells)
+    gained = total_entropy(cells.sum(axis=0, keepdims=True)) - total_entropy(cells)
     return gained / math.log(2) / rows
 
 
-def _total_entropy(cells: Ints) -> float:
+def total_entropy(cells: Ints) -> float:
     """The entropy of the class within each row of a crosstab, in nats, summed over its patients."""
     return float(entr(cells).sum() - entr(cells.sum(axis=1)).sum())
 
@@ -89,10 +89,10 @@ def giveaway_notices(columns: Iterable[Column], rows: Ints, labels: Codes, class
 
 
 def _explains_most(cells: Ints) -> bool:
-    before = _total_entropy(cells.sum(axis=0, keepdims=True))
+    before = total_entropy(cells.sum(axis=0, keepdims=True))
     # A generous allowance for what so many levels would explain by chance.
     by_chance = 2 * np.count_nonzero(cells)
-    return bool(before - _total_entropy(cells) - by_chance > 0.6 * before)
+    return bool(before - total_entropy(cells) - by_chance > 0.6 * before)
 
 
 def _implies_a_class(cells: Ints) -> bool:

@@ -281,6 +281,10 @@ def test_every_public_table_uploads_and_mines(local):
         assert local.mine(dataset, outcome=outcome, **spec)["funnel"]["tested"] > 0, path.name
 
 
+def giveaways(ruleset):
+    return {notice["column"] for notice in ruleset["warnings"] if notice["code"] == "gives-outcome-away"}
+
+
 @needs_material
 def test_repeated_patients_are_refused_and_giveaway_columns_named(local):
     dataset = local.upload((MATERIAL / "data/frmgham2.csv").read_bytes())
@@ -292,9 +296,13 @@ def test_repeated_patients_are_refused_and_giveaway_columns_named(local):
     for remedy in ({"where": [condition("PERIOD", "=", 1)]}, {"one_row_per": "randid"}):
         ruleset = local.mine(dataset, **spec, **remedy)
         assert ruleset["cohort"]["mined"] == 4434
-        giveaways = {notice["column"] for notice in ruleset["warnings"] if notice["code"] == "gives-outcome-away"}
-        assert giveaways >= {"MI_FCHD", "ANGINA", "HOSPMI", "TIMECHD"}
-        assert not giveaways & {"AGE", "SYSBP", "SEX", "TOTCHOL", "DIABETES"}
+        set_aside = {leak["column"] for leak in ruleset["set_aside"]}
+        assert set_aside >= {"MI_FCHD", "ANGINA", "HOSPMI", "TIMECHD"}
+        assert not (set_aside | giveaways(ruleset)) & {"AGE", "SYSBP", "SEX", "TOTCHOL", "DIABETES"}
+    insisting = local.mine(
+        dataset, **spec, one_row_per="RANDID", include=["*", "MI_FCHD", "ANGINA", "HOSPMI", "TIMECHD"]
+    )
+    assert giveaways(insisting) >= {"MI_FCHD", "ANGINA", "HOSPMI", "TIMECHD"}
 
 
 def test_dates_saved_as_day_numbers_are_not_mined():
@@ -320,5 +328,5 @@ def test_an_impossible_value_meets_no_condition(local):
     assert recounted["items"][0]["counts"] == rule["counts"]
     assert cardiorules.mine(frame, job | {"include": "all"}).summary["funnel"]["significant"]
     earlier = cardiorules.mine(frame, job | {"algorithm": "emerging"})
-    wider = frame.with_columns(copy="chd")
+    wider = frame.with_columns(marker=(pl.col("chd") == 1) | (pl.int_range(400) % 9 == 0))
     assert len(cardiorules.mine(wider, job | {"algorithm": "emerging"}, extends=earlier)) > len(earlier)

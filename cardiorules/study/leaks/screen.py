@@ -1,12 +1,48 @@
-"""Which columns a job sets aside."""
+"""Which columns a job sets aside, and how it says so.
 
-from collections.abc import Sequence
+Names tell follow-up times and other outcomes (`names.py`). Values tell what restates or follows from an outcome
+(`by_values.py`). The two together tell the events that have a time of their own (`follow_up.py`).
+"""
+
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from cardiorules.runtime.arrays import Ints
+import numpy as np
+
+from cardiorules.errors import InputError, listed
+from cardiorules.runtime.arrays import Flags, Ints
+from cardiorules.study.leaks.by_values import Pattern, find_patterns
+from cardiorules.study.leaks.follow_up import find_dated_flags, find_times, flag_values
+from cardiorules.study.leaks.names import Kind, meaning_of
+from cardiorules.study.leaks.sample import Sample, draw_sample
 from cardiorules.study.outcome import Outcome
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.table import Table
+
+_SCREENED_ROWS = 5000
+_CONFIRMING_ROWS = 200_000
+_MOST_OTHER_OUTCOMES = 16
+_MOST_CELLS_AGAINST_OTHERS = 5_000_000
+_MOST_LISTED = 10
+
+_FOLLOW_UP_TIME = "is a follow-up time"
+_OTHER_OUTCOME = "is another outcome"
+_FOLLOWS_ANOTHER = "follows from another outcome"
+_BY_NAME = {
+    Kind.STAY: "is a length of stay",
+    Kind.OUTCOME: _OTHER_OUTCOME,
+    Kind.LATER: "is recorded during follow-up",
+    # Such a name on a flag or on categories: `survived`, `followup_group`.
+    Kind.FOLLOW_UP_TIME: "is recorded during follow-up",
+}
+_BY_PATTERN = {
+    Pattern.RESTATES: "restates the outcome",
+    Pattern.KNOWN_IN_ONE_CLASS: "is recorded only with the outcome, or only without it",
+    Pattern.CENSORED: _FOLLOW_UP_TIME,
+    Pattern.IMPLIES: "has a value that always goes with the outcome",
+    Pattern.NESTED: "is part of the outcome, or includes it",
+}
 
 
 @dataclass(frozen=True)
@@ -20,14 +56,106 @@ class Leak:
 
 def find_leaks(table: Table, outcome: Outcome, rows: Ints, names: Sequence[str]) -> list[Leak]:
     """The leaks among the columns `names`, in the table's order, judged on these table `rows`."""
-    return []
+    if outcome.column is None or not len(rows):
+        return []
+    suspects = {name for name in names if name != outcome.column}
+    # The outcome and the excluded columns are evidence too: `TIMESTRK` tells what `STROKE` is.
+    evidence = [name for name in table.names if name in suspects or meaning_of(name).kind is not Kind.PLAIN]
+    evidence = [name for name in dict.fromkeys([outcome.column, *evidence]) if _has_one_value_a_row(table, name)]
+    others = evidence[1:]
+
+    sample = draw_sample(table, outcome, rows, _SCREENED_ROWS)
+    patterns = dict(find_patterns(sample, others))
+    if patterns and len(sample.rows) < len(rows):
+        # Thinning the common class hides exceptions, so a pattern must hold in many more rows.
+        patterns = dict(find_patterns(draw_sample(table, outcome, rows, _CONFIRMING_ROWS), patterns))
+    censored = [name for name, pattern in patterns.items() if pattern is Pattern.CENSORED]
+    times = find_times(sample, evidence, censored)
+
+    # Where several reasons hold, the later one is given.
+    reasons = {name: _BY_PATTERN[pattern] for name, pattern in patterns.items()}
+    reasons |= dict.fromkeys(find_dated_flags(sample, evidence, times), _OTHER_OUTCOME)
+    reasons |= _by_name(sample, others)
+    reasons |= {name: _FOLLOW_UP_TIME for name in times if meaning_of(name).kind is not Kind.STAY}
+    other_outcomes = [name for name in others if reasons.get(name) == _OTHER_OUTCOME]
+    remaining = [name for name in others if name in suspects and name not in reasons]
+    reasons |= dict.fromkeys(_following_from(other_outcomes, sample, remaining), _FOLLOWS_ANOTHER)
+    return [Leak(name, reasons[name]) for name in others if name in suspects and name in reasons]
+
+
+def _has_one_value_a_row(table: Table, name: str) -> bool:
+    """Whether a column can be screened. Baskets cannot, nor can one that was excluded for its unusable type."""
+    try:
+        return not table.is_items(name)
+    except InputError:
+        return False
+
+
+def _by_name(sample: Sample, names: Iterable[str]) -> dict[str, str]:
+    """The reason for each of the columns whose name is reason enough."""
+    kinds = {name: meaning_of(name).kind for name in names}
+    return {name: _BY_NAME[kind] for name, kind in kinds.items() if kind in _BY_NAME and not _is_forecast(sample, name)}
+
+
+def _is_forecast(sample: Sample, name: str) -> bool:
+    """Whether a column holds probabilities, as one does that is named `mortality` and comes from a risk score."""
+    column = sample.column(name)
+    values = column.values[column.known]
+    return column.levels is None and len(np.unique(values)) > 10 and values.min() >= 0 and values.max() <= 1
+
+
+def _following_from(outcomes: Sequence[str], sample: Sample, names: Sequence[str]) -> list[str]:
+    """The columns among `names` that restate one of the other `outcomes`, are part of it, or exist only with it."""
+    cells = max(len(names) * (len(sample.rows) + 1000), 1)
+    affordable = min(_MOST_CELLS_AGAINST_OTHERS // cells, _MOST_OTHER_OUTCOMES)
+    names = [name for name in names if meaning_of(name).kind is not Kind.BASELINE]
+    following = []
+    for outcome in outcomes[:affordable]:
+        is_set = flag_values(sample.column(outcome))
+        if is_set is None:
+            continue
+        for name, pattern in find_patterns(sample.with_flag_as_outcome(outcome, is_set), names):
+            # A flag that includes another outcome may be its precondition, as `chf` is of `chf_readmission`.
+            is_part = pattern is Pattern.NESTED and _is_rarer(flag_values(sample.column(name)), is_set)
+            if is_part or pattern in (Pattern.RESTATES, Pattern.KNOWN_IN_ONE_CLASS):
+                following.append(name)
+    return following
+
+
+def _is_rarer(flag: Flags | None, other: Flags) -> bool:
+    return flag is not None and bool(flag.sum() < other.sum())
 
 
 def set_aside_notice(leaks: Sequence[Leak]) -> Notice:
     """The one line that tells which columns were set aside, why, and how to bring one back."""
-    return Notice("set-aside", "")
+    remedy = json.dumps(["*", leaks[0].column], ensure_ascii=False)
+    message = (
+        f"Set aside as not known beforehand: {_by_reason(leaks)}. "
+        f'To mine one all the same, name it: `"include": {remedy}`.'
+    )
+    return Notice("set-aside", message, _only_column(leaks))
 
 
 def leak_in_rules_notice(leaks: Sequence[Leak]) -> Notice:
     """The one line that warns of leaks in the caller's own rules, which are tested all the same."""
-    return Notice("leak-in-rules", "")
+    message = (
+        f"The rules use what does not seem to be known beforehand: {_by_reason(leaks)}. "
+        "They were tested as given, but such a rule can be true and predict nothing."
+    )
+    return Notice("leak-in-rules", message, _only_column(leaks))
+
+
+def _by_reason(leaks: Sequence[Leak]) -> str:
+    """The leaks' columns, grouped by their reason. Of a large group only the first are named."""
+    groups: dict[str, list[str]] = {}
+    for leak in leaks:
+        groups.setdefault(leak.reason, []).append(leak.column)
+    phrases = []
+    for reason, columns in groups.items():
+        subject = listed(columns, _MOST_LISTED)
+        phrases.append(f"{subject} {reason}" if len(columns) == 1 else f"each of {subject} {reason}")
+    return "; ".join(phrases)
+
+
+def _only_column(leaks: Sequence[Leak]) -> str | None:
+    return leaks[0].column if len(leaks) == 1 else None

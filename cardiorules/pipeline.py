@@ -84,7 +84,7 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
     return RuleSet(
         summary=summarise(plan, judged, risk, recalibration, measure_tree, accuracy, control),
         rule_table=best_first(measure_tree.rule_table, judged.ranked),
-        vocabulary=vocabulary_of(plan, mined.rules, mined.tree, classifier),
+        vocabulary=vocabulary_of(plan, rule_table.rules, mined.tree, classifier),
         tree=mined.tree,
         measure_tree=measure_tree.view,
         itemsets=mined.itemsets,

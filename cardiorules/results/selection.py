@@ -12,7 +12,7 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
 from cardiorules.runtime.arrays import Flags, Floats, Ints
 from cardiorules.runtime.values import Value, loose_key
-from cardiorules.stats.columns import KEPT_BY_MEASURE_TREE, RULE_COLUMNS, STAGE
+from cardiorules.stats.columns import FINDING_RANK, KEPT_BY_MEASURE_TREE, RULE_COLUMNS, STAGE
 from cardiorules.stats.measures import BY_ANY_NAME, MEASURES, Measure, find_measure
 from cardiorules.stats.significance import Ranked
 
@@ -40,10 +40,15 @@ def sortable_names() -> list[str]:
 
 
 def best_first(rule_table: RuleTable, ranked: Ranked) -> RuleTable:
-    """The order in which rules are stored: by stage, then p-value, then length, then order of discovery."""
+    """The order in which rules are stored: by stage, then p-value or a finding's rank, then length, then discovery."""
     # The four keys are packed into one integer, which sorts fastest.
     keys = (SHORTLIST - rule_table[STAGE]).astype(np.int64) << 60
-    keys |= ranked.rank << 34
+    rank = ranked.rank
+    if FINDING_RANK in rule_table:
+        is_finding = rule_table[STAGE] == SHORTLIST
+        rank = rank.copy()
+        rank[is_finding] = rule_table[FINDING_RANK][is_finding]
+    keys |= rank << 34
     keys |= np.minimum(rule_table.rules.lengths, 255) << 26
     keys |= np.arange(len(rule_table))
     keys.sort()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cardiorules.review.shortlist import MOST_A_CLASS, widens
+from cardiorules.review.covering import MOST_A_CLASS, widens
 from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.conditions import Condition, all_hold
 from cardiorules.rules.covers import Conjunctions

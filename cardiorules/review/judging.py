@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from cardiorules.review.stages import Funnel, funnel_of, promote
+from cardiorules.review.findings.rules import mark_findings, with_findings
+from cardiorules.review.findings.shortlist import make_shortlist
+from cardiorules.review.stages import Funnel, funnel_of, with_covering_shortlist, with_productive
 from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.covers import Covers
 from cardiorules.rules.table import RuleTable
@@ -20,6 +22,7 @@ class Judged:
     """A job's rules, each with the stage that it reached."""
 
     mined: MinedRules
+    """What the algorithm found. The table may also have findings that it did not."""
     covers: Covers
     """The fastest way to count the rules on observed values."""
     rule_table: RuleTable
@@ -37,18 +40,28 @@ class NegativeControl(TypedDict):
 def find_and_judge(plan: Plan, runner: Runner) -> Judged:
     """Run the plan's search on the runner's threads, and take its rules through the stages."""
     spec = plan.spec
-    runner.step("mining", until=0.5)
+    runner.step("mining", until=0.4)
     mined = spec.algorithm.find(plan, runner)
 
-    runner.step("testing", until=0.6)
-    rule_table, covers = _counted(mined, plan, runner.quiet())
-    correction = _correction(mined, plan, runner)
+    can_be_tested = mined.family_size is not None or plan.cohort.holdout > 0
+    has_findings = spec.review and spec.outcome is not None and can_be_tested
+
+    runner.step("choosing findings", until=0.6)
+    shortlist = make_shortlist(plan, mined, runner.quiet()) if has_findings else []
+    with_added, positions = with_findings(mined, shortlist, plan, runner.quiet())
+
+    runner.step("testing", until=0.65)
+    rule_table, covers = _counted(with_added, plan, runner.quiet())
+    correction = _correction(with_added, plan, runner)
     rule_table, ranked = with_significance(rule_table, plan.cohort.outcome, correction, runner)
 
     runner.step("reviewing", until=0.7)
     if spec.review:
-        rule_table = promote(rule_table, plan.cohort, correction, runner.quiet())
-    funnel = funnel_of(rule_table, tested=correction.family_size is not None, reviewed=spec.review)
+        rule_table = with_productive(rule_table, plan.cohort, correction, runner.quiet())
+        rule_table = mark_findings(rule_table, shortlist, positions, correction)
+    if spec.review and spec.outcome is None:
+        rule_table = with_covering_shortlist(rule_table, plan.cohort, correction, runner.quiet())
+    funnel = funnel_of(rule_table, tested=can_be_tested, reviewed=spec.review)
     return Judged(mined, covers, rule_table, ranked, correction, funnel)
 
 
@@ -89,7 +102,7 @@ def negative_control(plan: Plan, runner: Runner) -> NegativeControl | None:
         return None
     funnels = []
     for number in range(shuffles):
-        shuffled = replace(plan, cohort=plan.cohort.shuffled(number), earlier=None)
+        shuffled = replace(plan.changing(resamples=0), cohort=plan.cohort.shuffled(number), earlier=None)
         funnels.append(find_and_judge(shuffled, runner.quiet()).funnel)
         runner.advance((number + 1) / shuffles)
     with_findings = sum(bool(funnel["significant"]) for funnel in funnels)

@@ -5,8 +5,8 @@ from typing import TypedDict
 
 import numpy as np
 
+from cardiorules.review.covering import covering_shortlist
 from cardiorules.review.productive import representatives
-from cardiorules.review.shortlist import shortlist
 from cardiorules.rules.subrules import SubruleCounter
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, RuleTable
 from cardiorules.runtime.runner import Runner
@@ -38,8 +38,13 @@ def funnel_of(rule_table: RuleTable, tested: bool, reviewed: bool) -> Funnel:
     )
 
 
-def promote(rule_table: RuleTable, cohort: Cohort, correction: Correction, runner: Runner) -> RuleTable:
-    """Give the significant rules of a tested table their final stage."""
+def log_productive_p(correction: Correction, significant: int) -> float:
+    """The ln p at which a rule beats a shorter one, where that many `significant` rules are each tested so."""
+    return math.log(correction.alpha / (1 if correction.method == "none" else max(significant, 1)))
+
+
+def with_productive(rule_table: RuleTable, cohort: Cohort, correction: Correction, runner: Runner) -> RuleTable:
+    """Move on those significant rules of a tested table in which every condition earns its place."""
     stage = rule_table[STAGE].copy()
     significant = np.flatnonzero(stage == SIGNIFICANT)
     rules = rule_table.rules.take(significant)
@@ -52,10 +57,17 @@ def promote(rule_table: RuleTable, cohort: Cohort, correction: Correction, runne
     p_productive = np.full(len(rule_table), np.nan)
     p_productive[significant] = np.exp(log_p)
 
-    productive = np.flatnonzero(log_p <= math.log(correction.alpha))
+    # A lone condition has been tested against all patients already, by the stricter test of significance.
+    productive = np.flatnonzero((log_p <= log_productive_p(correction, len(significant))) | (rules.lengths == 1))
     productive = productive[representatives(rules.take(productive), counts.take(productive), cohort, runner)]
     stage[significant[productive]] = PRODUCTIVE
-
-    listed = productive[shortlist(rules.take(productive), cohort, correction.log_critical_p, runner)]
-    stage[significant[listed]] = SHORTLIST
     return rule_table.adding({STAGE: stage, P_PRODUCTIVE: p_productive})
+
+
+def with_covering_shortlist(rule_table: RuleTable, cohort: Cohort, correction: Correction, runner: Runner) -> RuleTable:
+    """For a job without an outcome: move on the productive rules that cover distinct patients."""
+    stage = rule_table[STAGE].copy()
+    productive = np.flatnonzero(stage == PRODUCTIVE)
+    rules = rule_table.rules.take(productive)
+    stage[productive[covering_shortlist(rules, cohort, correction.log_critical_p, runner)]] = SHORTLIST
+    return rule_table.adding({STAGE: stage})

@@ -4,9 +4,12 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -111,3 +114,14 @@ def _usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """A block in which matrix products use one thread each. For many small ones, more threads only get in the way."""
+    limit: AbstractContextManager[object] = _native_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -9,9 +9,11 @@ import numpy as np
 from cardiorules.rules.column import RuleColumn, Section, Values
 from cardiorules.rules.table import STAGES, TESTED, RuleTable
 from cardiorules.runtime.arrays import Array
-from cardiorules.stats.intervals import wilson
+from cardiorules.stats.intervals import intervals, wilson
 from cardiorules.stats.measures import MEASURES
 from cardiorules.stats.significance import chi_square_p
+
+FINDING_KINDS = ("factor", "trend", "combination", "profile")
 
 RULE_COLUMNS: dict[str, RuleColumn] = {}
 
@@ -41,6 +43,31 @@ def _unknown_events(rule_table: RuleTable) -> Array | None:
 def _holdout_confidence(rule_table: RuleTable) -> Array | None:
     counts = rule_table.holdout_counts
     return MEASURES["confidence"].of(counts) if counts else None
+
+
+def _holdout_odds_ratio(rule_table: RuleTable) -> Array | None:
+    counts = rule_table.holdout_counts
+    return MEASURES["odds_ratio"].of(counts) if counts else None
+
+
+def _holdout_odds_ratio_interval(rule_table: RuleTable) -> Values | None:
+    counts = rule_table.holdout_counts
+    return intervals(counts)["odds_ratio"] if counts else None
+
+
+def _declare_measure_of(effect: str) -> None:
+    """Name the measure in the object at the place `effect`."""
+    declare(
+        RuleColumn(
+            f"{effect}.measure",
+            f"{effect}.measure",
+            kind="label",
+            derive=lambda rule_table: np.zeros(len(rule_table), np.int8),
+            labels=lambda _: ["odds_ratio"],
+            nullable=False,
+            exported=False,
+        )
+    )
 
 
 def _holdout_interval(rule_table: RuleTable) -> Values | None:
@@ -89,7 +116,8 @@ P_ADJUSTED = declare(
         direction="lower",
     )
 )
-declare(RuleColumn("significant", "significance.significant", kind="flag", derive=_is_significant))
+# It is stored only where a finding has failed on the held-out rows and so does not follow from the stage.
+IS_SIGNIFICANT = declare(RuleColumn("significant", "significance.significant", kind="flag", derive=_is_significant))
 STAGE = declare(RuleColumn("stage", "stage", kind="label", labels=lambda _: STAGES))
 
 # What single algorithms report.
@@ -156,6 +184,22 @@ declare(
 )
 declare(RuleColumn("holdout_interval", "holdout.interval", kind="interval", derive=_holdout_interval, exported=False))
 
+_declare_measure_of("holdout.effect")
+declare(
+    RuleColumn(
+        "holdout_odds_ratio",
+        "holdout.effect.value",
+        "null where it is infinite or undefined.",
+        direction="higher",
+        derive=_holdout_odds_ratio,
+    )
+)
+declare(
+    RuleColumn(
+        "holdout_odds_ratio_interval", "holdout.effect.interval", kind="interval", derive=_holdout_odds_ratio_interval
+    )
+)
+
 P_PRODUCTIVE = declare(
     RuleColumn(
         "p_productive",
@@ -215,7 +259,74 @@ UNKNOWN_PATIENTS = declare(
 )
 declare(RuleColumn("unknown_events", "unknown.events", kind="count", derive=_unknown_events, nullable=False))
 
+# Findings.
+FINDING_KIND = declare(
+    RuleColumn(
+        "finding_kind",
+        "finding.kind",
+        "`factor`; `trend`, where risk rises along the column, shown at its most telling cut; `combination`, which is "
+        "more than its parts; or `profile`, which is not, but whose parts are not among the job's rules.",
+        kind="label",
+        labels=lambda _: FINDING_KINDS,
+        nullable=False,
+    )
+)
+FINDING_RANK = declare(
+    RuleColumn(
+        "finding_rank",
+        "finding.rank",
+        "From 1. Within a class, by what it adds to the other findings.",
+        kind="count",
+        direction="lower",
+        nullable=False,
+    )
+)
+_declare_measure_of("finding.independent_effect")
+INDEPENDENT_EFFECT = declare(RuleColumn("independent_effect", "finding.independent_effect.value", direction="higher"))
+INDEPENDENT_INTERVAL = declare(
+    RuleColumn("independent_effect_interval", "finding.independent_effect.interval", kind="interval")
+)
+FINDING_P_ADJUSTED = declare(
+    RuleColumn(
+        "finding_p_adjusted",
+        "finding.p_adjusted",
+        "Of what it adds to the other findings. Corrected for the search or, on held-out rows, for the shortlist.",
+    )
+)
+NEW_RATE = declare(RuleColumn("rate_in_new_patients", "finding.rate_in_new_patients.value", direction="higher"))
+NEW_RATE_INTERVAL = declare(
+    RuleColumn("rate_in_new_patients_interval", "finding.rate_in_new_patients.interval", kind="interval")
+)
+STABILITY = declare(
+    RuleColumn(
+        "stability",
+        "finding.stability",
+        "The share of reruns on resampled patients that found the same columns, going the same way.",
+        direction="higher",
+    )
+)
+TREND_STEP = declare(RuleColumn("trend_step", "finding.trend.step", "In the column's own unit.", nullable=False))
+_declare_measure_of("finding.trend")
+TREND_EFFECT = declare(RuleColumn("trend_effect", "finding.trend.value"))
+TREND_INTERVAL = declare(RuleColumn("trend_effect_interval", "finding.trend.interval", kind="interval"))
+
 SECTIONS = [
+    Section("finding", "Finding", "For a rule on the shortlist of a job with an outcome.", needs=FINDING_KIND),
+    Section(
+        "finding.independent_effect",
+        "IndependentEffect",
+        "The rule's effect given the other findings; on the held-out rows where there are any.",
+    ),
+    Section(
+        "finding.rate_in_new_patients",
+        "RateInNewPatients",
+        "The rate under the rule on the held-out rows, or else corrected by the reruns for having been picked.",
+        needs=NEW_RATE,
+    ),
+    Section(
+        "finding.trend", "Trend", "The effect of each `step` up the column, given the other findings.", needs=TREND_STEP
+    ),
+    Section("holdout.effect", "HoldoutEffect", "Of the rule alone."),
     Section(
         "unknown",
         "Unknown",

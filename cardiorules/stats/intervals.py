@@ -25,13 +25,17 @@ def intervals(counts: Counts) -> dict[str, Interval]:
 
 def wilson(counts: Counts) -> Interval:
     """Wilson's score interval for the confidence of the rules with these `counts`."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        half_width = Z95 * np.sqrt(counts.n11 * counts.n10 / counts.covered + Z95**2 / 4)
-    centre = counts.n11 + Z95**2 / 2
-    scale = counts.covered + Z95**2
-    low = (centre - half_width) / scale
-    high = (centre + half_width) / scale
+    low, high = wilson_of(counts.n11, counts.covered)
     return _including(MEASURES["confidence"].of(counts), low, high, ceiling=1)
+
+
+def wilson_of(events: Array, patients: Array) -> Interval:
+    """Wilson's score interval for the rate of `events` among `patients`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        half_width = Z95 * np.sqrt(events * (patients - events) / patients + Z95**2 / 4)
+    centre = events + Z95**2 / 2
+    scale = patients + Z95**2
+    return (centre - half_width) / scale, (centre + half_width) / scale
 
 
 def _relative_risk(counts: Counts) -> Interval:

@@ -73,6 +73,11 @@ class Algorithm(ABC):
         return 0
 
     @property
+    def shortlists_from_columns(self) -> bool:
+        """Whether a finding may be any factor of the mined columns, and so be added to the algorithm's own rules."""
+        return False
+
+    @property
     def limits_to_lower(self) -> list[str]:
         """Its own thresholds in words, for the notice that says why a job found no rule."""
         return []

@@ -24,6 +24,9 @@ _LINKED_COST = 25
 def with_defaults(plan: Plan) -> Plan:
     """The plan with a value for each shared option that the job left open."""
     plan = plan.changing(measure_tree=_measure_tree(plan))
+    if plan.spec.resamples is None:
+        # The more patients, the less there is for reruns to correct.
+        plan = plan.changing(resamples=20 if plan.cohort.mined_size <= 10_000 else 10)
     if not plan.spec.algorithm.combines_fixed_conditions:
         return plan
     plan = _with_floor(plan)

@@ -17,6 +17,7 @@ from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
 from cardiorules.stats.permutation import smallest_log_p
 from cardiorules.stats.recalibration import Recalibration, recalibrate
+from cardiorules.stats.regression import Regression
 from cardiorules.stats.significance import Ranked, fisher_test
 from cardiorules.stats.subrule_tests import SubruleTests, fisher_against_subrules
 from cardiorules.study.parts import OutcomeOption
@@ -87,6 +88,10 @@ class Outcome:
     ) -> Floats:
         """For each of `shuffles` seeded deals among the patients, the smallest ln p of any rule in the family."""
         return smallest_log_p(family, patients, self.targets, shuffles, seed, runner)
+
+    def regression(self, label: int, rows: Ints) -> Regression:
+        """The class `label` against the rest in these table rows, ready to be regressed on any terms."""
+        return Regression(had_event=self.labels[rows] == label, weights=np.ones(len(rows)))
 
     def regress_on_score(self, risks: Floats, rows: Ints) -> Recalibration | None:
         """Refit a risk score to this outcome's event. None where the rows cannot show how the two relate.

@@ -138,11 +138,13 @@ class Plan:
             return [Condition(name, "contains", item) for item in self.table.items(name).names]
         if self.takes_levels(name):
             return [Condition(name, "=", level) for level in self.table.categories(name).levels or ()]
-        cuts = self.spec.cuts.get(name)
-        if cuts is None:
-            values = self.table.numbers(name).values[self.cohort.mined.rows]
-            cuts = choose_cuts(values, self._clinical_cuts(name))
-        return cut_conditions(name, cuts, self.spec.binning)
+        return cut_conditions(name, self.cuts_on(name), self.spec.binning)
+
+    def cuts_on(self, name: str) -> Sequence[float]:
+        """A numeric column's thresholds: the job's own, or the clinical ones, or the mined rows' quartiles."""
+        if name in self.spec.cuts:
+            return self.spec.cuts[name]
+        return choose_cuts(self.table.numbers(name).values[self.cohort.mined.rows], self._clinical_cuts(name))
 
     def _clinical_cuts(self, name: str) -> Sequence[float]:
         for binding in self.concepts.bindings.values():

@@ -120,7 +120,8 @@ class Spec:
             *("keep", "absent", "drop", "mean_mode", "regression", "em", "multiple"),
             load_default="keep",
             **about(
-                "What the search does about gaps. `counts` and the risk always use observed values. With `absent`, a gap "
+                "What the search does about gaps. `counts` and the risk always use observed values. "
+                "With `absent`, a gap "
                 "means no, so that its patient counts among the others."
             ),
         )
@@ -187,11 +188,14 @@ class Spec:
     measure_tree: MeasureTreeOptions = option(
         fields.Nested(MeasureTreeOptionsSchema, load_default=lambda: MeasureTreeOptionsSchema().load({}))
     )
-    resamples: int = option(
+    resamples: int | None = option(
         Count(
-            load_default=20,
+            load_default=None,
             validate=validate.Range(0, 1000),
-            **about("Reruns of the search behind `rate_in_new_patients` and `stability`; 0 for none."),
+            **about(
+                "Reruns of the search behind `rate_in_new_patients` and `stability`; 0 for none. "
+                "20 by default, or 10 above 10,000 mined rows."
+            ),
         )
     )
     negative_control: int = option(

@@ -15,10 +15,11 @@ from cardiorules.miners.search.run import Search, limits_of
 from cardiorules.miners.search.space import Space
 from cardiorules.runtime.runner import Runner
 from cardiorules.study.algorithm import Algorithm
-from cardiorules.study.fields import Count, about, option
+from cardiorules.study.fields import Count, about, choice, option
 from cardiorules.study.mined import MinedRules
-from cardiorules.study.plan import Plan
+from cardiorules.study.plan import EarlierJob, Plan
 from cardiorules.study.spec import Spec
+from cardiorules.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,21 @@ class Apriori(Algorithm):
         default=Constraints(),
     )
     thresholds: Mapping[str, float] = option(thresholds_field(), default=MappingProxyType({}))
+    shortlist_from: str | None = option(
+        choice(
+            "columns",
+            "rules",
+            **about(
+                "`apriori`: whether findings are any factors of the columns, which are then added to the rules, or "
+                "only mined rules. `rules` where the job states a threshold or a constraint, otherwise `columns`."
+            ),
+        ),
+        default=None,
+    )
+
+    @property
+    def shortlists_from_columns(self) -> bool:
+        return self.shortlist_from == "columns"
 
     @property
     def needs_outcome(self) -> bool:
@@ -47,6 +63,13 @@ class Apriori(Algorithm):
     def check_request(self, spec: Spec) -> None:
         if spec.outcome and self.max_consequents > 1:
             raise InputError("max_consequents", "With an `outcome`, that is the one consequent.")
+
+    def complete_request(self, spec: Spec, table: Table, earlier: EarlierJob | None) -> Spec:
+        # Whoever states a threshold gets exactly the rules that meet it.
+        limits = (spec.min_support, spec.min_confidence, spec.min_patients)
+        is_limited = any(limit is not None for limit in limits) or self.thresholds or self.constraints.to_json()
+        default = "rules" if is_limited or spec.outcome is None else "columns"
+        return replace(spec, algorithm=replace(self, shortlist_from=self.shortlist_from or default))
 
     def fitted_to(self, plan: Plan) -> Self:
         return replace(self, constraints=self.constraints.in_the_spelling_of(plan.table))

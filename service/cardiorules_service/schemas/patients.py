@@ -131,6 +131,8 @@ class MatchedRuleSchema(Schema):
     consequent = many(ConditionSchema)
     stage = fields.String(required=True)
     counts = one(CountsSchema)
+    unknown = one(SECTION_SCHEMAS["unknown"], nullable=True)  # type: ignore[assignment]
+    finding = one(SECTION_SCHEMAS["finding"], nullable=True)
     confidence = number()
     holdout = one(SECTION_SCHEMAS["holdout"], "null means that the rule is not validated.", nullable=True)
 

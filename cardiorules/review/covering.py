@@ -1,4 +1,7 @@
-"""At most ten distinct findings a class: take the strongest rule, set its patients aside, and look again."""
+"""The shortlist of a job without an outcome, whose consequents are too many for a regression each.
+
+For each consequent: take the strongest rule, set its patients aside, and look again.
+"""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +21,7 @@ from cardiorules.study.cohort import Cohort
 MOST_A_CLASS = 10
 
 
-def shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, runner: Runner) -> list[int]:
+def covering_shortlist(rules: Conjunctions, cohort: Cohort, log_critical_p: float, runner: Runner) -> list[int]:
     """The positions of the findings among the productive `rules`. Each after the first must reach `log_critical_p`."""
     order = np.argsort(rules.classes, kind="stable")
     by_class = np.split(order, np.flatnonzero(np.diff(rules.classes[order])) + 1)

@@ -1,0 +1,253 @@
+"""The terms that may enter the model: any that the columns offer, or only those that the job's rules do."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cardiorules.review.findings.model import TermBatch
+from cardiorules.review.findings.prices import Prices, TermCounts
+from cardiorules.review.findings.terms import Term, TermValues, Variable, variable_of
+from cardiorules.rules.conditions import Condition
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.runtime.arrays import Array, Floats, Ints, tally
+from cardiorules.runtime.values import plain_number
+from cardiorules.stats.measures import MEASURES
+from cardiorules.study.defaults import FEWEST_PATIENTS
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
+
+_QUANTILES = (0.05, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.95)
+_MOST_COLUMNS = 100
+"""Of a wider table, only the columns that say most about the outcome alone are offered. All are paid for."""
+_MOST_LEVELS = 30
+_MOST_ITEMS = 300
+_MOST_SINGLE_RULES = 1000
+_FEWEST_LEVELS_TO_GROUP = 4
+
+
+class Candidate(NamedTuple):
+    """A term that may enter the model."""
+
+    term: Term
+    price: float
+    sign: int = 0
+    """The sign that its effect must have; 0 for either."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Everything that one class's shortlist may be made of."""
+
+    values: TermValues
+    prices: Prices
+    singles: Sequence[Candidate]
+    conjunctions: Conjunctions
+    """The mined rules with several conditions."""
+    conjunction_signs: Array
+    """1 for a rule of this class, and -1 for one of the only other class."""
+    telling_cuts: dict[str, list[Candidate]]
+    """By numeric column: the cuts at which its trend may be shown."""
+    groupable: dict[str, Ints] = field(default_factory=dict)
+    """By column: the codes of the levels that may be grouped."""
+    only_rules: bool = False
+    """Whether each finding must be one of the mined rules as it stands."""
+    floor: int = 1
+    """The fewest patients of a conjunction."""
+
+    @cached_property
+    def batch(self) -> TermBatch:
+        """The single terms as a matrix."""
+        return TermBatch(self.values, [candidate.term for candidate in self.singles])
+
+    def about(self, variables: Collection[Variable]) -> "Candidates":
+        """Only the single terms and groups that are about these variables."""
+        return replace(
+            self,
+            singles=[single for single in self.singles if not single.term.variables.isdisjoint(variables)],
+            groupable={name: codes for name, codes in self.groupable.items() if (name, "") in variables},
+        )
+
+    def cuts_on(self, name: str) -> list[float]:
+        """Every threshold that is offered on a column."""
+        conditions = (single.term.conditions[0] for single in self.singles if single.term.conditions)
+        return [condition.value for condition in conditions if condition.column == name and condition.op == ">="]
+
+
+def signs_of(rules: Conjunctions, label: int, other: int | None) -> Array:
+    """1 for each rule of the class `label`, -1 for each of the class `other`, and 0 for the rest."""
+    return np.asarray((rules.classes == label).astype(np.int8) - (rules.classes == other))
+
+
+def from_rules(mined: MinedRules, signs: Array, values: TermValues, prices: Prices) -> Candidates:
+    """The mined rules whose `signs` are not 0, and a trend along each column on which one of them is a single cut."""
+    rules = mined.rules
+    positions = np.flatnonzero((rules.lengths == 1) & (signs != 0))
+    if len(positions) > _MOST_SINGLE_RULES:
+        strengths = np.nan_to_num(MEASURES["phi"].of(mined.counts.take(positions)))
+        positions = np.sort(positions[np.argsort(-strengths, kind="stable")[:_MOST_SINGLE_RULES]])
+    singles = [
+        Candidate(Term(tuple(rules.antecedent(position))), prices.plain, int(signs[position]))
+        for position in positions.tolist()
+    ]
+
+    cuts: dict[str, list[Candidate]] = {}
+    for single in singles:
+        condition = single.term.conditions[0]
+        if direction_of(condition):
+            cuts.setdefault(condition.column, []).append(single)
+    trends = []
+    for name, on_column in cuts.items():
+        directions = {cut.sign * direction_of(cut.term.conditions[0]) for cut in on_column}
+        trend = values.trend_along(name)
+        # Along two values, a trend is just the cut between them.
+        if trend and values.table.profile(name).distinct is None:
+            trends.append(Candidate(Term(trend=trend), prices.plain, sign=sum(directions)))
+    return Candidates(values, prices, trends + singles, *_conjunctions(rules, signs), cuts, only_rules=True)
+
+
+def direction_of(condition: Condition) -> int:
+    """1 for a cut that takes the high values, -1 for one that takes the low ones, and 0 for any other condition."""
+    return {">=": 1, ">": 1, "<": -1, "<=": -1}.get(condition.op, 0)
+
+
+def _conjunctions(rules: Conjunctions, signs: Array) -> tuple[Conjunctions, Array]:
+    positions = np.flatnonzero((rules.lengths > 1) & (signs != 0))
+    return rules.take(positions), signs[positions]
+
+
+class ColumnTerms:
+    """The single terms that a job's columns offer for one class, before they have prices.
+
+    Args:
+        plan: The job.
+        mined: Its rules. In a wide table, they tell which columns are worth offering.
+        label: The class.
+        values: The rows on which terms will be fitted.
+    """
+
+    def __init__(self, plan: Plan, mined: MinedRules, label: int, values: TermValues) -> None:
+        self._plan = plan
+        self._label = label
+        self._values = values
+        self._floor = min(FEWEST_PATIENTS, plan.floor)
+        self._plain: list[Term] = []
+        self._cuts: list[Term] = []
+        self._telling_cuts: dict[str, list[Term]] = {}
+        self._groupable: dict[str, Ints] = {}
+        self._levels_passed_over = 0
+
+        names = _most_telling_columns(plan.predictors, mined)
+        for name in names:
+            if plan.table.is_items(name):
+                self._add_items(name)
+            elif plan.takes_levels(name):
+                self._add_levels(name)
+            else:
+                self._add_numbers(name)
+        self._share_offered = max(len(names), 1) / max(len(plan.eligible), 1)
+
+    @property
+    def counts(self) -> TermCounts:
+        """How many terms there are to pay for, those of the columns that were passed over included."""
+        offered = (len(self._plain) + self._levels_passed_over, len(self._cuts), len(self._groupable))
+        return TermCounts(*(round(count / self._share_offered) for count in offered))
+
+    def priced(self, prices: Prices, rules: Conjunctions, signs: Array) -> Candidates:
+        """These terms as candidates, with those of the mined `rules` that are conjunctions and have a sign."""
+        # No condition says that an item is absent, so only a rule for the other class can show that it protects.
+        item_sign = 0 if (signs < 0).any() else 1
+        singles = [
+            Candidate(term, prices.plain, item_sign if term.conditions and term.conditions[0].op == "contains" else 0)
+            for term in self._plain
+        ]
+        singles += [Candidate(term, prices.cut) for term in self._cuts]
+        telling_cuts = {
+            name: [Candidate(term, prices.cut) for term in terms] for name, terms in self._telling_cuts.items()
+        }
+        conjunctions = _conjunctions(rules, signs)
+        return Candidates(
+            self._values, prices, singles, *conjunctions, telling_cuts, self._groupable, floor=self._plan.floor
+        )
+
+    def _add_numbers(self, name: str) -> None:
+        values = self._values.column(name, as_numbers=True).values
+        ordered = np.sort(values[~np.isnan(values)])
+        if not len(ordered):
+            return
+
+        def splitting(cuts: Collection[float]) -> list[Term]:
+            below = np.searchsorted(ordered, list(cuts))
+            # Of cuts that split the patients alike, the first stands for the rest.
+            first_at = dict(reversed(list(zip(below.tolist(), cuts, strict=True))))
+            usable = [cut for count, cut in first_at.items() if self._floor <= count <= len(ordered) - self._floor]
+            return [Term((Condition(name, ">=", plain_number(cut)),)) for cut in sorted(usable)]
+
+        job_cuts = list(self._plan.cuts_on(name))
+        quantiles = [] if name in self._plan.spec.cuts else list(_round_quantiles(ordered))
+        cuts = splitting(job_cuts + quantiles)
+        self._cuts += cuts
+        trend = self._values.trend_along(name)
+        if trend and cuts:
+            self._plain.append(Term(trend=trend))
+            self._telling_cuts[name] = splitting(job_cuts) or cuts
+
+    def _add_levels(self, name: str) -> None:
+        column = self._plan.table.categories(name)
+        levels = column.levels or ()
+        rows = self._plan.cohort.mined.rows
+        frequent, ranked = self._frequent(column.values[rows], rows, len(levels), others_too=True)
+        if len(frequent) >= _FEWEST_LEVELS_TO_GROUP:
+            self._groupable[name] = frequent
+        if len(levels) == 2:
+            ranked = frequent[-1:]  # The other level is its opposite.
+        self._add_flags([Condition(name, "=", levels[code]) for code in ranked.tolist()], _MOST_LEVELS)
+
+    def _add_items(self, name: str) -> None:
+        items = self._plan.table.items(name)
+        is_mined = self._plan.cohort.mined.labels[items.rows] >= 0
+        _, ranked = self._frequent(items.column.values[is_mined], items.rows[is_mined], len(items.names))
+        self._add_flags([Condition(name, "contains", items.names[code]) for code in ranked.tolist()], _MOST_ITEMS)
+
+    def _frequent(self, codes: Array, rows: Ints, count: int, others_too: bool = False) -> tuple[Ints, Ints]:
+        """The codes that enough of these rows have: in order, and with the most unusual rate first."""
+        patients = self._plan.cohort.mined
+        codes = codes.astype(np.int32)
+        sizes = tally(codes, count)
+        events = tally(codes[patients.labels[rows] == self._label], count)
+        known = sizes.sum() if others_too else patients.size
+        frequent = np.flatnonzero((sizes >= self._floor) & (known - sizes >= self._floor))
+        rate = patients.sizes[self._label] / patients.size
+        surprise = np.abs(events - rate * sizes)[frequent] / np.sqrt(sizes[frequent])
+        return frequent, frequent[np.argsort(-surprise, kind="stable")]
+
+    def _add_flags(self, conditions: Sequence[Condition], most: int) -> None:
+        self._plain += [Term((condition,)) for condition in conditions[:most]]
+        self._levels_passed_over += len(conditions[most:])
+
+
+def _round_quantiles(ordered: Floats) -> Iterator[float]:
+    """A cut at each quantile, rounded to about a thirtieth of the values' spread so that it reads well."""
+    low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]]
+    decimals = -int(np.floor(np.log10((high - low) / 10))) if high > low else None
+    # Where most values are the least, as with packs a day, the next one up is the cut that matters.
+    above_least = min(int(np.searchsorted(ordered, ordered[0], side="right")), len(ordered) - 1)
+    for quantile in _QUANTILES:
+        position = int(quantile * len(ordered))
+        if position <= above_least or decimals is None:
+            yield float(ordered[max(position, above_least)])
+        else:
+            yield round(float(ordered[position]), decimals)
+
+
+def _most_telling_columns(names: Sequence[str], mined: MinedRules) -> Sequence[str]:
+    if len(names) <= _MOST_COLUMNS:
+        return names
+    singles = np.flatnonzero(mined.rules.lengths == 1)
+    strengths = np.nan_to_num(MEASURES["chi_squared"].of(mined.counts.take(singles)))
+    conditions = mined.rules.antecedents[singles[np.argsort(-strengths, kind="stable")], 0]
+    ranked = dict.fromkeys(variable_of(mined.rules.conditions[number])[0] for number in conditions.tolist())
+    best = set(list(ranked)[:_MOST_COLUMNS])
+    return [name for name in names if name in best]

@@ -1,0 +1,173 @@
+"""Adding conjunctions to a selection, but only those that are more than their parts."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cardiorules.review.findings.candidates import Candidate, Candidates, direction_of
+from cardiorules.review.findings.model import Model, TermBatch
+from cardiorules.review.findings.prices import gain_for
+from cardiorules.review.findings.screening import excess_z_scores
+from cardiorules.review.findings.selection import Selection, has_size_and_sign
+from cardiorules.review.findings.terms import Term
+from cardiorules.rules.conditions import Condition
+from cardiorules.runtime.runner import Runner
+
+CLEAR_GAIN = gain_for(math.log(1e-4))
+"""What a conjunction must add to its parts, and to each shorter rule."""
+SMALLEST_RATIO_OVER_PARTS = 2.0
+_SMALLEST_SHARE = 0.015
+"""Of all that the model explains. In a large table, any bend in a curve would pass for a combination."""
+_SCREENED_A_LENGTH = 25
+_FITTED_A_LENGTH = 3
+_WORTH_A_FIT = 0.4
+"""As for single terms, but lower, since a conjunction also saves the price of the terms that it replaces."""
+
+Shortlister = Callable[[Model], Sequence[Candidate]]
+"""Names the conjunctions that are worth a closer look, given a model."""
+
+
+def screen_all(candidates: Candidates, runner: Runner) -> Shortlister:
+    """A shortlister that looks at every mined conjunction, on the runner's threads."""
+    rules = candidates.conjunctions
+
+    def screen(model: Model) -> list[Candidate]:
+        if not len(rules):
+            return []
+        z_scores = excess_z_scores(rules, model, runner) * candidates.conjunction_signs
+        screened = []
+        for length in np.flatnonzero(np.bincount(rules.lengths)).tolist():
+            positions = np.flatnonzero((rules.lengths == length) & (z_scores > 1))
+            for position in positions[np.argsort(-z_scores[positions], kind="stable")[:_SCREENED_A_LENGTH]].tolist():
+                term = Term(tuple(rules.antecedent(position)))
+                sign = int(candidates.conjunction_signs[position])
+                screened.append(Candidate(term, candidates.prices.conjunction(length), sign))
+        return screened
+
+    return screen
+
+
+def add_conjunctions(selection: Selection, shortlister: Shortlister) -> set[Term]:
+    """Add conjunctions to a selection until none pays, and after each the single terms that then do.
+
+    Returns:
+        The profiles among them: conjunctions that are no more than their parts, but that are taken because the job's
+        rules do not offer those parts.
+    """
+    profiles: set[Term] = set()
+    while True:
+        promising = _promising(selection, shortlister(selection.model))
+        if not _add_best(selection, promising, _is_combination):
+            if not selection.candidates.only_rules or not _add_best(selection, promising, _is_profile):
+                return profiles & selection.chosen.keys()
+            profiles.add(selection.model.terms[-1])
+        selection.add_single_terms()
+
+
+def _promising(selection: Selection, screened: Sequence[Candidate]) -> list[Candidate]:
+    """The best few of each length by a score test, with their cuts moved to where they fit best."""
+    screened = [candidate for candidate in screened if selection.may_add(candidate.term)]
+    surpluses = _estimated_surpluses(selection.model, screened)
+    best: list[Candidate] = []
+    for candidate in sorted(surpluses, key=lambda candidate: -surpluses[candidate]):
+        as_long = sum(len(other.term.conditions) == len(candidate.term.conditions) for other in best)
+        if as_long < _FITTED_A_LENGTH and surpluses[candidate] > (_WORTH_A_FIT - 1) * candidate.price:
+            best.append(candidate)
+    if selection.candidates.only_rules:
+        return best
+    refined = dict.fromkeys(_with_best_cuts(selection, candidate) for candidate in best)
+    return [candidate for candidate in refined if selection.may_add(candidate.term)]
+
+
+def _estimated_surpluses(model: Model, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
+    if not candidates:
+        return {}
+    z_scores = TermBatch(model.values, [candidate.term for candidate in candidates]).z_scores(model)
+    return {
+        candidate: max(z * candidate.sign, 0) ** 2 - candidate.price
+        for candidate, z in zip(candidates, z_scores.tolist(), strict=True)
+    }
+
+
+def _with_best_cuts(selection: Selection, candidate: Candidate) -> Candidate:
+    """The conjunction with each cut in turn moved to the best of its column's finer cuts."""
+    candidates = selection.candidates
+    mined_price = candidate.price
+    for position, condition in enumerate(candidate.term.conditions):
+        cuts = candidates.cuts_on(condition.column) if direction_of(condition) else []
+        # Having more cuts to choose from costs what so many more conjunctions would.
+        price = candidate.price + 2 * math.log(max(len(cuts) / 3, 1))
+        variants = [candidate]
+        for cut in cuts:
+            conditions = list(candidate.term.conditions)
+            conditions[position] = condition._replace(value=cut)
+            if np.count_nonzero(candidates.values.meeting(conditions)) >= candidates.floor:
+                variants.append(Candidate(Term(tuple(conditions)), max(price, mined_price), candidate.sign))
+        surpluses = _estimated_surpluses(selection.model, variants) if cuts else {candidate: 0.0}
+        candidate = max(surpluses, key=surpluses.__getitem__)
+    return candidate
+
+
+def _add_best(
+    selection: Selection, promising: Sequence[Candidate], qualifies: Callable[[Selection, Candidate], bool]
+) -> bool:
+    trials = [(*_try(selection, candidate), candidate) for candidate in promising]
+    for surplus, model, candidate in sorted(trials, key=lambda trial: -trial[0]):
+        if surplus > 0 and qualifies(selection, candidate):
+            selection.accept(candidate, model)
+            return True
+    return False
+
+
+def _try(selection: Selection, candidate: Candidate) -> tuple[float, Model]:
+    """What a conjunction gains over its price once the terms that it replaces are dropped, and the model then."""
+    term = candidate.term
+    model, gain = selection.model.adding(term)
+    explained = selection.explained(model)
+    if gain < max(CLEAR_GAIN / 2, _SMALLEST_SHARE * explained) or not has_size_and_sign(candidate, model):
+        return -math.inf, model
+    related = [other for other in selection.chosen if not other.variables.isdisjoint(term.variables)]
+    model, saved = selection.pruned(model, related)
+    return gain + saved - candidate.price, model
+
+
+def _is_combination(selection: Selection, candidate: Candidate) -> bool:
+    model = selection.model
+    gain, log_ratio = over_its_parts(model, candidate.term)
+    is_large = log_ratio * candidate.sign >= math.log(SMALLEST_RATIO_OVER_PARTS)
+    return is_large and gain >= CLEAR_GAIN and _beats_shorter_rules(model, candidate, CLEAR_GAIN)
+
+
+def _is_profile(selection: Selection, candidate: Candidate) -> bool:
+    candidates = selection.candidates
+    offered = {variable for single in candidates.singles for variable in single.term.variables}
+    # Among a few rules, each condition need not be as clear as among thousands.
+    needed = min(gain_for(math.log(0.1 / len(candidates.conjunctions))), CLEAR_GAIN)
+    return not candidate.term.variables <= offered and _beats_shorter_rules(selection.model, candidate, needed)
+
+
+def over_its_parts(model: Model, term: Term) -> tuple[float, float]:
+    """A conjunction's gain and log ratio, given the model, its conditions, and a curve along each of its numbers."""
+    parts = [Term((condition,)) for condition in term.conditions]
+    for condition in term.conditions:
+        parts += _curve_along(model, condition)
+    larger, gain = model.having([*model.terms, *parts]).adding(term)
+    return gain, larger.coefficients[term]
+
+
+def _curve_along(model: Model, condition: Condition) -> list[Term]:
+    """For a cut: a line that may bend at the column's mean."""
+    trend = model.values.trend_along(condition.column) if condition.compares_numbers else None
+    return [Term(trend=trend), Term(trend=trend._replace(low=trend.mean))] if trend else []
+
+
+def _beats_shorter_rules(model: Model, candidate: Candidate, needed: float) -> bool:
+    """Whether each condition adds to the rule of the others, in the conjunction's own direction."""
+    conditions = candidate.term.conditions
+    for dropped in conditions:
+        shorter = Term(tuple(condition for condition in conditions if condition != dropped))
+        larger, gain = model.having([*model.terms, shorter]).adding(candidate.term)
+        if gain < needed or not has_size_and_sign(candidate, larger):
+            return False
+    return True

@@ -1,0 +1,70 @@
+"""The figures of a finding: its effect given the other findings, and the test of that effect."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scipy.special import log_ndtr
+
+from cardiorules.review.findings.model import Model
+from cardiorules.review.findings.reading import Finding
+from cardiorules.review.findings.terms import Term
+from cardiorules.stats.intervals import Z95
+
+_NO_PRIOR = 1e-6
+_ENDLESS = 7.0
+"""A log ratio beyond this means that the fit ran off: all of one side had the event, or none did."""
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+def independent_effect(finding: Finding, model: Model) -> Estimate:
+    """The odds ratio of a finding's rule, given the model's other terms."""
+    term = Term(finding.conditions)
+    others = [other for other in model.terms if other not in finding.terms]
+    return ratio_of(term, model.having([*others, term]), scale=finding.sign)
+
+
+def effect_a_step(finding: Finding, model: Model) -> Estimate:
+    """For a trend: the odds ratio for each step up its column, given the model's other terms."""
+    main = finding.terms[0]
+    if main.trend is None:
+        return UNKNOWN
+    straight = model.having([term for term in model.terms if term not in finding.terms[1:]])
+    return ratio_of(main, straight, scale=finding.sign * main.trend.step / main.trend.deviation)
+
+
+def ratio_of(term: Term, model: Model, scale: float = 1.0) -> Estimate:
+    """e to the power of a term's coefficient times `scale`, with Wald's interval.
+
+    It is the maximum likelihood estimate, except where that is endless. The model's weak prior then keeps it finite.
+    """
+    exact = Model(model.values, model.regression, model.terms, start=model.coefficients, prior=_NO_PRIOR)
+    error = exact.error_of(term)
+    fitted = exact if max(abs(exact.coefficients[term]), error) < _ENDLESS else model
+    if not fitted.design[1 + fitted.terms.index(term)].any():
+        return UNKNOWN
+    log_ratio = scale * fitted.coefficients[term]
+    margin = Z95 * abs(scale) * fitted.error_of(term)
+    return Estimate(math.exp(log_ratio), math.exp(log_ratio - margin), math.exp(log_ratio + margin))
+
+
+def log_p_elsewhere(findings: Sequence[Finding], mined: Model, held_out: Model) -> list[float]:
+    """Each finding's one-sided ln p on other patients: does its main term still add to the others, the same way?"""
+    log_ps = []
+    for finding in findings:
+        main = finding.terms[0]
+        straight = held_out.having([term for term in held_out.terms if term not in finding.terms[1:]])
+        agrees = straight.coefficients[main] * mined.coefficients[main] > 0
+        z = math.sqrt(straight.gain_of([main]))
+        log_ps.append(float(log_ndtr(-z if agrees else z)))
+    return log_ps

@@ -1,0 +1,121 @@
+"""Running the selection again on resampled patients, to learn how stable each finding is and how much it flatters.
+
+A finding was picked because its rate looked high, so some of that rate is luck. A rerun has luck of its own, and there
+it can be measured: it is the rate of the rerun's pick among the resampled patients, less its rate among the real ones.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cardiorules.review.findings.candidates import Candidate, Candidates
+from cardiorules.review.findings.conjunctions import add_conjunctions, screen_all
+from cardiorules.review.findings.model import Model
+from cardiorules.review.findings.reading import Finding, read_findings
+from cardiorules.review.findings.selection import Selection
+from cardiorules.review.findings.terms import TermValues
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.regression import Regression
+
+_CERTAIN_PRICES = 10
+_MOST_RIVALS = 20
+"""Beside the chosen variables, a rerun is offered those that say most about the outcome alone."""
+
+
+class Rerun(NamedTuple):
+    regression: Regression
+    findings: list[Finding]
+
+
+class Reliability(NamedTuple):
+    stability: float
+    """The share of reruns that found the same thing."""
+    luck: float
+    """By how many standard errors picking it has raised its rate."""
+
+
+def reliability_of(
+    findings: Sequence[Finding], selection: Selection, resamples: int, seed: int, runner: Runner
+) -> list[Reliability]:
+    """Rerun a selection on `resamples` seeded bootstrap samples, and judge each of its findings by them."""
+    real = selection.model.regression
+    candidates = _narrowed(selection)
+    certain = _beyond_doubt(selection)
+    conjunctions = _rival_conjunctions(selection, certain, runner)
+    candidates.batch  # noqa: B018 (built once, before the threads share it)
+
+    def rerun(number: int) -> Rerun:
+        again = Selection(candidates, real.resampled(np.random.default_rng([seed, number])))
+        again.begin_with(certain)
+        again.add_single_terms()
+        profiles = add_conjunctions(again, lambda _model: conjunctions)
+        return Rerun(again.model.regression, read_findings(again, profiles))
+
+    reruns = runner.map(rerun, range(resamples))
+    return [_reliability(finding, reruns, real, candidates.values) for finding in findings]
+
+
+def _beyond_doubt(selection: Selection) -> list[Candidate]:
+    """The chosen terms that add so much to all the others that no rerun need look for them."""
+    model = selection.model
+    return [
+        candidate
+        for term, candidate in selection.chosen.items()
+        if (model.coefficients[term] / model.error_of(term)) ** 2 > _CERTAIN_PRICES * candidate.price
+    ]
+
+
+def _narrowed(selection: Selection) -> Candidates:
+    candidates = selection.candidates
+    strengths = np.abs(candidates.batch.z_scores(Model(candidates.values, selection.model.regression)))
+    ranked = (candidates.singles[position].term for position in np.argsort(-strengths, kind="stable").tolist())
+    rivals = list(dict.fromkeys(variable for term in ranked for variable in term.variables))[:_MOST_RIVALS]
+    return candidates.about({*rivals, *(variable for term in selection.chosen for variable in term.variables)})
+
+
+def _rival_conjunctions(selection: Selection, certain: Sequence[Candidate], runner: Runner) -> list[Candidate]:
+    """Each chosen conjunction, and those next in line for its place. To screen all in each rerun costs too much."""
+    screen = screen_all(selection.candidates, runner)
+    rivals = []
+    for term, candidate in selection.chosen.items():
+        if term.is_conjunction and candidate not in certain:
+            alike = [rival for rival in screen(selection.model.without(term)) if rival.term.variables & term.variables]
+            rivals += [candidate, *alike[:3], *(rival for rival in alike if rival.term.variables <= term.variables)]
+    return list({rival.term: rival for rival in reversed(rivals)}.values())
+
+
+def _reliability(finding: Finding, reruns: Sequence[Rerun], real: Regression, values: TermValues) -> Reliability:
+    lucks = []
+    for rerun in reruns:
+        again = next((other for other in rerun.findings if other.theme == finding.theme), None)
+        if again:
+            lucks.append(_luck(again, rerun.regression, real, values))
+    if not lucks:
+        return Reliability(stability=0.0, luck=1.0)
+    # With no picking, the reruns' luck would average 0. What it does average is only the noise of having few of them.
+    noise = np.mean([_luck(finding, rerun.regression, real, values) for rerun in reruns])
+    return Reliability(len(lucks) / len(reruns), max(float(np.mean(lucks) - noise), 0.0))
+
+
+def _luck(finding: Finding, resampled: Regression, real: Regression, values: TermValues) -> float:
+    """By how many standard errors a finding's rate is higher among the resampled patients than among the real ones."""
+    patients = values.meeting(finding.conditions)
+    had_event = real.had_event[patients]
+    weights = resampled.weights[patients]
+    if not weights.any():
+        return 0.0
+    rise = _steady(weights @ had_event / weights.sum()) - _steady(had_event.mean())
+    return finding.sign * rise * math.sqrt(len(had_event))
+
+
+def corrected_rate(events: int, patients: int, luck: float) -> float:
+    """The rate of `events` among `patients`, less `luck` standard errors."""
+    lowered = _steady(events / patients) - luck / math.sqrt(patients)
+    return math.sin(max(lowered, 0) / 2) ** 2
+
+
+def _steady(rate: float) -> float:
+    """A rate on the arcsine scale, where its standard error is 1 over the root of the patients, whatever it is."""
+    return 2 * math.asin(math.sqrt(min(rate, 1)))

@@ -1,0 +1,133 @@
+"""Findings as rules of the rule table: adding those that were not mined, and marking them all with their figures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cardiorules.review.findings.figures import UNKNOWN, Estimate
+from cardiorules.review.findings.reruns import corrected_rate
+from cardiorules.review.findings.shortlist import Listed
+from cardiorules.rules.column import RuleColumn, Values
+from cardiorules.rules.conditions import Condition, reading_order
+from cardiorules.rules.counts import Counts
+from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.padding import padded_matrix, sort_padding_last, widened
+from cardiorules.rules.table import SHORTLIST, RuleTable
+from cardiorules.runtime.arrays import Array, Flags, Ints
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats import columns
+from cardiorules.stats.intervals import wilson_of
+from cardiorules.stats.significance import Correction, Ranked
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
+
+
+def position_of(rules: Conjunctions, antecedent: Sequence[Condition], among: Flags) -> int | None:
+    """Where the rule with this antecedent stands, of the rules that `among` flags."""
+    number_of = {condition: number for number, condition in enumerate(rules.conditions)}
+    if not number_of.keys() >= set(antecedent):
+        return None
+    positions = np.flatnonzero(among & (rules.lengths == len(antecedent)))
+    for condition in antecedent:
+        positions = positions[(rules.antecedents[positions] == number_of[condition]).any(axis=1)]
+    return int(positions[0]) if len(positions) else None
+
+
+def with_findings(
+    mined: MinedRules, shortlist: Sequence[Listed], plan: Plan, runner: Runner
+) -> tuple[MinedRules, Ints]:
+    """The mined rules and, after them, each finding that is not among them. Also where each finding then stands."""
+    rules = mined.rules
+    positions = []
+    new: list[Listed] = []
+    for listed in shortlist:
+        position = position_of(rules, listed.finding.conditions, rules.classes == listed.label)
+        if position is None:
+            position = len(rules) + len(new)
+            new.append(listed)
+        positions.append(position)
+    if not new:
+        return mined, np.array(positions, np.int64)
+
+    rules = _joined(rules, new, plan)
+    added = rules.take(slice(len(mined.rules), None)).compact().counts(plan.searched.mined, runner)
+    n11, n10, n01, n00 = map(np.concatenate, zip(mined.counts.cells, added.cells, strict=True))
+    family_size = (mined.family_size or 0) + len(new)
+    return replace(mined, rules=rules, counts=Counts(n11, n10, n01, n00), family_size=family_size), np.array(positions)
+
+
+def _joined(rules: Conjunctions, new: Sequence[Listed], plan: Plan) -> Conjunctions:
+    """The rules and then the new ones, with all their conditions numbered in the table's order of columns."""
+    conditions = list(dict.fromkeys([*rules.conditions, *(c for listed in new for c in listed.finding.conditions)]))
+    column_order = reading_order(plan.table)
+    conditions.sort(key=lambda condition: column_order(condition)[0])
+    number_of = {condition: number for number, condition in enumerate(conditions)}
+    # The sort is stable, so the old conditions keep their order. The last entry is for the padding, -1.
+    renumbered = np.array([*map(number_of.get, rules.conditions), -1], np.int32)[rules.antecedents]
+    added = padded_matrix([[number_of[condition] for condition in listed.finding.conditions] for listed in new])
+    width = max(renumbered.shape[1], added.shape[1])
+    antecedents = np.concatenate([widened(renumbered, width), sort_padding_last(widened(added, width))])
+    classes = np.append(rules.classes, [listed.label for listed in new]).astype(np.int32)
+    return Conjunctions(conditions, antecedents, classes)
+
+
+def mark_findings(
+    rule_table: RuleTable, shortlist: Sequence[Listed], positions: Ints, correction: Correction
+) -> RuleTable:
+    """The tested rules with the findings, which stand at `positions`, moved on to the shortlist."""
+    if not shortlist:
+        return rule_table
+    findings = rule_table.take(positions)
+    own_p = np.exp([listed.log_p for listed in shortlist])
+    if findings.holdout_counts:
+        # The shortlist was fixed beforehand, so its rules are corrected for each other alone.
+        method = "none" if correction.method == "none" else "holm"
+        adjusted = Ranked.of(findings[columns.LOG_P]).adjusted(method, len(shortlist))
+    else:
+        # A finding that is significant only given the others, or only at its kind's price, has its own p-value.
+        adjusted = np.where(findings[columns.P_ADJUSTED] <= correction.alpha, findings[columns.P_ADJUSTED], own_p)
+
+    def spread(values: Sequence[float] | Array, elsewhere: Array | float = np.nan) -> Array:
+        everywhere = np.broadcast_to(elsewhere, len(rule_table)).copy()
+        everywhere[positions] = values
+        return everywhere
+
+    def estimates(value: RuleColumn, interval: RuleColumn, found: Sequence[Estimate]) -> dict[RuleColumn, Values]:
+        values, lows, highs = map(spread, zip(*found, strict=True))
+        return {value: values, interval: (lows, highs)}
+
+    kinds = [columns.FINDING_KINDS.index(listed.finding.kind) for listed in shortlist]
+    trends = [listed.finding.terms[0].trend for listed in shortlist]
+    return rule_table.adding(
+        {
+            columns.STAGE: spread([SHORTLIST] * len(shortlist), rule_table[columns.STAGE]),
+            columns.P_ADJUSTED: spread(adjusted, rule_table[columns.P_ADJUSTED]),
+            columns.IS_SIGNIFICANT: spread(adjusted <= correction.alpha, rule_table[columns.IS_SIGNIFICANT]),
+            columns.FINDING_KIND: spread(kinds, np.array(-1, np.int8)),
+            columns.FINDING_RANK: spread(np.arange(1, len(shortlist) + 1)),
+            columns.FINDING_P_ADJUSTED: spread(own_p),
+            columns.STABILITY: spread([one.reliability.stability if one.reliability else np.nan for one in shortlist]),
+            columns.TREND_STEP: spread([trend.step if trend else np.nan for trend in trends]),
+            **estimates(columns.INDEPENDENT_EFFECT, columns.INDEPENDENT_INTERVAL, [one.effect for one in shortlist]),
+            **estimates(columns.TREND_EFFECT, columns.TREND_INTERVAL, [one.effect_a_step for one in shortlist]),
+            **estimates(columns.NEW_RATE, columns.NEW_RATE_INTERVAL, _rates_in_new_patients(findings, shortlist)),
+        }
+    )
+
+
+def _rates_in_new_patients(findings: RuleTable, shortlist: Sequence[Listed]) -> list[Estimate]:
+    """Each finding's rate on the held-out rows, or else its mined rate less the luck that the reruns measured."""
+    counts = findings.tested_counts
+    rates = []
+    for listed, events, patients in zip(shortlist, counts.n11.tolist(), counts.covered.tolist(), strict=True):
+        if patients and findings.holdout_counts:
+            rate = events / patients
+        elif patients and listed.reliability:
+            rate = corrected_rate(events, patients, listed.reliability.luck)
+        else:
+            rates.append(UNKNOWN)
+            continue
+        low, high = wilson_of(np.array(rate * patients), np.array(patients))
+        rates.append(Estimate(rate, min(float(low), rate), max(float(high), rate)))
+    return rates

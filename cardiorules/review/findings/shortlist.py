@@ -1,0 +1,95 @@
+"""A job's shortlist: its findings with their figures, chosen on the mined rows alone."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cardiorules.review.findings.figures import Estimate, effect_a_step, independent_effect, log_p_elsewhere
+from cardiorules.review.findings.model import Model
+from cardiorules.review.findings.prices import log_p_of
+from cardiorules.review.findings.reading import Finding, read_findings
+from cardiorules.review.findings.reruns import Reliability, reliability_of
+from cardiorules.review.findings.search import Contrast, contrasts_of, rows_to_fit, select_terms, shortlist_candidates
+from cardiorules.review.findings.terms import TermValues
+from cardiorules.runtime.runner import Runner, one_blas_thread
+from cardiorules.stats.significance import Ranked
+from cardiorules.study.mined import MinedRules
+from cardiorules.study.plan import Plan
+
+MOST_FINDINGS = 10
+"""For each contrast."""
+_MOST_ESTIMATED_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A finding on the shortlist."""
+
+    finding: Finding
+    label: int
+    """The class that its rule predicts."""
+    effect: Estimate
+    effect_a_step: Estimate
+    log_p: float
+    """Of what it adds to the other findings: on the held-out rows, or else corrected for the search."""
+    reliability: Reliability | None
+
+
+def make_shortlist(plan: Plan, mined: MinedRules, runner: Runner) -> list[Listed]:
+    """The findings of a job that has an outcome. For each class, the one that adds most comes first."""
+    contrasts = contrasts_of(plan)
+    shortlist = []
+    with one_blas_thread():
+        for contrast in contrasts:
+            shortlist += _findings_of(contrast, len(contrasts), plan, mined, runner)
+    if not plan.cohort.holdout or not shortlist:
+        return shortlist
+    # The shortlist was fixed before any held-out outcome was read, so it is the whole family.
+    method = "none" if plan.spec.correction == "none" else "holm"
+    adjusted = Ranked.of(np.array([listed.log_p for listed in shortlist])).adjusted(method, len(shortlist))
+    with np.errstate(divide="ignore"):
+        return [replace(listed, log_p=log_p) for listed, log_p in zip(shortlist, np.log(adjusted), strict=True)]
+
+
+def _findings_of(contrast: Contrast, contrasts: int, plan: Plan, mined: MinedRules, runner: Runner) -> list[Listed]:
+    spec = plan.spec
+    candidates = shortlist_candidates(contrast, plan, mined, contrasts)
+    selection, profiles = select_terms(contrast, plan, candidates, runner)
+    model = selection.model
+    gains = {finding: model.gain_of(finding.terms) for finding in read_findings(selection, profiles)}
+    paying = [finding for finding, gain in gains.items() if gain >= finding.price]
+    findings = sorted(paying, key=lambda finding: -gains[finding])[:MOST_FINDINGS]
+    if not findings:
+        return []
+
+    tested = _on_tested_rows(model, contrast, plan)
+    if plan.cohort.holdout:
+        log_ps = log_p_elsewhere(findings, model, tested)
+    else:
+        # A gain equal to its price is a corrected p-value of `alpha`.
+        log_ps = [math.log(spec.alpha) + log_p_of(gains[finding]) - log_p_of(finding.price) for finding in findings]
+
+    reliabilities: list[Reliability | None] = [None] * len(findings)
+    if spec.resamples:
+        reliabilities = [*reliability_of(findings, selection, spec.resamples, spec.seed, runner)]
+    return [
+        Listed(
+            finding,
+            contrast.class_of(finding.sign),
+            independent_effect(finding, tested),
+            effect_a_step(finding, tested),
+            log_p,
+            reliability,
+        )
+        for finding, log_p, reliability in zip(findings, log_ps, reliabilities, strict=True)
+    ]
+
+
+def _on_tested_rows(model: Model, contrast: Contrast, plan: Plan) -> Model:
+    """The same terms fitted on the held-out rows, or on all the mined ones if the search saw only a sample."""
+    patients = plan.cohort.tested
+    if not plan.cohort.holdout and patients.size == len(model.values.rows):
+        return model
+    rows = rows_to_fit(patients, contrast.label, _MOST_ESTIMATED_ROWS, plan.spec.seed)
+    return Model(TermValues(plan.table, rows), plan.cohort.outcome.regression(contrast.label, rows), model.terms)

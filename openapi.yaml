@@ -1315,6 +1315,16 @@ paths:
           type: number
         required: false
       - in: query
+        name: min_holdout_odds_ratio
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_holdout_odds_ratio
+        schema:
+          type: number
+        required: false
+      - in: query
         name: min_mean_risk
         schema:
           type: number
@@ -1341,6 +1351,46 @@ paths:
         required: false
       - in: query
         name: max_unknown_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_finding_rank
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_finding_rank
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_independent_effect
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_independent_effect
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_rate_in_new_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_rate_in_new_patients
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_stability
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_stability
         schema:
           type: number
         required: false
@@ -3255,11 +3305,14 @@ components:
         measure_tree:
           $ref: '#/components/schemas/MeasureTreeOptions'
         resamples:
-          type: integer
-          default: 20
+          type:
+          - integer
+          - 'null'
+          default: null
           minimum: 0
           maximum: 1000
-          description: Reruns of the search behind `rate_in_new_patients` and `stability`; 0 for none.
+          description: Reruns of the search behind `rate_in_new_patients` and `stability`; 0 for none. 20 by default, or 10
+            above 10,000 mined rows.
         negative_control:
           type: integer
           default: 0
@@ -3328,6 +3381,13 @@ components:
           description: '`apriori`: bounds on any measures, as in {"min_lift": 2}.'
           additionalProperties:
             type: number
+        shortlist_from:
+          type: string
+          enum:
+          - columns
+          - rules
+          description: '`apriori`: whether findings are any factors of the columns, which are then added to the rules, or
+            only mined rules. `rules` where the job states a threshold or a constraint, otherwise `columns`.'
         criterion:
           type: string
           enum:
@@ -3785,6 +3845,113 @@ components:
       - n11
       additionalProperties: false
       description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
+    IndependentEffect:
+      type: object
+      properties:
+        measure:
+          type: string
+        value:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - value
+      additionalProperties: false
+      description: The rule's effect given the other findings; on the held-out rows where there are any.
+    RateInNewPatients:
+      type: object
+      properties:
+        value:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - value
+      additionalProperties: false
+      description: The rate under the rule on the held-out rows, or else corrected by the reruns for having been picked.
+    Trend:
+      type: object
+      properties:
+        step:
+          type: number
+          description: In the column's own unit.
+        measure:
+          type: string
+        value:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - step
+      - value
+      additionalProperties: false
+      description: The effect of each `step` up the column, given the other findings.
+    Finding:
+      type: object
+      properties:
+        kind:
+          type: string
+          description: '`factor`; `trend`, where risk rises along the column, shown at its most telling cut; `combination`,
+            which is more than its parts; or `profile`, which is not, but whose parts are not among the job''s rules.'
+        rank:
+          type: integer
+          description: From 1. Within a class, by what it adds to the other findings.
+        p_adjusted:
+          type:
+          - number
+          - 'null'
+          description: Of what it adds to the other findings. Corrected for the search or, on held-out rows, for the shortlist.
+        stability:
+          type:
+          - number
+          - 'null'
+          description: The share of reruns on resampled patients that found the same columns, going the same way.
+        independent_effect:
+          $ref: '#/components/schemas/IndependentEffect'
+        rate_in_new_patients:
+          anyOf:
+          - $ref: '#/components/schemas/RateInNewPatients'
+          - type: 'null'
+        trend:
+          anyOf:
+          - $ref: '#/components/schemas/Trend'
+          - type: 'null'
+      required:
+      - independent_effect
+      - kind
+      - p_adjusted
+      - rank
+      - rate_in_new_patients
+      - stability
+      - trend
+      additionalProperties: false
+      description: For a rule on the shortlist of a job with an outcome.
     Unknown:
       type: object
       properties:
@@ -3842,6 +4009,29 @@ components:
       - significant
       additionalProperties: false
       description: On the held-out rows where there are any.
+    HoldoutEffect:
+      type: object
+      properties:
+        measure:
+          type: string
+        value:
+          type:
+          - number
+          - 'null'
+          description: null where it is infinite or undefined.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - value
+      additionalProperties: false
+      description: Of the rule alone.
     Holdout:
       type: object
       properties:
@@ -3858,9 +4048,12 @@ components:
             type:
             - number
             - 'null'
+        effect:
+          $ref: '#/components/schemas/HoldoutEffect'
       required:
       - confidence
       - counts
+      - effect
       - interval
       additionalProperties: false
     BeyondScore:
@@ -4363,6 +4556,10 @@ components:
           type:
           - boolean
           - 'null'
+        finding:
+          anyOf:
+          - $ref: '#/components/schemas/Finding'
+          - type: 'null'
         unknown:
           anyOf:
           - $ref: '#/components/schemas/Unknown'
@@ -4417,6 +4614,7 @@ components:
       - antecedent
       - consequent
       - counts
+      - finding
       - framingham
       - holdout
       - id
@@ -5366,6 +5564,13 @@ components:
           - atp3_hard_chd
           - pce2013
           - null
+        missing:
+          type: string
+          default: keep
+          enum:
+          - keep
+          - absent
+          description: With `keep`, a rule is counted where its columns are known. With `absent`, a gap means no.
       additionalProperties: false
       description: Either `counts`, or `dataset_id` with `rules`.
     RuleScores:
@@ -5578,6 +5783,14 @@ components:
           type: string
         counts:
           $ref: '#/components/schemas/Counts'
+        unknown:
+          anyOf:
+          - $ref: '#/components/schemas/Unknown'
+          - type: 'null'
+        finding:
+          anyOf:
+          - $ref: '#/components/schemas/Finding'
+          - type: 'null'
         confidence:
           type:
           - number
@@ -5591,10 +5804,12 @@ components:
       - confidence
       - consequent
       - counts
+      - finding
       - holdout
       - id
       - stage
       - text
+      - unknown
       additionalProperties: false
     UndecidedRule:
       type: object

@@ -12,7 +12,7 @@ from cardiorules.results.selection import best_first
 from cardiorules.results.summary import summarise
 from cardiorules.results.vocabulary import vocabulary_of
 from cardiorules.review.beyond_score import compare_with_score
-from cardiorules.review.further import with_best_subrules, with_pooled_estimates
+from cardiorules.review.further import with_best_subrules, with_mean_filled_counts
 from cardiorules.review.judging import find_and_judge, negative_control
 from cardiorules.review.measure_tree import MeasureTree, apply_measure_tree
 from cardiorules.review.risk import with_risk
@@ -69,7 +69,7 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
 
     runner.step("comparing", until=0.9)
     quiet = runner.quiet()
-    rule_table = with_pooled_estimates(rule_table, plan, quiet)
+    rule_table = with_mean_filled_counts(rule_table, plan, quiet)
     recalibration = None
     measure_tree = MeasureTree(rule_table)
     if spec.review:

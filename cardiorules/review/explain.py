@@ -91,6 +91,9 @@ class _Case:
             self.stage = None
         else:
             self.rule = RuleTable(rules, consequents, rule_table.only(position).columns, rule_table.risk_bands)
+            if rule_table.totals is not None:
+                stored_class = rule_table.rules.classes[position]
+                self.rule = replace(self.rule, totals=np.tile(rule_table.totals[stored_class], (len(consequents), 1)))
             self.stage = int(self.rule[STAGE][0])
 
     def position_of(self, rule: Conjunctions) -> int | None:

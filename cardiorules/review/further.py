@@ -17,7 +17,7 @@ def with_best_subrules(rule_table: RuleTable, cohort: Cohort, runner: Runner) ->
     return rule_table.adding({BEST_SUBRULE_CONFIDENCE: best})
 
 
-def with_pooled_estimates(rule_table: RuleTable, plan: Plan, runner: Runner) -> RuleTable:
+def with_mean_filled_counts(rule_table: RuleTable, plan: Plan, runner: Runner) -> RuleTable:
     """For `"missing": "multiple"`: the rules with their mean counts over the plan's completed tables."""
     if plan.spec.missing != "multiple":
         return rule_table

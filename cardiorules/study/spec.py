@@ -121,8 +121,7 @@ class Spec:
             load_default="keep",
             **about(
                 "What the search does about gaps. `counts` and the risk always use observed values. "
-                "With `absent`, a gap "
-                "means no, so that its patient counts among the others."
+                "With `absent`, a gap means no, so that its patient counts among the others."
             ),
         )
     )

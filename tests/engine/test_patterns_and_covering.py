@@ -77,7 +77,9 @@ def test_an_extended_rule_set_equals_a_run_from_scratch(options):
         ],
         how="horizontal",
     )
-    frame = frame.with_columns(late=pl.when(pl.int_range(500) % 3 > 0).then("y"))
+    frame = frame.with_columns(
+        late=pl.when(pl.int_range(500) % 7 == 0).then(pl.lit("k0")).when(pl.int_range(500) % 3 > 0).then("y")
+    )
     first = mine(frame.drop("n1", "late", "c0"), EMERGING | options)
     second = mine(frame.drop("late"), {"algorithm": "emerging"}, extends=first)
     third = mine(frame, {"algorithm": "emerging"}, extends=second)

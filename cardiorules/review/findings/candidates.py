@@ -20,6 +20,7 @@ from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
 
 _QUANTILES = (0.05, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.95)
+_FINE_QUANTILES = tuple(twentieths / 20 for twentieths in range(1, 20))
 _MOST_COLUMNS = 100
 """Of a wider table, only the columns that say most about the outcome alone are offered. All are paid for."""
 _MOST_LEVELS = 30
@@ -56,6 +57,8 @@ class Candidates:
     """Whether each finding must be one of the mined rules as it stands."""
     floor: int = 1
     """The fewest patients of a conjunction."""
+    fine_cuts: dict[str, list[float]] = field(default_factory=dict)
+    """By numeric column: the thresholds that a conjunction's cut may be moved to."""
 
     @cached_property
     def batch(self) -> TermBatch:
@@ -69,11 +72,6 @@ class Candidates:
             singles=[single for single in self.singles if not single.term.variables.isdisjoint(variables)],
             groupable={name: codes for name, codes in self.groupable.items() if (name, "") in variables},
         )
-
-    def cuts_on(self, name: str) -> list[float]:
-        """Every threshold that is offered on a column."""
-        conditions = (single.term.conditions[0] for single in self.singles if single.term.conditions)
-        return [condition.value for condition in conditions if condition.column == name and condition.op == ">="]
 
 
 def signs_of(rules: Conjunctions, label: int, other: int | None) -> Array:
@@ -136,6 +134,7 @@ class ColumnTerms:
         self._plain: list[Term] = []
         self._cuts: list[Term] = []
         self._telling_cuts: dict[str, list[Term]] = {}
+        self._fine_cuts: dict[str, list[float]] = {}
         self._groupable: dict[str, Ints] = {}
         self._levels_passed_over = 0
 
@@ -169,7 +168,14 @@ class ColumnTerms:
         }
         conjunctions = _conjunctions(rules, signs)
         return Candidates(
-            self._values, prices, singles, *conjunctions, telling_cuts, self._groupable, floor=self._plan.floor
+            self._values,
+            prices,
+            singles,
+            *conjunctions,
+            telling_cuts,
+            self._groupable,
+            floor=self._plan.floor,
+            fine_cuts=self._fine_cuts,
         )
 
     def _add_numbers(self, name: str) -> None:
@@ -186,9 +192,12 @@ class ColumnTerms:
             return [Term((Condition(name, ">=", plain_number(cut)),)) for cut in sorted(usable)]
 
         job_cuts = list(self._plan.cuts_on(name))
-        quantiles = [] if name in self._plan.spec.cuts else list(_round_quantiles(ordered))
+        has_stated_cuts = name in self._plan.spec.cuts
+        quantiles = [] if has_stated_cuts else list(_round_quantiles(ordered, _QUANTILES))
+        fine_quantiles = [] if has_stated_cuts else list(_round_quantiles(ordered, _FINE_QUANTILES))
         cuts = splitting(job_cuts + quantiles)
         self._cuts += cuts
+        self._fine_cuts[name] = [cut.conditions[0].value for cut in splitting(job_cuts + fine_quantiles)]
         trend = self._values.trend_along(name)
         if trend and cuts:
             self._plain.append(Term(trend=trend))
@@ -228,13 +237,13 @@ class ColumnTerms:
         self._levels_passed_over += len(conditions[most:])
 
 
-def _round_quantiles(ordered: Floats) -> Iterator[float]:
+def _round_quantiles(ordered: Floats, quantiles: Sequence[float]) -> Iterator[float]:
     """A cut at each quantile, rounded to about a thirtieth of the values' spread so that it reads well."""
     low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]]
     decimals = -int(np.floor(np.log10((high - low) / 10))) if high > low else None
     # Where most values are the least, as with packs a day, the next one up is the cut that matters.
     above_least = min(int(np.searchsorted(ordered, ordered[0], side="right")), len(ordered) - 1)
-    for quantile in _QUANTILES:
+    for quantile in quantiles:
         position = int(quantile * len(ordered))
         if position <= above_least or decimals is None:
             yield float(ordered[max(position, above_least)])

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cardiorules.review.findings.candidates import Candidate, Candidates, direction_of
-from cardiorules.review.findings.model import Model, TermBatch
+from cardiorules.review.findings.candidates import Candidate, Candidates
+from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.prices import gain_for
+from cardiorules.review.findings.restating import estimated_surpluses, restatements
 from cardiorules.review.findings.screening import excess_z_scores
 from cardiorules.review.findings.selection import Selection, has_size_and_sign
 from cardiorules.review.findings.terms import Term
@@ -66,9 +67,9 @@ def add_conjunctions(selection: Selection, shortlister: Shortlister) -> set[Term
 
 
 def _promising(selection: Selection, screened: Sequence[Candidate]) -> list[Candidate]:
-    """The best few of each length by a score test, with their cuts moved to where they fit best."""
+    """The best few of each length by a score test, each in the forms that fit best."""
     screened = [candidate for candidate in screened if selection.may_add(candidate.term)]
-    surpluses = _estimated_surpluses(selection.model, screened)
+    surpluses = estimated_surpluses(selection.model, screened)
     best: list[Candidate] = []
     for candidate in sorted(surpluses, key=lambda candidate: -surpluses[candidate]):
         as_long = sum(len(other.term.conditions) == len(candidate.term.conditions) for other in best)
@@ -76,37 +77,8 @@ def _promising(selection: Selection, screened: Sequence[Candidate]) -> list[Cand
             best.append(candidate)
     if selection.candidates.only_rules:
         return best
-    refined = dict.fromkeys(_with_best_cuts(selection, candidate) for candidate in best)
-    return [candidate for candidate in refined if selection.may_add(candidate.term)]
-
-
-def _estimated_surpluses(model: Model, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
-    if not candidates:
-        return {}
-    z_scores = TermBatch(model.values, [candidate.term for candidate in candidates]).z_scores(model)
-    return {
-        candidate: max(z * candidate.sign, 0) ** 2 - candidate.price
-        for candidate, z in zip(candidates, z_scores.tolist(), strict=True)
-    }
-
-
-def _with_best_cuts(selection: Selection, candidate: Candidate) -> Candidate:
-    """The conjunction with each cut in turn moved to the best of its column's finer cuts."""
-    candidates = selection.candidates
-    mined_price = candidate.price
-    for position, condition in enumerate(candidate.term.conditions):
-        cuts = candidates.cuts_on(condition.column) if direction_of(condition) else []
-        # Having more cuts to choose from costs what so many more conjunctions would.
-        price = candidate.price + 2 * math.log(max(len(cuts) / 3, 1))
-        variants = [candidate]
-        for cut in cuts:
-            conditions = list(candidate.term.conditions)
-            conditions[position] = condition._replace(value=cut)
-            if np.count_nonzero(candidates.values.meeting(conditions)) >= candidates.floor:
-                variants.append(Candidate(Term(tuple(conditions)), max(price, mined_price), candidate.sign))
-        surpluses = _estimated_surpluses(selection.model, variants) if cuts else {candidate: 0.0}
-        candidate = max(surpluses, key=surpluses.__getitem__)
-    return candidate
+    restated = dict.fromkeys(variant for candidate in best for variant in restatements(selection, candidate))
+    return [candidate for candidate in restated if selection.may_add(candidate.term)]
 
 
 def _add_best(

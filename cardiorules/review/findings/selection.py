@@ -87,7 +87,7 @@ class Selection:
     def add_single_terms(self) -> None:
         """Add trends, cuts, levels and groups of levels until none pays."""
         while sum(not term.is_conjunction for term in self.chosen) < MOST_SINGLE_TERMS:
-            if not self._add_best_single():
+            if not self._add_best_single() and not self._mend_a_shape():
                 return
 
     def _add_best_single(self) -> bool:
@@ -100,7 +100,7 @@ class Selection:
             # A score flatters a cut in the tail, so the column's trend is always fitted beside it.
             trends = [other for other in promising if other.term.trend and other.term.variables == variables]
             rivals = dict.fromkeys([*trends, candidate] if not failures[variables] else [candidate])
-            trials = [(*self._try(rival), rival) for rival in rivals]
+            trials = [(*_surplus(rival, self.model), rival) for rival in rivals]
             surplus, model, best = max(trials, key=lambda trial: trial[0])
             if surplus > 0:
                 self.accept(best, model)
@@ -108,10 +108,37 @@ class Selection:
             failures[variables] += 1
         return False
 
-    def _try(self, candidate: Candidate) -> tuple[float, Model]:
-        """What a candidate gains over its price, and the model with it."""
-        model, gain = self.model.adding(candidate.term)
-        return gain - candidate.price if has_size_and_sign(candidate, model) else -math.inf, model
+    def _mend_a_shape(self) -> bool:
+        """Swap one of a column's several terms for a better one. The first was chosen without the others in view."""
+        singles = [term for term in self.chosen if not term.is_conjunction]
+        for term in singles:
+            beside = [other for other in singles if other != term and other.variables == term.variables]
+            if beside and self._swap(term, beside):
+                return True
+        return False
+
+    def _swap(self, term: Term, beside: Sequence[Term]) -> bool:
+        """Replace a term with the one about the same variable that best fills its place, if that is another."""
+        smaller = self.model.without(term)
+        rivals = self.candidates.about(term.variables)
+        z_scores = rivals.batch.z_scores(smaller).tolist()
+        surpluses = {rival: z**2 - rival.price for rival, z in zip(rivals.singles, z_scores, strict=True)}
+        present_price = self.chosen[term].price
+        coefficients = self.model.coefficients
+        if term.trend and any(coefficients[other] * coefficients[term] < 0 for other in beside):
+            # A trend is cheap because most risks go one way. This one is an arm of a U, so it competes as a cut.
+            present_price = self.candidates.prices.cut
+            surpluses.pop(self.chosen[term], None)
+
+        best = max(surpluses, key=surpluses.__getitem__, default=None)
+        if best is None or best.term in self._ever_chosen or best.term in self.chosen:
+            return False
+        surplus, model = _surplus(best, smaller)
+        present_surplus = self.explained(self.model) - self.explained(smaller) - present_price
+        if surplus <= max(present_surplus, 0):
+            return False
+        self.accept(best, model)
+        return True
 
     def _promising_singles(self) -> list[Candidate]:
         """The candidates that are worth a fit, the best first."""
@@ -148,6 +175,12 @@ class Selection:
             size = 2 + int(z_scores[1:-2].argmax())
             group = Condition(name, "in", tuple(sorted(levels[code] for code in order[:size].tolist())))
             yield Candidate(Term((group,)), self.candidates.prices.group(len(codes)), sign=1), float(z_scores[size - 1])
+
+
+def _surplus(candidate: Candidate, model: Model) -> tuple[float, Model]:
+    """What a candidate adds to a model over its price, and the model with it."""
+    larger, gain = model.adding(candidate.term)
+    return gain - candidate.price if has_size_and_sign(candidate, larger) else -math.inf, larger
 
 
 def has_size_and_sign(candidate: Candidate, model: Model) -> bool:

@@ -1,0 +1,28 @@
+from tests.support import condition, recount
+
+CHD = {"outcome": {"column": "chd", "value": 1}}
+
+
+def test_why_a_rule_is_not_on_the_shortlist(local, cohort):
+    dataset = local.upload(cohort)
+    ruleset = local.mine(dataset, outcome=CHD["outcome"], exclude=["bmi"])
+    smoker, family = condition("smoker", "=", 1), condition("family_history", "=", 1)
+    finding = "smoker = 1 and family_history = 1 => chd = 1"
+    rare = [condition("age", "<", 45), condition("sbp", ">=", 160)]
+    cases = [
+        ([family, smoker], "shortlisted", None, None),
+        ([smoker], "widens", "shortlist", finding),
+        ([smoker, family, condition("treated_bp", "=", 0)], "not-productive", "productive", finding),
+        ([condition("smoker", "=", 0)], "not-significant", "significant", ...),
+        ([condition("age", ">=", 57)], "other-cut", "tested", ...),
+        ([condition("bmi", ">=", 30)], "column-not-mined", "tested", ...),
+        (rare, "too-few-patients", "tested", ...),
+        ([smoker, family, *rare], "too-long", "tested", ...),
+    ]
+    for antecedent, code, fell_at, standing in cases:
+        answer = local.post(f"/v1/rulesets/{ruleset['id']}/explanations", {"antecedent": antecedent})
+        assert (answer["code"], answer["fell_at"]) == (code, fell_at), answer["reason"]
+        assert answer["rule"]["counts"] == recount(cohort, answer["rule"])
+        assert standing is ... or (answer["represented_by"] or {}).get("text") == standing
+    local.call("DELETE", f"/v1/datasets/{dataset['id']}")
+    local.post(f"/v1/rulesets/{ruleset['id']}/explanations", {"antecedent": [smoker]}, 409)

@@ -75,7 +75,7 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
     if spec.review:
         rule_table = with_best_subrules(rule_table, cohort, quiet)
         rule_table, recalibration = compare_with_score(rule_table, cohort, risk, judged.correction, quiet)
-        measure_tree = apply_measure_tree(rule_table, spec.measure_tree, cohort.outcome.names, quiet)
+        measure_tree = apply_measure_tree(rule_table, plan, judged.correction, quiet)
 
     classifier = build_classifier(plan, mined, quiet)
     accuracy = classifier.describe(plan.searched, quiet) if classifier else None

@@ -8,15 +8,17 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from cardiorules.miners.c45.learn import TreeOptions, learn
-from cardiorules.rules.table import TESTED, RuleTable
+from cardiorules.review.measure_stability import redrawn_rules
+from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree import Tree
 from cardiorules.rules.tree_view import TreeView
-from cardiorules.runtime.arrays import Codes, Floats, group_rows, tally
+from cardiorules.runtime.arrays import Array, Codes, Floats, group_rows, tally
 from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
-from cardiorules.stats.columns import KEPT_BY_MEASURE_TREE, RISK_BAND, STAGE
+from cardiorules.stats.columns import IS_SIGNIFICANT, KEPT_BY_MEASURE_TREE, RISK_BAND
 from cardiorules.stats.measures import BY_ANY_NAME
-from cardiorules.study.parts import MeasureTreeOptions
+from cardiorules.stats.significance import Correction
+from cardiorules.study.plan import Plan
 from cardiorules.tables.column import Column
 from cardiorules.tables.notices import Notice
 
@@ -33,6 +35,8 @@ class Bin(TypedDict):
 class ImportantMeasure(TypedDict):
     name: str
     share_of_rules: float
+    stability: float | None
+    """The share of reruns whose tree also tests it. None without reruns."""
     bins: list[Bin]
 
 
@@ -52,40 +56,46 @@ class MeasureTree:
     warnings: Sequence[Notice] = ()
 
 
-def apply_measure_tree(
-    rule_table: RuleTable, options: MeasureTreeOptions, classes: Sequence[Value], runner: Runner
-) -> MeasureTree:
+class _Grown(NamedTuple):
+    """A tree, and the rows that it was grown on. Rules with the same levels and label are one row with a weight."""
+
+    view: TreeView
+    coded: list[CodedMeasure]
+    columns: list[Column]
+    labels: Codes
+    weights: Floats
+    row_of_rule: Array
+
+
+def apply_measure_tree(rule_table: RuleTable, plan: Plan, correction: Correction, runner: Runner) -> MeasureTree:
     """Grow the tree over the rules' measures, and filter the rules by it.
 
     Args:
-        rule_table: The rules, with their stages and their risk.
-        options: The job's `measure_tree`.
-        classes: The names of the outcome's classes.
+        rule_table: The rules, with their significance and their risk.
+        plan: The job, whose `measure_tree` says how to grow the tree and whose `resamples` how often to rerun it.
+        correction: How the job's p-values were corrected.
         runner: The job's threads.
     """
-    rule_labels, label_names = _labels(rule_table, options.label, classes)
-    if np.count_nonzero(tally(rule_labels, len(label_names))) < 2:
+    options = plan.spec.measure_tree
+    grown = _grow(rule_table, plan, runner)
+    if grown is None:
         message = f"The measure tree has nothing to learn: no two rules differ in their label, `{options.label}`."
         return MeasureTree(rule_table, warnings=[Notice("nothing-to-learn", message)])
 
-    counts = rule_table.counts
-    names = list(dict.fromkeys(BY_ANY_NAME[name].name for name in options.measures))
-    coded = runner.map(lambda name: code_measure(name, BY_ANY_NAME[name].of(counts), options.levels), names)
-
-    # Rules with the same levels and label become one row with a weight.
-    row_of_rule, firsts = group_rows(rule_labels, *(measure.column.values for measure in coded))
-    columns = [measure.column.with_values(measure.column.values[firsts]) for measure in coded]
-    labels = rule_labels[firsts]
-    weights = np.bincount(row_of_rule).astype(np.float64)
-    labelled = np.flatnonzero(labels >= 0)
-    view = learn(columns, labelled, labels[labelled], label_names, TreeOptions(), runner, weights[labelled])
-
-    predicted = view.tree.predict(columns, np.arange(len(firsts))).label
-    wanted = labels if options.keep is None else label_names.index(options.keep)
+    view, coded, columns, labels, weights, row_of_rule = grown
+    predicted = view.tree.predict(columns, np.arange(len(labels))).label
+    wanted = labels if options.keep is None else list(view.tree.classes).index(options.keep)
     rule_table = rule_table.adding({KEPT_BY_MEASURE_TREE: (predicted == wanted)[row_of_rule]})
 
     important = _important(view.tree, coded)
-    share_correct = float(weights[predicted == labels].sum() / weights[labelled].sum())
+    if important and plan.spec.resamples:
+        reruns = [
+            _named_by(redrawn, len(rule_table), plan) for redrawn in redrawn_rules(rule_table, plan, correction, runner)
+        ]
+        for measure in important:
+            measure["stability"] = sum(measure["name"] in names for names in reruns) / len(reruns)
+
+    share_correct = float(weights[predicted == labels].sum() / weights[labels >= 0].sum())
     facts = {
         "label": options.label,
         "keep": options.keep,
@@ -97,10 +107,39 @@ def apply_measure_tree(
     return MeasureTree(rule_table, TreeView(view.tree, facts | view.facts), important, warnings)
 
 
+def _grow(rule_table: RuleTable, plan: Plan, runner: Runner, weight_a_rule: float = 1.0) -> _Grown | None:
+    """The tree over these rules' coded measures. None where no two of them differ in their label."""
+    options = plan.spec.measure_tree
+    rule_labels, label_names = _labels(rule_table, options.label, plan.cohort.outcome.names)
+    if np.count_nonzero(tally(rule_labels, len(label_names))) < 2:
+        return None
+
+    counts = rule_table.counts
+    names = list(dict.fromkeys(BY_ANY_NAME[name].name for name in options.measures))
+    coded = runner.map(lambda name: code_measure(name, BY_ANY_NAME[name].of(counts), options.levels), names)
+
+    row_of_rule, firsts = group_rows(rule_labels, *(measure.column.values for measure in coded))
+    columns = [measure.column.with_values(measure.column.values[firsts]) for measure in coded]
+    labels = rule_labels[firsts]
+    weights = np.bincount(row_of_rule).astype(np.float64) * weight_a_rule
+    labelled = np.flatnonzero(labels >= 0)
+    view = learn(columns, labelled, labels[labelled], label_names, TreeOptions(), runner, weights[labelled])
+    return _Grown(view, coded, columns, labels, weights, row_of_rule)
+
+
+def _named_by(redrawn: RuleTable, all_rules: int, plan: Plan) -> set[str]:
+    """The measures that are important in one rerun, whose rules are a sample of `all_rules`."""
+    # Weighted to stand for all the rules, the sample is pruned as they were. It is too small to gain from threads.
+    grown = _grow(redrawn, plan, Runner(), weight_a_rule=all_rules / len(redrawn))
+    if grown is None:
+        return set()
+    return {measure["name"] for measure in _important(grown.view.tree, grown.coded)}
+
+
 def _labels(rule_table: RuleTable, label: str | None, classes: Sequence[Value]) -> tuple[Codes, Sequence[Value]]:
     """What the tree is to predict of each rule, and the names of those codes."""
     if label == "significant":
-        return (rule_table[STAGE] > TESTED).astype(np.int32), (False, True)
+        return (rule_table[IS_SIGNIFICANT] == 1).astype(np.int32), (False, True)
     if label == "risk_band":
         return rule_table[RISK_BAND].astype(np.int32), rule_table.risk_bands
     return rule_table.rules.classes, classes
@@ -151,7 +190,10 @@ def _important(tree: Tree, coded: Sequence[CodedMeasure]) -> list[ImportantMeasu
     ranked = sorted(tested, key=lambda feature: -round(shares[feature], 9))
     return [
         ImportantMeasure(
-            name=tree.features[feature].name, share_of_rules=float(shares[feature]), bins=coded[feature].bins
+            name=tree.features[feature].name,
+            share_of_rules=float(shares[feature]),
+            stability=None,
+            bins=coded[feature].bins,
         )
         for feature in ranked
     ]

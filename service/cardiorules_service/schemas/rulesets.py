@@ -3,7 +3,7 @@
 from marshmallow import INCLUDE, Schema, fields, validate
 
 from cardiorules.rules.itemsets import KINDS
-from cardiorules.study.fields import Scalar
+from cardiorules.study.fields import Scalar, about
 from cardiorules.study.parts import ConditionSchema
 from cardiorules_service.schemas.common import (
     NoticeSchema,
@@ -38,6 +38,13 @@ class BinSchema(Schema):
 class ImportantMeasureSchema(Schema):
     name = text()
     share_of_rules = number("The rules that meet a test of this measure on their way down the tree.")
+    stability = fields.Float(
+        allow_none=True,
+        **about(
+            "The share of reruns, each on a random half of the patients, whose tree also tests this measure. "
+            "null if `resamples` is 0. Rule sets of format 1 do not have it."
+        ),
+    )
     bins = many(BinSchema)
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.registry import build_classifier
+from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.jobs import read_job
 from cardiorules.results.ruleset import RuleSet
 from cardiorules.results.selection import best_first
@@ -78,7 +80,7 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
         measure_tree = apply_measure_tree(rule_table, plan, judged.correction, quiet)
 
     classifier = build_classifier(plan, mined, quiet)
-    accuracy = classifier.describe(plan.searched, quiet) if classifier else None
+    accuracy = classifier.describe(plan, quiet) if classifier else None
     control = negative_control(plan, runner)
 
     return RuleSet(
@@ -88,5 +90,6 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
         tree=mined.tree,
         measure_tree=measure_tree.view,
         itemsets=mined.itemsets,
-        classifier=classifier,
+        classifier=classifier if isinstance(classifier, Voter) else None,
+        scorer=classifier if isinstance(classifier, Scorer) else None,
     )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.jobs import read_job
 from cardiorules.predict.matching.vocabulary import Vocabulary
@@ -41,6 +42,7 @@ PARTS = {
     "measure_tree": Part("measure-tree.json", TreeView),
     "itemsets": Part("itemsets.parquet", ItemSets),
     "classifier": Part("classifier.parquet", Voter),
+    "scorer": Part("scorer.json", Scorer),
 }
 
 
@@ -57,6 +59,8 @@ class RuleSet:
     measure_tree: TreeView | None = None
     itemsets: ItemSets | None = None
     classifier: Voter | None = None
+    scorer: Scorer | None = None
+    """The `additive` classifier. Any other is in `classifier`."""
 
     def __len__(self) -> int:
         return len(self.rule_table)

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from cardiorules import __version__
-from cardiorules.predict.classifiers.voter import VoterSummary
+from cardiorules.predict.classifiers.predictor import ClassifierSummary
 from cardiorules.review.judging import Judged, NegativeControl
 from cardiorules.review.measure_tree import ImportantMeasure, MeasureTree
 from cardiorules.review.stages import Funnel
@@ -40,7 +40,7 @@ class Summary(TypedDict):
     log10_shortlist_p: float
     framingham: RiskSummary
     important_measures: list[ImportantMeasure]
-    classifier: VoterSummary | None
+    classifier: ClassifierSummary | None
     negative_control: NegativeControl | None
     streaming: NotRequired[Streaming]
     warnings: list[Json]
@@ -52,7 +52,7 @@ def summarise(
     risk: CohortRisk,
     recalibration: Recalibration | None,
     measure_tree: MeasureTree,
-    classifier: VoterSummary | None,
+    classifier: ClassifierSummary | None,
     negative_control: NegativeControl | None,
 ) -> Summary:
     """Gather what each step of a job has to say. The arguments are the results of those steps."""

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from cardiorules.predict.classifiers.voter import Voter
+from cardiorules.predict.classifiers.predictor import Predictor
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.study.plan import Plan
 
 
-def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Voter | None) -> Vocabulary:
+def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Predictor | None) -> Vocabulary:
     """The vocabulary of a job. Only a column that its rules, tree, classifier or concepts read keeps its levels."""
     table = plan.table
     used = {condition.column for condition in rules.conditions}
     if classifier:
-        used |= {condition.column for condition in classifier.rule_table.rules.conditions}
+        used |= {condition.column for condition in classifier.conditions}
     if tree:
         used |= {feature.name for feature in tree.tree.features}
 

@@ -43,7 +43,7 @@ def matcher_of(ruleset: Row, stage: str | None) -> Matcher:
     chosen = stage or [name for name in STAGES if funnel.get(name) is not None][-1]
 
     def load() -> tuple[Matcher, int]:
-        predictor = part_of(ruleset, "classifier")
+        predictor = part_of(ruleset, "classifier") or part_of(ruleset, "scorer")
         tree_view = part_of(ruleset, "tree")
         if predictor is None and tree_view is not None:
             predictor = tree_view.tree

@@ -126,6 +126,18 @@ def test_a_tree_predicts_as_it_did_when_it_was_grown(local, cohort):
     assert answers[-1]["prediction"]["missing"]
 
 
+@pytest.mark.parametrize("algorithm", ["apriori", "c45"])
+def test_points_predict_as_they_did_when_they_were_fitted(local, cohort, algorithm):
+    ruleset = local.mine(cohort, algorithm=algorithm, classifier="additive", holdout=0, **CHD)
+    *answers, empty = match(local, ruleset, *cohort.drop("chd").to_dicts(), {}, limit=1)
+    right = sum(answer["prediction"]["class"] == truth for answer, truth in zip(answers, cohort["chd"], strict=True))
+    assert right / len(cohort) == ruleset["classifier"]["correctly_classified"]["train"]
+    (table,) = ruleset["classifier"]["points"]
+    assert empty["prediction"]["points"]["total"] == sum(term["if_unknown"] for term in table["terms"])
+    assert "age" in empty["prediction"]["missing"]
+    assert match(local, ruleset, cohort.drop("chd").row(0, named=True), limit=1) == answers[:1]
+
+
 def publish(api, ruleset, population=EVERYONE, status=200, name="chd", **fields):
     """Publish the rule set, and return the publication or the problem."""
     body = {"ruleset_id": ruleset["id"], "population": population, **fields}

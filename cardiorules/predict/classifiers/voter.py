@@ -8,6 +8,8 @@ from typing import Literal, TypedDict
 import numpy as np
 from scipy.special import softmax
 
+from cardiorules.predict.classifiers.predictor import Predictor
+from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.table import RuleTable
@@ -16,6 +18,7 @@ from cardiorules.runtime.compiled import kernel
 from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
 from cardiorules.study.cohort import Cohort
+from cardiorules.study.plan import Plan
 
 Counting = Literal["first", "all", "best", "cover"]
 """Which of the matching rules decide.
@@ -37,22 +40,8 @@ class RuleName(TypedDict):
     text: str
 
 
-class Accuracy(TypedDict):
-    """The share of patients classified correctly. `holdout` is None where none were held out."""
-
-    train: float
-    holdout: float | None
-
-
-class VoterSummary(TypedDict):
-    """What a rule set's summary says of its classifier."""
-
-    rules: int
-    correctly_classified: Accuracy
-
-
 @dataclass(frozen=True)
-class Voter:
+class Voter(Predictor):
     """A classifier in which the rules that match a patient vote on the class."""
 
     rule_table: RuleTable
@@ -62,7 +51,6 @@ class Voter:
     default: Sequence[float]
     """The share of each class for a patient on whom no rule votes."""
     sizes: Sequence[int]
-    """The number of training patients in each class."""
     imagined_vote: float = 0.0
     """A vote that the classes share equally wherever a rule votes. It changes no winner.
 
@@ -107,6 +95,18 @@ class Voter:
         notes = rule_table.notes
         imagined_vote = notes.get("imagined_vote", 0.0)  # Version 0.1.0 stored none.
         return cls(rule_table, notes["counting"], notes["classes"], notes["default"], notes["sizes"], imagined_vote)
+
+    @property
+    def rule_count(self) -> int:
+        return len(self.rule_table)
+
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        return self.rule_table.rules.conditions
+
+    def cohort_in(self, plan: Plan) -> Cohort:
+        """The values that its rules were mined on."""
+        return plan.searched
 
     @cached_property
     def votes(self) -> Floats:
@@ -156,12 +156,6 @@ class Voter:
         shares = totals / np.where(has_votes, sums, 1)
         return np.where(has_votes, shares, self.default), deciding
 
-    def label_of(self, scores: Floats) -> Array:
-        """The winning class of each row, from scores by row and class. Ties go to the larger class."""
-        largest_first = np.argsort(-np.array(self.sizes), kind="stable")
-        winners = scores[:, largest_first].round(12).argmax(axis=1)
-        return np.asarray(largest_first[winners])
-
     def score(self, patients: PatientSet, runner: Runner, as_shares: bool = True) -> Floats:
         """The scores by patient and class, in the order of `patients.rows`.
 
@@ -182,16 +176,6 @@ class Voter:
         by_slot = np.concatenate(batches)
         is_patient = patients.slots >= 0
         return by_slot[is_patient][np.argsort(patients.slots[is_patient])]
-
-    def describe(self, cohort: Cohort, runner: Runner) -> VoterSummary:
-        """The voter's size, and its accuracy on the cohort's mined and held-out patients."""
-        train = self._accuracy(cohort.mined, runner)
-        holdout = self._accuracy(cohort.tested, runner) if cohort.holdout else None
-        return {"rules": len(self.rule_table), "correctly_classified": {"train": train, "holdout": holdout}}
-
-    def _accuracy(self, patients: PatientSet, runner: Runner) -> float:
-        predicted = self.label_of(self.score(patients, runner))
-        return float(np.mean(predicted == patients.labels[patients.rows]))
 
     def _matches(self, bits: Words) -> Flags:
         """Whether each rule matches, by rule and slot, from a bitset for each condition."""

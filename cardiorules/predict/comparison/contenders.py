@@ -77,14 +77,13 @@ class Contender:
         present = np.flatnonzero(plan.cohort.mined.sizes).tolist()
         plan = replace(plan, cohort=plan.cohort.aiming_at(present))
         mined = plan.spec.algorithm.find(plan, runner)
-        tested = plan.searched.tested
         if mined.tree:
-            scores = mined.tree.tree.class_shares(list(map(plan.column, plan.predictors)), tested.rows)
+            scores = mined.tree.tree.class_shares(list(map(plan.column, plan.predictors)), plan.searched.tested.rows)
             return Predicted(scores, scores.round(9).argmax(axis=1), mined.tree.sizes["leaves"])
-        voter = build_classifier(plan, mined, runner)
-        assert voter is not None
-        scores = voter.score(tested, runner)
-        return Predicted(scores, voter.label_of(scores), len(voter.rule_table))
+        classifier = build_classifier(plan, mined, runner)
+        assert classifier is not None
+        scores = classifier.score(classifier.cohort_in(plan).tested, runner)
+        return Predicted(scores, classifier.label_of(scores), classifier.rule_count)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +104,7 @@ class Baseline(Contender):
 
 
 CONTENDERS = {
+    "additive": Contender(Apriori, {"classifier": "additive"}),
     "cba": Contender(Apriori, {"classifier": "cba"}),
     "cmar": Contender(Apriori, {"classifier": "cmar"}),
     "cpar": Contender(NoSearch, {"classifier": "cpar"}),

@@ -22,7 +22,7 @@ TABLE_OPTIONS = [
     *("cuts", "binning", "missing", "select_features", "risk_model"),
 ]
 MAX_FOLDS = 2000
-_DEFAULT_CONTENDERS = ["majority", "naive_bayes", "c45", "cba", "cmar", "cpar", "caep", "cn2"]
+_DEFAULT_CONTENDERS = ["majority", "naive_bayes", "additive", "c45", "cba", "cmar", "cpar", "caep", "cn2"]
 _SAME_FOR_ALL = {"algorithm", "classifier", "outcome", "holdout", "where", "one_row_per", "extends", "links"}
 
 

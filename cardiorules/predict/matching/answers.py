@@ -6,14 +6,28 @@ from typing import Any, NotRequired, TypedDict
 from cardiorules.predict.classifiers.voter import RuleName
 from cardiorules.runtime.values import Json, Value
 
-# `class` is a keyword, so this one cannot be written as a class.
+
+class TermPoints(TypedDict):
+    """What one term of the additive classifier gave a record."""
+
+    text: str
+    points: int
+    known: bool
+    """If not, `points` is the training patients' mean."""
+
+
+# `class` is a keyword, so these cannot be written as classes.
+ClassProbability = TypedDict("ClassProbability", {"class": Value, "probability": float})
+RecordPoints = TypedDict("RecordPoints", {"class": Value, "total": int, "terms": list[TermPoints]})
 Prediction = TypedDict(
     "Prediction",
     {
         "class": Value,
-        "score": float,  # The class's share of the votes.
+        "score": float,  # The class's share of the votes, or its probability.
         "missing": list[str],  # The columns whose values could change the prediction.
-        "rules": NotRequired[list[RuleName]],  # The strongest deciding rules. A tree has none.
+        "rules": NotRequired[list[RuleName]],  # The strongest deciding rules. Only from a voter.
+        "probabilities": NotRequired[list[ClassProbability]],  # These two only from the additive classifier.
+        "points": NotRequired[RecordPoints],
     },
 )
 

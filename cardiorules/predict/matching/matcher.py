@@ -7,6 +7,7 @@ import numpy as np
 
 from cardiorules.clinical.patients import score_patients
 from cardiorules.errors import InputError
+from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.matching.answers import Answer, FittingRules, UndecidedRule
 from cardiorules.predict.matching.population import eligibility_of
@@ -38,7 +39,7 @@ class Matcher:
         rule_table: RuleTable,
         stage: int,
         vocabulary: Vocabulary,
-        predictor: Tree | Voter | None,
+        predictor: Tree | Scorer | Voter | None,
         describe: Callable[[RuleTable], list[Json]],
     ) -> None:
         """Select the stage's rules, and describe the best of them ahead of any request.

@@ -1,11 +1,13 @@
-"""A record's class, by a tree or by the votes of rules."""
+"""A record's class, by a tree, by points or by the votes of rules."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.matching.answers import Prediction
+from cardiorules.predict.matching.points import predict_by_points
 from cardiorules.predict.matching.truth import UNKNOWN, YES, Cells, column_of, truth_of_rules
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.tree import Tree
@@ -14,12 +16,14 @@ from cardiorules.runtime.arrays import Array
 _MOST_RULES_NAMED = 10
 
 
-def predict(predictor: Tree | Voter | None, records: Sequence[Cells]) -> Sequence[Prediction | None]:
+def predict(predictor: Tree | Scorer | Voter | None, records: Sequence[Cells]) -> Sequence[Prediction | None]:
     """Each record's prediction by a rule set's predictor, or None for each if it has no predictor."""
     if predictor is None:
         return [None] * len(records)
     if isinstance(predictor, Tree):
         return predict_by_tree(predictor, records)
+    if isinstance(predictor, Scorer):
+        return predict_by_points(predictor, records)
     return predict_by_votes(predictor, records)
 
 

@@ -143,13 +143,32 @@ class UndecidedRuleSchema(Schema):
     missing = many(fields.String(), "The columns that would decide it.")
 
 
+class ClassProbabilitySchema(Schema):
+    label = Scalar(required=True, data_key="class")
+    probability = number(nullable=False)
+
+
+class TermPointsSchema(Schema):
+    text = text()
+    points = fields.Integer(required=True)
+    known = flag("If false, `points` is the mean of the training patients.")
+
+
+class RecordPointsSchema(Schema):
+    label = Scalar(required=True, data_key="class", **about("The event; of more than two classes, the predicted one."))
+    total = fields.Integer(required=True)
+    terms = many(TermPointsSchema)
+
+
 class PredictionSchema(Schema):
     label = Scalar(required=True, data_key="class")
-    score = number(nullable=False)
+    score = number("The class's share of the votes; from `additive`, its probability.", nullable=False)
     missing = many(fields.String(), "Unknown columns that bear on the prediction.")
     rules = fields.List(
         fields.Dict(), **about("The `id` and `text` of up to ten rules that decided it, strongest first.")
     )
+    probabilities = fields.List(fields.Nested(ClassProbabilitySchema), **about("From `additive`: of every class."))
+    points = fields.Nested(RecordPointsSchema, **about("From `additive`: how the record scored."))
 
 
 class MatchSchema(Schema):

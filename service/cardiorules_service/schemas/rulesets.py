@@ -59,6 +59,46 @@ class SetAsideSchema(Schema):
     reason = text()
 
 
+class ScaleSchema(Schema):
+    """A value is held between `low` and `high`, and counted in steps above `low`."""
+
+    column = text()
+    low = number(nullable=False)
+    high = number(nullable=False)
+    step = number(nullable=False)
+
+
+class PointsTermSchema(Schema):
+    text = text()
+    conditions = many(ConditionSchema, "Empty for a scale.")
+    scale = one(ScaleSchema, nullable=True)
+    points = fields.Integer(required=True, **about("For meeting the conditions, or for each step of the scale."))
+    if_unknown = fields.Integer(required=True, **about("The mean points of the training patients."))
+
+
+class RiskAtTotalSchema(Schema):
+    total = fields.Integer(required=True)
+    risk = number(nullable=False)
+
+
+class PointsTableSchema(Schema):
+    """One class against the rest. Ten points double the odds."""
+
+    label = Scalar(required=True, data_key="class")
+    terms = many(PointsTermSchema)
+    even_odds_at = number("The total at which the risk is a half.", nullable=False)
+    risks = many(RiskAtTotalSchema, "At every fifth total.")
+
+
+class ClassifierSchema(Schema):
+    rules = count("For `additive`, its terms.")
+    correctly_classified = mapping("The share of patients, on `train` and `holdout`.")
+    points = fields.List(
+        fields.Nested(PointsTableSchema),
+        **about("`additive`: a table for the event, or for each of three classes or more."),
+    )
+
+
 class RuleSetSchema(Schema):
     id = text()
     job_id = text()
@@ -75,7 +115,7 @@ class RuleSetSchema(Schema):
     log10_shortlist_p = number("What a further finding must reach among the patients not yet covered.")
     framingham = mapping("The `model`, its `outcome`, `years` and `bands`; or `model: null` and the `reason`.")
     important_measures = many(ImportantMeasureSchema, "Those that the measure tree tests, the most used first.")
-    classifier = mapping("Its number of `rules`, and `correctly_classified` on `train` and `holdout`.", nullable=True)
+    classifier = one(ClassifierSchema, nullable=True)
     streaming = fields.Dict(metadata={"description": "`emerging`: what a job that extends this one checks."})
     negative_control = one(NegativeControlSchema, nullable=True)
     warnings = many(NoticeSchema)

@@ -1,0 +1,1 @@
+"""The `additive` classifier: a logistic regression, rounded to a table of points."""

@@ -70,7 +70,7 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--outcome", metavar="COLUMN[=VALUE]", help="What to predict. Without a value, every class.")
 @click.option("--algorithm", default="apriori", show_default=True, help="apriori, c45, subgroups, emerging, cn2 or aq.")
-@click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave a column out.")
+@click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave out a column, or a pattern such as TIME*.")
 @click.option("--holdout", type=float, help="The share of rows kept back to test on.")
 @click.option(
     "--set",

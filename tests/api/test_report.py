@@ -1,9 +1,11 @@
 import shutil
 
+import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 
 from cardiorules.synthetic import synthetic_cohort
+from tests.shortlists import FAILING_JOB, one_finding_fails
 from tests.support import THESIS_APRIORI, needs_servers
 
 HOSTILE = '</script><img src=x onerror="alert(1)">$x^$'
@@ -13,6 +15,7 @@ JOBS = {
     "no outcome": {"max_conditions": 1},
     "every class, unreviewed": {"outcome": {"column": "chd"}, "review": False, "binning": "intervals"},
     "untested": {"algorithm": "cn2", "outcome": {"column": "chd"}, "holdout": 0},
+    "hardly any held out": {"outcome": {"column": "chd", "value": 1}, "holdout": 0.002, "resamples": 0},
     "empty": {"outcome": {"column": "chd"}, "min_patients": 10**6},
 }
 
@@ -31,6 +34,42 @@ def test_every_kind_of_rule_set_has_a_report_in_which_text_stays_text(local, job
 
 def test_a_table_without_concepts_says_why_there_is_no_risk(local):
     assert "No Framingham risk" in report(local, THESIS_APRIORI, outcome={"column": "MI"}, min_support=0.4)
+
+
+def test_findings_come_with_their_figures_after_what_was_set_aside(local):
+    frame = one_finding_fails().with_columns(followup_days=3000 - 2000 * pl.col("chd") + pl.int_range(pl.len()) % 900)
+    ruleset = local.mine(frame, outcome={"column": "chd", "value": 1})
+    page = local.get(f"/v1/rulesets/{ruleset['id']}/report").decode()
+    factor, trend = (rule["finding"] for rule in local.rules(ruleset, stage="shortlist"))
+    assert page.index("Set aside") < page.index("The cohort")
+    assert f"Independent odds ratio <b>{factor['independent_effect']['value']:.3g} (" in page
+    assert f"A trend: independent odds ratio <b>{trend['trend']['value']:.3g} (" in page
+    assert f"Rate in new patients {trend['rate_in_new_patients']['value']:.0%}" in page
+    assert f"Stability {trend['stability']:.0%}" in page
+    assert "Unknown in 300," in page
+
+
+def test_a_finding_that_did_not_hold_is_marked(local):
+    page = report(local, one_finding_fails(), **FAILING_JOB)
+    _, held, failed = page[page.index('<ol class="findings">') : page.index("</ol>")].split("<li")
+    assert "Did not hold" not in held
+    assert "Did not hold" in failed
+    assert "Held-out odds ratio" in failed
+
+
+@pytest.mark.parametrize(
+    ("job", "has_findings", "counts_gaps"),
+    [
+        ({"outcome": {"column": "chd"}}, True, False),
+        ({"outcome": {"column": "chd"}, "missing": "absent"}, True, True),
+        ({"max_conditions": 1}, False, False),
+    ],
+)
+def test_the_method_is_the_one_that_was_used(local, job, has_findings, counts_gaps):
+    page = report(local, one_finding_fails(), **job)
+    assert ("terms of a logistic regression" in page) == has_findings
+    assert ("chosen by covering" in page) != has_findings
+    assert ("include patients whose value is unknown" in page) == counts_gaps
 
 
 @needs_servers

@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 from cardiorules.runtime.arrays import Floats
 
 _FINDING_COLOUR = "#b3261e"
+_FAILED_COLOUR = "#6b737c"
 _LAYER_COLOURS = ("#c3c9d0", "#4a7fb5")
 """From back to front. A single layer gets the front colour."""
 _GUIDE_LINE: dict[str, Any] = {"color": "#555", "linewidth": 0.8, "linestyle": "--"}
@@ -39,37 +40,46 @@ class Layer(NamedTuple):
     points: Points
 
 
-def forest(estimates: Floats, lows: Floats, highs: Floats) -> Markup:
+def forest(estimates: Floats, lows: Floats, highs: Floats, failed: Sequence[bool]) -> Markup:
     """A forest plot of the findings' relative risks, on a log scale.
 
     Args:
-        estimates: Each finding's relative risk. An infinite one is drawn as an arrow at the right edge.
+        estimates: Each finding's relative risk. An infinite one, or 0, is drawn as an arrow at the edge.
         lows: The lower ends of their intervals.
         highs: The upper ends of their intervals.
+        failed: Whether each failed on the held-out rows, and is drawn in grey.
     """
     ends = np.concatenate([estimates, lows, highs, [1]])
     ends = ends[np.isfinite(ends) & (ends > 0)]
     left = ends.min() / 1.2
     right = ends.max() * 1.2
     rows = np.arange(1, len(estimates) + 1)
-    is_infinite = np.isinf(estimates)
     ticks_a_decade = (1, 1.5, 2, 3, 5, 7) if right / left < 100 else (1,)
 
     with _figure("forest", width=8.4, height=0.75 + 0.24 * len(rows)) as figure:
         axes = figure.subplots()
         axes.axvline(1, **_GUIDE_LINE)
-        axes.hlines(rows, lows.clip(left, right), highs.clip(left, right), color=_FINDING_COLOUR)
-        axes.plot(estimates[~is_infinite], rows[~is_infinite], "s", color=_FINDING_COLOUR)
-        axes.plot(np.full(is_infinite.sum(), right), rows[is_infinite], ">", color=_FINDING_COLOUR, clip_on=False)
+        for row, estimate, low, high, has_failed in zip(rows, estimates, lows, highs, failed, strict=True):
+            colour = _colour_of(has_failed)
+            axes.hlines(row, np.clip(low, left, right), np.clip(high, left, right), color=colour)
+            marker = {0: "<", np.inf: ">"}.get(estimate, "s")
+            axes.plot(np.clip(estimate, left, right), row, marker, color=colour, clip_on=False)
         axes.set(xscale="log", xlim=(left, right), ylim=(len(rows) + 0.6, 0.4), yticks=rows, ylabel="Finding")
-        axes.set_xlabel("Relative risk against all other patients, with its 95% interval")
+        axes.set_xlabel("Relative risk of each rule alone against the others, with its 95% interval")
         axes.xaxis.set_major_locator(LogLocator(subs=ticks_a_decade))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         return _as_svg(figure)
 
 
-def scatter(x_label: str, y_label: str, layers: Sequence[Layer], findings: Points, diagonal: bool = False) -> Markup:
+def scatter(
+    x_label: str,
+    y_label: str,
+    layers: Sequence[Layer],
+    findings: Points,
+    failed: Sequence[bool],
+    diagonal: bool = False,
+) -> Markup:
     """A scatter plot of rules, with shares on both axes.
 
     Args:
@@ -77,6 +87,7 @@ def scatter(x_label: str, y_label: str, layers: Sequence[Layer], findings: Point
         y_label: The title of the vertical axis.
         layers: One or two sets of rules to draw as dots, from back to front.
         findings: The rules to draw as numbered circles. One with a NaN is left out, and keeps its number.
+        failed: Whether each finding failed on the held-out rows, and is drawn in grey.
         diagonal: Whether to draw the line on which the two shares are equal.
     """
     with _figure("scatter", width=4.2, height=3.3) as figure:
@@ -84,7 +95,7 @@ def scatter(x_label: str, y_label: str, layers: Sequence[Layer], findings: Point
         for layer, colour in zip(layers, _LAYER_COLOURS[-len(layers) :], strict=True):
             size = 3 if len(layer.points.x) > _MOST_LARGE_DOTS else 7
             axes.plot(*layer.points, ".", color=colour, markersize=size, label=layer.name, markeredgewidth=0)
-        _draw_numbered(axes, findings)
+        _draw_numbered(axes, findings, failed)
         if diagonal:
             axes.axline((0, 0), slope=1, **_GUIDE_LINE)
 
@@ -105,12 +116,16 @@ def scatter(x_label: str, y_label: str, layers: Sequence[Layer], findings: Point
         return _as_svg(figure)
 
 
-def _draw_numbered(axes: Axes, findings: Points) -> None:
+def _colour_of(has_failed: bool) -> str:
+    return _FAILED_COLOUR if has_failed else _FINDING_COLOUR
+
+
+def _draw_numbered(axes: Axes, findings: Points, failed: Sequence[bool]) -> None:
     """Draw each finding as its number in a circle, the earlier ones on top."""
-    circle = {"boxstyle": "circle,pad=0.2", "color": _FINDING_COLOUR}
-    for number, (x, y) in enumerate(zip(findings.x, findings.y, strict=True), 1):
+    for number, (x, y, has_failed) in enumerate(zip(findings.x, findings.y, failed, strict=True), 1):
         if not np.isfinite(x + y):
             continue
+        circle = {"boxstyle": "circle,pad=0.2", "color": _colour_of(has_failed)}
         # Text does not widen the axes, but an invisible point does.
         axes.plot(x, y, alpha=0)
         axes.text(x, y, str(number), color="white", ha="center", va="center", size=7, bbox=circle, zorder=99 - number)

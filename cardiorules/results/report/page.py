@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,6 +15,9 @@ from markupsafe import Markup
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.results.records import json_values, to_records
 from cardiorules.results.report import charts, wording
+from cardiorules.results.ruleset import is_first_format
+from cardiorules.results.summary import Summary
+from cardiorules.results.tallies import did_not_hold, tally_of, unknown_patients
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, TESTED, RuleTable
 from cardiorules.rules.tree import Tree
 from cardiorules.rules.tree_view import TreeView
@@ -45,6 +48,8 @@ _templates.filters |= {
     "percent": wording.percent,
     "figure": wording.figure,
     "p": wording.p_value,
+    "ratio": wording.ratio,
+    "tally": tally_of,
     "count": "{:,.0f}".format,
 }
 
@@ -80,16 +85,24 @@ def render_report(
     counts = findings.tested_counts
     ratios = MEASURES["relative_risk"].of(counts)
     lows, highs = intervals(counts)["relative_risk"]
+    records = to_records(findings)
+    has_failed = partial(did_not_hold, alpha=summary["spec"]["alpha"])
+    failed = [has_failed(rule) for rule in records]
     return _templates.get_template("page.html").render(
         ruleset=summary,
-        findings=zip(to_records(findings), json_values(ratios), json_values(lows), json_values(highs), strict=True),
-        forest=charts.forest(ratios, lows, highs) if len(findings) else None,
-        against_risk=_chart_against_risk(summary, rule_table, findings),
-        against_support=_chart_against_support(rule_table, findings) if len(rule_table) else None,
+        is_first_format=is_first_format(cast("Summary", summary)),
+        findings=zip(records, json_values(ratios), json_values(lows), json_values(highs), strict=True),
+        failed_findings=sum(failed),
+        did_not_hold=has_failed,
+        unknown_patients=partial(unknown_patients, held_out=summary["cohort"]["held_out"]),
+        forest=charts.forest(ratios, lows, highs, failed) if len(findings) else None,
+        against_risk=_chart_against_risk(summary, rule_table, findings, failed),
+        against_support=_chart_against_support(rule_table, findings, failed) if len(rule_table) else None,
         rules=to_records(rule_table.take(slice(_MOST_RULES_LISTED))),
         tree=None if tree is None else {"lines": _tree_lines(tree), **tree.sizes, **tree.facts},
         meanings={name: measure.meaning for name, measure in MEASURES.items()},
         in_words=partial(wording.in_words, concepts=summary["concepts"], levels=vocabulary.levels),
+        step_in_words=partial(wording.step_in_words, concepts=summary["concepts"]),
         script=Markup(_SCRIPT),
         script_hash=_SCRIPT_HASH,
     )
@@ -102,7 +115,7 @@ def _thinned(rule_table: RuleTable, chosen: Flags) -> RuleTable:
     return rule_table.take(positions[::step])
 
 
-def _chart_against_support(rule_table: RuleTable, findings: RuleTable) -> Markup:
+def _chart_against_support(rule_table: RuleTable, findings: RuleTable, failed: Sequence[bool]) -> Markup:
     """The chart of all rules' confidence against their support."""
 
     def points(shown: RuleTable) -> charts.Points:
@@ -114,10 +127,13 @@ def _chart_against_support(rule_table: RuleTable, findings: RuleTable) -> Markup
         charts.Layer("Tested", points(_thinned(rule_table, stages == TESTED))),
         charts.Layer("Significant", points(_thinned(rule_table, stages >= SIGNIFICANT))),
     ]
-    return charts.scatter("Support: share of all patients", "Confidence: rate under the rule", layers, points(findings))
+    x_label = "Support: share of the patients counted"
+    return charts.scatter(x_label, "Confidence: rate under the rule", layers, points(findings), failed)
 
 
-def _chart_against_risk(summary: Mapping[str, Any], rule_table: RuleTable, findings: RuleTable) -> Markup | None:
+def _chart_against_risk(
+    summary: Mapping[str, Any], rule_table: RuleTable, findings: RuleTable, failed: Sequence[bool]
+) -> Markup | None:
     """The chart of observed rate against Framingham risk, if there are scored productive rules for the event."""
     outcome = summary["spec"]["outcome"]
     if "mean_risk" not in rule_table.columns or outcome is None:
@@ -134,7 +150,7 @@ def _chart_against_risk(summary: Mapping[str, Any], rule_table: RuleTable, findi
 
     layers = [charts.Layer("Productive rules", points(productive))]
     x_label = "Mean Framingham risk of the rule's patients"
-    return charts.scatter(x_label, "Observed rate", layers, points(findings), diagonal=True)
+    return charts.scatter(x_label, "Observed rate", layers, points(findings), failed, diagonal=True)
 
 
 def _event_label(outcome_value: Value | None, classes: Sequence[Json]) -> int:

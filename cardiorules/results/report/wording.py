@@ -35,6 +35,13 @@ def in_words(
     return " and ".join(phrases)
 
 
+def step_in_words(column: str, step: float, concepts: Mapping[str, Json]) -> str:
+    """A step up a trend's column, such as "10 years more in age". `concepts` is the summary's, and gives the unit."""
+    _, binding = _concept_in(column, concepts)
+    unit = f" {binding['unit']}" if "unit" in binding else ""
+    return f"{step:g}{unit} more in {column}"
+
+
 def _as_equality(condition: Json, levels: Sequence[Value] | None) -> Json:
     """The condition with `=`, if it is a tree's cut between a column's only two values, such as `smoker > 0`."""
     if levels is None or len(levels) != 2:
@@ -94,6 +101,14 @@ def figure(value: float | None, otherwise: str = _NO_VALUE) -> str:
     if abs(value) >= 1000:
         return f"{value:,.0f}"
     return f"{value:.3g}"
+
+
+def ratio(effect: Json) -> str:
+    """An effect with its interval, such as "1.94 (1.73 to 2.18)"."""
+    if effect["value"] is None:
+        return "not estimable"
+    low, high = effect["interval"]
+    return f"{figure(effect['value'])} ({figure(low)} to {figure(high, 'infinite')})"
 
 
 def p_value(p: float | None) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from cardiorules.backend import publications, schema
 from cardiorules.backend.records import NotFoundError, Row
 from cardiorules.backend.rulesets import summary_of
@@ -10,7 +12,8 @@ from cardiorules.predict.matching.answers import Answer
 from cardiorules.predict.matching.matcher import Matcher
 from cardiorules.predict.matching.population import resolve_population
 from cardiorules.results.records import to_brief_records
-from cardiorules.rules.table import STAGES
+from cardiorules.results.tallies import did_not_hold
+from cardiorules.rules.table import STAGES, RuleTable
 from cardiorules_service import audit
 from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.ruleset_cache import part_of, remembered, rules_of
@@ -37,8 +40,31 @@ def current_publication(name: str) -> tuple[Row, Row]:
     return publication, ruleset
 
 
-def matcher_of(ruleset: Row, stage: str | None) -> Matcher:
-    """The matcher for the rules that reached a stage; by default, the last stage that the job ran."""
+def failed_findings(ruleset: Row) -> list[int]:
+    """The positions of the rule set's findings that did not hold on its held-out rows."""
+    summary = summary_of(ruleset)
+    # Rules are stored best first, so the shortlist is a prefix.
+    shortlist = to_brief_records(rules_of(ruleset).take(slice(summary["funnel"]["shortlist"] or 0)))
+    return [position for position, rule in enumerate(shortlist) if did_not_hold(rule, summary["spec"]["alpha"])]
+
+
+def _published_rules(ruleset: Row) -> RuleTable:
+    """All rules but the findings that did not hold, which an EHR would take by their stage for validated ones."""
+    rule_table = rules_of(ruleset)
+    failed = failed_findings(ruleset)
+    if not failed:
+        return rule_table
+    return rule_table.take(np.delete(np.arange(len(rule_table)), failed))
+
+
+def matcher_of(ruleset: Row, stage: str | None, is_published: bool) -> Matcher:
+    """The matcher for the rules that reached a stage.
+
+    Args:
+        ruleset: The rule set.
+        stage: The least stage of the rules to match. By default, the last that the job ran.
+        is_published: Whether it answers under a publication, which leaves out the findings that did not hold.
+    """
     funnel = summary_of(ruleset)["funnel"]
     chosen = stage or [name for name in STAGES if funnel.get(name) is not None][-1]
 
@@ -48,10 +74,11 @@ def matcher_of(ruleset: Row, stage: str | None) -> Matcher:
         if predictor is None and tree_view is not None:
             predictor = tree_view.tree
         vocabulary = part_of(ruleset, "vocabulary")
-        matcher = Matcher(rules_of(ruleset), STAGES.index(chosen), vocabulary, predictor, to_brief_records)
+        rule_table = _published_rules(ruleset) if is_published else rules_of(ruleset)
+        matcher = Matcher(rule_table, STAGES.index(chosen), vocabulary, predictor, to_brief_records)
         return matcher, matcher.rule_table.nbytes
 
-    return remembered((ruleset.id, "matcher", chosen), load)
+    return remembered((ruleset.id, "published matcher" if is_published else "matcher", chosen), load)
 
 
 def match(ruleset: Row, publication: Row | None, records: Sequence[Any], stage: str | None, limit: int) -> list[Answer]:
@@ -64,7 +91,7 @@ def match(ruleset: Row, publication: Row | None, records: Sequence[Any], stage: 
         stage: The least stage of the rules to match.
         limit: The most rules listed for one record.
     """
-    matcher = matcher_of(ruleset, stage)
+    matcher = matcher_of(ruleset, stage, is_published=publication is not None)
     audit.note(ruleset_id=ruleset.id)
     if publication is None:
         return matcher.match(records, limit)

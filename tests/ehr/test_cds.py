@@ -5,14 +5,17 @@ import time
 import uuid
 
 import jwt
+import polars as pl
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from markdown_it import MarkdownIt
 
 from cardiorules.backend.logs import JsonFormatter
+from cardiorules_service.cds.cards import rule_line
 from tests.ehr.patients import bundle, diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish
+from tests.shortlists import FAILING_JOB, one_finding_fails
 from tests.support import condition, needs_material
 from tests.workloads import MATERIAL
 
@@ -85,6 +88,40 @@ def test_a_publication_explains_with_three_rules_for_its_population_alone(api, c
     assert all(words in card["detail"] for words in ("a further event", "after an infarction", "without family"))
     publish(api, given(api, cohort, *rules, correction="none"))
     assert "**Not validated**" in cards(api, man(), "chd")[0]["detail"]
+
+
+def test_a_card_gives_the_corrected_rate_against_known_patients(local, cohort):
+    with_gaps = cohort.select("chd", sbp=pl.when(pl.int_range(pl.len()) % 4 > 0).then("sbp"))
+    ruleset = local.mine(with_gaps, outcome={"column": "chd", "value": 1})
+    (rule,) = local.rules(ruleset, stage="shortlist")
+    publish(local, ruleset)
+    (card,) = cards(local, man(pressure(190, day=TODAY)), "chd")
+    counts = rule["counts"]
+    assert f"{rule['finding']['rate_in_new_patients']['value']:.0%} expected in new patients" in card["detail"]
+    others_rate = counts["n01"] / (counts["n01"] + counts["n00"])
+    assert f"against {others_rate:.0%} of the others whose values are known. **Not validated**" in card["detail"]
+
+
+def test_a_finding_that_did_not_hold_reaches_no_ehr(local):
+    ruleset = local.mine(one_finding_fails(), **FAILING_JOB)
+    held, failed = local.rules(ruleset, stage="shortlist")
+    assert held["finding"]["p_adjusted"] <= 0.05 < failed["finding"]["p_adjusted"]
+    assert "Not significant." in rule_line(failed, alpha=0.05)
+    assert "Not significant." not in rule_line(held, alpha=0.05)
+
+    warnings = publish(local, ruleset)["warnings"]
+    assert "did-not-hold" in [notice["code"] for notice in warnings]
+    body = {"records": [{"sex": "male", "sbp": 160}]}
+
+    def matched(address, **options):
+        (answer,) = local.post(address, body, **options)["items"]
+        return [rule["id"] for rule in answer["matched"]]
+
+    assert matched(f"/v1/rulesets/{ruleset['id']}/matches") == [held["id"], failed["id"]]
+    assert matched(f"/v1/rulesets/{ruleset['id']}/matches", key=local.new_key("ehr")) == [held["id"]]
+    assert matched("/v1/publications/chd/matches") == [held["id"]]
+    (card,) = cards(local, man(pressure(160, day=TODAY)), "chd")
+    assert card["summary"].startswith("1 mined rule fits")
 
 
 def test_markup_in_data_stays_text_in_a_card(local, cohort):

@@ -11,6 +11,7 @@ from cardiorules.clinical.fhir.assessment import percent
 from cardiorules.clinical.fhir.chart import Chart
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import RiskAnswer
+from cardiorules.results.tallies import did_not_hold, tally_of
 from cardiorules.runtime.values import Json
 
 _MOST_RULES = 3
@@ -41,13 +42,14 @@ def risk_card(chart: Chart) -> Json | None:
     return _card(_headline(risk), risk, paragraphs)
 
 
-def rules_card(chart: Chart, publication: Row, matches: Sequence[Mapping[str, Any]]) -> Json | None:
+def rules_card(chart: Chart, publication: Row, matches: Sequence[Mapping[str, Any]], alpha: float) -> Json | None:
     """The card with the published rules that fit a patient, and their risk.
 
     Args:
         chart: The patient's chart.
         publication: The publication's current version.
         matches: The matcher's answer for each age that the patient may have. A rule must fit at all of them.
+        alpha: The level at which the rule set's job tested its rules.
 
     Returns:
         None where the patient is not known to be in the population, or where no rule fits or could fit.
@@ -64,7 +66,7 @@ def rules_card(chart: Chart, publication: Row, matches: Sequence[Mapping[str, An
     paragraphs = [
         f"**{escaped(published['title'])}**, version {publication.version}. Outcome: {escaped(published['outcome'])}. "
         f"Population: {escaped(published['population']['description'])}.",
-        "\n".join(_rule_line(rule) for rule in rules[:_MOST_RULES]),
+        "\n".join(rule_line(rule, alpha) for rule in rules[:_MOST_RULES]),
     ]
     if unknowns:
         paragraphs.append(f"Other rules are undecided without {escaped(', '.join(unknowns))}.")
@@ -136,25 +138,44 @@ def _evidence_paragraphs(chart: Chart, concepts: Collection[str], risk: RiskAnsw
     return paragraphs
 
 
-def _rule_line(rule: Mapping[str, Any]) -> str:
-    """A rule with its rate among held-out patients, or else among the mined ones."""
+def rule_line(rule: Mapping[str, Any], alpha: float) -> str:
+    """A matched rule as an item of a list, with the best estimate of its rate and whether it held at `alpha`."""
     text = escaped(rule["text"])
-    holdout = rule["holdout"]
-    counts = holdout["counts"] if holdout else rule["counts"]
-    events = counts["n11"]
-    covered = events + counts["n10"]
-    overall_rate = (events + counts["n01"]) / sum(counts.values())
-    if not covered:
+    if not rule["holdout"]:
+        return f"- {text}: {_mined_rate(rule)}{_against_others(rule)}. **Not validated** on held-out patients."
+    if not tally_of(rule).patients:
         return f"- {text}: **not validated**; no held-out patient met its conditions."
-    rate = events / covered
-    if not holdout:
-        return (
-            f"- {text}: {events} of {covered} mined patients ({rate:.0%}), against {overall_rate:.0%} of all. "
-            "**Not validated** on held-out patients."
-        )
-    low, high = holdout["interval"]
-    line = (
-        f"- {text}: {events} of {covered} held-out patients ({rate:.0%}, 95% interval {low:.0%} to {high:.0%}), "
-        f"against {overall_rate:.0%} of all."
-    )
-    return f"{line} Not significant." if rule["stage"] == "tested" else line
+    line = f"- {text}: {_held_out_rate(rule)}{_against_others(rule)}."
+    if rule["stage"] == "tested" or did_not_hold(rule, alpha):
+        return f"{line} Not significant."
+    return line
+
+
+def _held_out_rate(rule: Mapping[str, Any]) -> str:
+    tally = tally_of(rule)
+    interval = _interval(*rule["holdout"]["interval"])
+    return f"{tally.events} of {tally.patients} held-out patients ({tally.rate:.0%}, {interval})"
+
+
+def _mined_rate(rule: Mapping[str, Any]) -> str:
+    """The rate corrected for the rule's having been picked, if it has one, and otherwise the rate as counted."""
+    tally = tally_of(rule)
+    counted = f"{tally.events} of {tally.patients} mined patients"
+    corrected = rule["finding"] and rule["finding"]["rate_in_new_patients"]
+    if corrected:
+        interval = _interval(*corrected["interval"])
+        return f"{corrected['value']:.0%} expected in new patients ({interval}; corrected from {counted})"
+    return counted if tally.rate is None else f"{counted} ({tally.rate:.0%})"
+
+
+def _against_others(rule: Mapping[str, Any]) -> str:
+    rate = tally_of(rule).others_rate
+    if rate is None:
+        return ""
+    leaves_some_out = rule["unknown"] and rule["unknown"]["patients"]
+    others = "the others whose values are known" if leaves_some_out else "the others"
+    return f", against {rate:.0%} of {others}"
+
+
+def _interval(low: float, high: float) -> str:
+    return f"95% interval {low:.0%} to {high:.0%}"

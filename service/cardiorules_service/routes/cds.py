@@ -3,6 +3,7 @@
 from flask import Response
 
 from cardiorules.backend import publications
+from cardiorules.backend.rulesets import summary_of
 from cardiorules.runtime.values import Json
 from cardiorules_service import audit
 from cardiorules_service.answers import answer
@@ -70,7 +71,7 @@ def _rules_card(service_id: str, call: Json) -> Json | None:
     if chart is None or chart.deceased:
         return None
     matches = match(ruleset, publication, chart.records(), None, _MOST_MATCHED_RULES)
-    return cards.rules_card(chart, publication, matches)
+    return cards.rules_card(chart, publication, matches, summary_of(ruleset)["spec"]["alpha"])
 
 
 @routes.operation(

@@ -17,7 +17,7 @@ from cardiorules_service import audit
 from cardiorules_service.answers import answer, no_content, page_of_records
 from cardiorules_service.cds.services import RISK_SERVICE
 from cardiorules_service.context import caller, find_record, store
-from cardiorules_service.published import matcher_of
+from cardiorules_service.published import failed_findings, matcher_of
 from cardiorules_service.routing import ADMIN, ANALYST, Routes
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.patients import (
@@ -67,14 +67,14 @@ def publish(name: str, body: Json) -> Response:
         "validated": spec["holdout"] > 0,
         "concepts": [concept for concept in CHARTED if concept in concept_by_column.values()],
         "restores": None,
-        "warnings": _fhir_warnings(concept_by_column),
+        "warnings": [*_holdout_warnings(ruleset), *_fhir_warnings(concept_by_column)],
     }
     return _add_version(name, ruleset.id, description)
 
 
 def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str | None]:
     """Map each column that the rules or the population use to its clinical concept, if it has one."""
-    matcher = matcher_of(ruleset, None)
+    matcher = matcher_of(ruleset, None, is_published=True)
     conditions = resolve_population(population["conditions"], matcher.vocabulary)
     columns = [*matcher.columns, *(condition.column for condition in conditions)]
     return {column: matcher.vocabulary.concept_of(column) for column in columns}
@@ -82,6 +82,15 @@ def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str | None]:
 
 def _outcome_text(outcome: Json) -> str:
     return " = ".join(str(part) for part in outcome.values() if part is not None)
+
+
+def _holdout_warnings(ruleset: Row) -> list[Json]:
+    failed = failed_findings(ruleset)
+    if not failed:
+        return []
+    findings = summary_of(ruleset)["funnel"]["shortlist"]
+    message = f"{len(failed)} of the {findings} findings did not hold on the held-out rows, and will match no patient."
+    return [asdict(Notice("did-not-hold", message))]
 
 
 def _fhir_warnings(concept_by_column: dict[str, str | None]) -> list[Json]:

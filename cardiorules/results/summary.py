@@ -8,9 +8,12 @@ import numpy as np
 
 from cardiorules import __version__
 from cardiorules.predict.classifiers.predictor import ClassifierSummary
+from cardiorules.results.caveats import finding_notices
 from cardiorules.review.judging import Judged, NegativeControl
 from cardiorules.review.measure_tree import ImportantMeasure, MeasureTree
+from cardiorules.review.measured import measured_notices
 from cardiorules.review.stages import Funnel
+from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.table import TESTED, RuleTable
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import STAGE
@@ -37,7 +40,7 @@ class Summary(TypedDict):
     concepts: Json
     family_size: float | None
     funnel: Funnel
-    log10_shortlist_p: float
+    log10_shortlist_p: float | None
     framingham: RiskSummary
     important_measures: list[ImportantMeasure]
     classifier: ClassifierSummary | None
@@ -64,9 +67,10 @@ def summarise(
         *_leaks(plan, judged.rule_table),
         *plan.warnings,
         *_giveaways(plan, judged.rule_table),
+        *_measured(plan, judged.rule_table),
         *judged.mined.warnings,
         *measure_tree.warnings,
-        *_why_few(plan, judged.funnel),
+        *_about_the_result(plan, judged),
     ]
     summary = Summary(
         engine_version=__version__,
@@ -77,7 +81,7 @@ def summarise(
         concepts=as_json(plan.concepts),
         family_size=family_size,
         funnel=judged.funnel,
-        log10_shortlist_p=judged.correction.log_critical_p / math.log(10),
+        log10_shortlist_p=None if spec.outcome else judged.correction.log_critical_p / math.log(10),
         framingham={**risk.summary, "recalibration": as_json(recalibration)},
         important_measures=measure_tree.important,
         classifier=classifier,
@@ -95,8 +99,7 @@ def _leaks(plan: Plan, rule_table: RuleTable) -> list[Notice]:
         return [set_aside_notice(plan.set_aside)]
     if plan.spec.algorithm.chooses_columns or plan.spec.outcome is None:
         return []
-    used = {condition.column for condition in rule_table.rules.conditions}
-    names = [name for name in plan.table.names if name in used]
+    names = _columns_in(rule_table.rules, plan.table.names)
     leaks = find_leaks(plan.table, plan.cohort.outcome, plan.cohort.mined.rows, names)
     return [leak_in_rules_notice(leaks)] if leaks else []
 
@@ -105,19 +108,37 @@ def _giveaways(plan: Plan, rule_table: RuleTable) -> list[Notice]:
     spec = plan.spec
     if not (spec.review and spec.outcome and spec.algorithm.chooses_columns):
         return []
-    names = plan.predictors
-    if len(names) > _ALWAYS_SCREENED:
-        # Of thousands of columns, only one that stands in a significant rule can mislead.
-        significant = rule_table.rules.take(np.flatnonzero(rule_table[STAGE] > TESTED)).compact()
-        used = {condition.column for condition in significant.conditions}
-        names = [name for name in names if name in used]
+    names = _columns_to_screen(plan, rule_table)
     columns = (plan.column(name) for name in names if not plan.table.is_items(name))
     patients = plan.cohort.mined
     return giveaway_notices(columns, patients.rows, patients.labels, len(patients.sizes))
 
 
-def _why_few(plan: Plan, funnel: Funnel) -> Sequence[Notice]:
-    """Say why there is no rule, or no significant one."""
+def _measured(plan: Plan, rule_table: RuleTable) -> list[Notice]:
+    if not (plan.spec.review and plan.spec.outcome):
+        return []
+    return measured_notices(plan.cohort, _columns_to_screen(plan, rule_table))
+
+
+def _columns_to_screen(plan: Plan, rule_table: RuleTable) -> Sequence[str]:
+    """The columns that could mislead a reader of these rules."""
+    if not plan.spec.algorithm.chooses_columns:
+        return _columns_in(rule_table.rules, plan.table.names)
+    if len(plan.predictors) <= _ALWAYS_SCREENED:
+        return plan.predictors
+    # Of thousands of columns, only one that stands in a significant rule can mislead.
+    significant = rule_table.rules.take(np.flatnonzero(rule_table[STAGE] > TESTED)).compact()
+    return _columns_in(significant, plan.predictors)
+
+
+def _columns_in(rules: Conjunctions, names: Sequence[str]) -> list[str]:
+    used = {condition.column for condition in rules.conditions}
+    return [name for name in names if name in used]
+
+
+def _about_the_result(plan: Plan, judged: Judged) -> Sequence[Notice]:
+    """Say why there is no rule or no significant one, or else what a reader of the findings must know."""
+    funnel = judged.funnel
     if not funnel["tested"]:
         return [Notice("no-rules", _why_no_rule(plan))]
     if funnel["significant"] is None:
@@ -125,6 +146,8 @@ def _why_few(plan: Plan, funnel: Funnel) -> Sequence[Notice]:
         return [Notice("not-tested", message)]
     if not funnel["significant"]:
         return [Notice("none-significant", "No rule is stronger than chance would give in a search of this size.")]
+    if plan.spec.review and plan.spec.outcome:
+        return finding_notices(judged.rule_table, plan.spec.alpha)
     return []
 
 

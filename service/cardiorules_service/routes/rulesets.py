@@ -9,9 +9,9 @@ from cardiorules.backend import deletion, schema
 from cardiorules.backend.records import ConflictError, NotFoundError, Row, iso_time
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.predict.jobs import read_job
+from cardiorules.results.finished import finished_job, job_to_plan_again
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
-from cardiorules.results.ruleset import job_behind
 from cardiorules.results.selection import Selection, select
 from cardiorules.review.explain import explain
 from cardiorules.rules.table import RuleTable
@@ -120,13 +120,9 @@ def explain_rule(ruleset_id: str, body: SentRule) -> Response:
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
     summary = summary_of(ruleset)
-    job = job_behind(summary)
-    if job.get("extends"):
-        # The rule set that it extended may be gone, and a run from scratch on the same columns is its equal.
-        job = job | {"extends": None, "include": summary["columns"] or None}
-    plan = plan_for(dataset, read_job(job))
+    plan = plan_for(dataset, read_job(job_to_plan_again(summary)))
     rule_table = rules_of(ruleset)
-    explanation = explain(body, plan, rule_table, summary["family_size"], summary["log10_shortlist_p"])
+    explanation = explain(body, finished_job(summary, rule_table, plan))
     return answer(explanation_record(explanation, rule_table))
 
 

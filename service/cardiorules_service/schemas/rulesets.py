@@ -50,7 +50,7 @@ class ImportantMeasureSchema(Schema):
 
 class NegativeControlSchema(Schema):
     shuffles = count()
-    shuffles_with_findings = count("Those on which any rule was significant.")
+    shuffles_with_findings = count("Those on which any rule was significant or shortlisted, whether or not it held.")
     funnels = many(FunnelSchema)
 
 
@@ -112,7 +112,10 @@ class RuleSetSchema(Schema):
     concepts = mapping("Each concept's column, with its unit or coding.")
     family_size = number("How many rules the correction counts.")
     funnel = one(FunnelSchema)
-    log10_shortlist_p = number("What a further finding must reach among the patients not yet covered.")
+    log10_shortlist_p = number(
+        "Without an outcome: what a further rule must reach among the patients not yet covered. "
+        "Null where the shortlist is of findings, since each kind of finding has its own threshold."
+    )
     framingham = mapping("The `model`, its `outcome`, `years` and `bands`; or `model: null` and the `reason`.")
     important_measures = many(ImportantMeasureSchema, "Those that the measure tree tests, the most used first.")
     classifier = one(ClassifierSchema, nullable=True)

@@ -1,0 +1,109 @@
+"""The rule that was asked about, set beside the rules of a finished job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cardiorules.review.findings.rules import position_of
+from cardiorules.review.testing import count_rules, with_significance
+from cardiorules.rules.conditions import Condition, all_hold
+from cardiorules.rules.table import RuleTable
+from cardiorules.runtime.arrays import Flags, Ints
+from cardiorules.runtime.runner import Runner
+from cardiorules.stats.columns import STAGE
+from cardiorules.stats.significance import Correction
+from cardiorules.study.given import resolve_rules
+from cardiorules.study.parts import SentRule
+from cardiorules.study.plan import Plan
+
+
+@dataclass(frozen=True)
+class FinishedJob:
+    """What an explanation reads of a job."""
+
+    plan: Plan
+    """The job, planned again on its dataset, without the columns that it set aside."""
+    rule_table: RuleTable
+    """The rules that it stored."""
+    family_size: float | None
+    """How many rules its correction counted."""
+    log10_shortlist_p: float | None
+    """What a further rule had to reach, if its shortlist is a covering one."""
+    is_first_format: bool
+
+    @property
+    def has_findings(self) -> bool:
+        """Whether it looked for findings, whether or not there were any."""
+        spec = self.plan.spec
+        could_look = spec.review and spec.outcome is not None and self.family_size is not None
+        return could_look and not self.is_first_format
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Why a rule got no further."""
+
+    code: str
+    reason: str
+    stands_for_it: int | None = None
+    """A position among the job's rules."""
+
+
+class Case:
+    """One rule with its counts, and the stage that it reached in a job; None if the job did not test it.
+
+    Args:
+        asked: The rule, as the caller wrote it.
+        job: The job that is asked about it.
+    """
+
+    def __init__(self, asked: SentRule, job: FinishedJob) -> None:
+        plan = job.plan
+        rule_table = job.rule_table
+        self.job = job
+        self.plan = plan
+        self.cohort = plan.cohort
+        self.rule_table = rule_table
+        self.runner = Runner()
+
+        rules, consequents = resolve_rules(plan.table, [asked], plan.cohort.outcome, field_prefix="")
+        self.antecedent = rules.antecedent(0)
+        consequent = set(consequents[rules.classes[0]])
+        class_matches = np.array([set(side) == consequent for side in rule_table.consequents], np.bool_)
+        self.same_class: Flags = class_matches[rule_table.rules.classes]
+
+        position = self.position_of(self.antecedent)
+        if position is None:
+            counted = count_rules(rules, consequents, self.cohort, self.runner)
+            uncorrected = Correction("none", plan.spec.alpha, family_size=None)
+            self.rule = with_significance(counted, self.cohort.outcome, uncorrected, self.runner).rule_table
+            self.stage: int | None = None
+        else:
+            self.rule = RuleTable(rules, consequents, rule_table.only(position).columns, rule_table.risk_bands)
+            if rule_table.totals is not None:
+                stored_class = rule_table.rules.classes[position]
+                self.rule = replace(self.rule, totals=np.tile(rule_table.totals[stored_class], (len(consequents), 1)))
+            self.stage = int(self.rule[STAGE][0])
+
+    def position_of(self, antecedent: Sequence[Condition]) -> int | None:
+        """Where the job's rules have this antecedent with the asked rule's consequent."""
+        return position_of(self.rule_table.rules, antecedent, self.same_class)
+
+    def rivals(self, stage: int) -> Ints:
+        """The positions of the rules with the same consequent that reached a stage."""
+        return np.flatnonzero((self.rule_table[STAGE] >= stage) & self.same_class)
+
+    def most_alike(self, positions: Ints, least_share: float = 0) -> int | None:
+        """The rule at these positions whose patients are most nearly the asked rule's own.
+
+        It must have `least_share` of the asked rule's patients.
+        """
+        rivals = self.rule_table.take(positions)
+        own_rows = all_hold(self.antecedent, self.plan.table)
+        shared = rivals.rules.compact().covered(self.cohort.mined, self.runner, own_rows)
+        shared = np.where(shared >= least_share * self.rule.counts.covered[0], shared, 0)
+        if not shared.any():
+            return None
+        either = rivals.counts.covered + self.rule.counts.covered[0] - shared
+        return int(positions[np.argmax(shared / np.maximum(either, 1))])

@@ -49,7 +49,7 @@ def print_ruleset(ruleset: Json, rules: Sequence[Json], stage: str) -> None:
         for sentence in _caption(rules, stage, ruleset["funnel"]):
             _results.print(sentence)
     _results.print(_risk_sentence(ruleset["framingham"]))
-    measures = [measure["name"] for measure in ruleset["important_measures"] or ()]
+    measures = [_measure_phrase(measure) for measure in ruleset["important_measures"] or ()]
     if measures:
         _results.print(f"Important measures: {', '.join(measures[:_MEASURES_SHOWN])}.")
     not_repeated = (*_HIDDEN_NOTICES, *_LEADING_NOTICES)
@@ -167,6 +167,11 @@ def _caption(rules: Sequence[Json], stage: str, funnel: Json) -> list[str]:
     if funnel[stage] > len(rules):
         sentences.append(f"The first {len(rules)} {stage} rules are shown.")
     return sentences
+
+
+def _measure_phrase(measure: Json) -> str:
+    stability = measure.get("stability")
+    return str(measure["name"]) if stability is None else f"{measure['name']} ({_share(stability)} of reruns)"
 
 
 def _risk_sentence(risk: Json) -> str:

@@ -41,6 +41,11 @@ def test_a_finding_that_did_not_hold_is_marked_and_counted_on_the_held_out_rows(
     assert f"; {300 - failed['unknown']['patients']} unknown" in lines[5]
 
 
+def test_important_measures_come_with_their_stability(printed, cohort):
+    _, lines = printed(cohort, outcome={"column": "chd", "value": 1}, max_conditions=2)
+    assert any(line.startswith("Important measures") and "% of reruns)" in line for line in lines)
+
+
 def test_rules_that_are_not_findings_are_a_table_with_their_unknown_patients(printed):
     _, lines = printed(one_finding_fails(), "significant", outcome={"column": "chd", "value": 1}, review=False)
     assert lines[1].split()[:5] == ["Rule", "Events", "Rate", "Others", "Unknown"]

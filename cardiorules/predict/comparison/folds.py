@@ -35,7 +35,7 @@ FoldResult = dict[str, Figures | None]
 
 def run_fold(design: Design, fold: Fold, table: Table, runner: Runner) -> FoldResult:
     """Train every classifier of the design on one fold of its table, and measure it on that fold's held-out rows."""
-    held = _held_rows(design, fold, design.plan(fold.dataset, design.classifiers[0], table).cohort)
+    held = held_rows(design, fold, design.plan(fold.dataset, design.classifiers[0], table).cohort)
     results: FoldResult = {}
     for position, entry in enumerate(design.classifiers):
         runner.step(entry.label, until=(position + 1) / len(design.classifiers))
@@ -49,7 +49,8 @@ def run_fold(design: Design, fold: Fold, table: Table, runner: Runner) -> FoldRe
     return results
 
 
-def _held_rows(design: Design, fold: Fold, cohort: Cohort) -> Flags:
+def held_rows(design: Design, fold: Fold, cohort: Cohort) -> Flags:
+    """Which rows of the cohort's table a fold of the design keeps back."""
     splitter = RepeatedStratifiedKFold(n_splits=design.folds, n_repeats=design.repeats, random_state=design.seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class with fewer rows than folds.
         splits = splitter.split(cohort.rows, cohort.outcome.labels[cohort.rows])

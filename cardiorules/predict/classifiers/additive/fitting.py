@@ -26,7 +26,7 @@ RIDGE = 2.0
 
 # Leaving out a weak factor costs a prediction more than taking in a false one, so a plain term is cheap. The other
 # kinds are each the best of many, which flatters their gain.
-_PRICES = Prices(plain=1, cut=8, group=lambda levels: 1 + levels, conjunction=lambda length: 12 * length)
+_PRICES = Prices(plain=1, cut=16, group=lambda levels: 1 + levels, conjunction=lambda length: 12 * length)
 _FIRST_ROUND_SURCHARGE = 7
 _FLAT_PRIOR = 1e-8
 _FARTHEST_EVEN_ODDS = 1000

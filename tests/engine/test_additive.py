@@ -9,7 +9,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import cardiorules
-from cardiorules.predict.classifiers.additive.fitting import MOST_CONDITIONS, RIDGE
+from cardiorules.predict.classifiers.additive import fitting
+from cardiorules.predict.classifiers.additive.choosing import MOST_CONDITIONS
 from cardiorules.predict.matching.matcher import Matcher
 from cardiorules.results.records import to_brief_records
 from cardiorules.results.ruleset import RuleSet
@@ -63,12 +64,13 @@ def amount_of(term, record):
     return float({"=": value == condition["value"], ">=": value >= condition["value"]}[condition["op"]])
 
 
-def test_the_points_are_scikit_learns_ridge_coefficients_rounded():
+def test_the_points_are_scikit_learns_ridge_coefficients_rounded(monkeypatch):
+    monkeypatch.setattr(fitting, "_held_out_slope", lambda *_: 1)
     frame, _ = patients(400)
     (table,) = build(frame).summary["classifier"]["points"]
     amounts = np.array([[amount_of(term, record) for term in table["terms"]] for record in frame.to_dicts()])
     units = np.where([bool(term["scale"]) for term in table["terms"]], amounts.std(axis=0), 1)
-    fitted = LogisticRegression(C=1 / RIDGE, tol=1e-8).fit(amounts / units, frame["y"])
+    fitted = LogisticRegression(C=1 / fitting.RIDGE, tol=1e-8).fit(amounts / units, frame["y"])
     expected = 10 * fitted.coef_[0] / units / math.log(2)
     assert len(expected) >= 3
     assert [term["points"] for term in table["terms"]] == expected.round().tolist()
@@ -166,6 +168,32 @@ def test_with_nothing_to_learn_everyone_gets_the_rate():
     ruleset = build(frame)
     assert ruleset.summary["classifier"]["rules"] == 0
     assert risks_of(ruleset, frame) == pytest.approx(0.2, abs=1e-4)
+
+
+@pytest.mark.parametrize("columns", [60, 400])
+def test_columns_of_noise_leave_new_patients_near_the_rate(columns):
+    """Without shrinking, the best 15 of 60 such columns move a patient's risk by about 0.15."""
+    distances = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        frame = pl.DataFrame(random.normal(size=(400, columns))).with_columns(y=np.arange(400) % 2)
+        risks = risks_of(build(frame.head(200), max_conditions=1), frame.tail(200))
+        distances.append(np.abs(risks - 0.5).mean())
+    assert np.mean(distances) < 0.05
+
+
+def test_a_term_on_linked_rows_is_unknown_until_they_are_sent():
+    random = np.random.default_rng(4)
+    has_code = random.random(600) < 0.3
+    events = (random.random(600) < 0.1 + 0.5 * has_code) * 1
+    frame = pl.DataFrame({"nr": np.arange(600), "x": random.integers(0, 2, 600), "y": events})
+    codes = pl.DataFrame({"nr": np.arange(600), "code": np.where(has_code, "A", "B")})
+    rule = {"antecedent": [{"column": "dx", "op": "exists", "where": [{"column": "dx.code", "op": "=", "value": "A"}]}]}
+    job = {"algorithm": "given", "rules": [rule], "links": [{"name": "dx", "key": "nr"}], "outcome": EVENT}
+    ruleset = cardiorules.mine(frame, job | {"classifier": "additive"}, linked={"dx": codes}, threads=1)
+    yes, no, unknown = predictions(ruleset, [{"dx": [{"code": "A"}]}, {"dx": []}, {}])
+    assert yes["points"]["total"] > unknown["points"]["total"] > no["points"]["total"] == 0
+    assert (no["missing"], unknown["missing"]) == ([], ["dx"])
 
 
 def test_given_rules_are_the_only_terms():

@@ -108,7 +108,8 @@ CONTENDERS = {
     "cba": Contender(Apriori, {"classifier": "cba"}),
     "cmar": Contender(Apriori, {"classifier": "cmar"}),
     "cpar": Contender(NoSearch, {"classifier": "cpar"}),
-    "caep": Contender(Emerging, {"classifier": "caep"}),
+    # An item that says nothing alone may still be part of a strong pattern.
+    "caep": Contender(Emerging, {"classifier": "caep", "item_alpha": 1}),
     "jep": Contender(Emerging, {"classifier": "jep", "patterns": "jumping"}),
     "icaep": Contender(Emerging, {"classifier": "icaep"}),
     "cn2": Contender(Cn2),

@@ -1,33 +1,29 @@
-"""Building the additive classifier: choose terms as the shortlist does but cheaply, shrink them, and round them."""
+"""Building the additive classifier: fit the chosen terms, shrink them, and round them to points."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from cardiorules.predict.classifiers.additive.choosing import choose_again, choose_terms
 from cardiorules.predict.classifiers.additive.points import LOG_ODDS_A_POINT, PointsTable, PointsTerm, Scale
 from cardiorules.predict.classifiers.additive.scorer import Scorer
-from cardiorules.review.findings.prices import Prices
-from cardiorules.review.findings.search import Contrast, candidates_for, contrasts_of, select_terms
+from cardiorules.review.findings.search import contrasts_of
 from cardiorules.review.findings.selection import Selection
 from cardiorules.review.findings.terms import Term, TermValues
-from cardiorules.runtime.arrays import Flags, Floats
+from cardiorules.runtime.arrays import Flags, Floats, shuffled_order
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.regression import Regression
+from cardiorules.stats.regression import WEAK_PRIOR, Regression
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
 
-MOST_CONDITIONS = 15
-"""In one table of points. A scale counts as one."""
 RIDGE = 2.0
 """The precision of the normal prior on a flag's log odds ratio, and on a trend's for one standard deviation."""
-
-# Leaving out a weak factor costs a prediction more than taking in a false one, so a plain term is cheap. The other
-# kinds are each the best of many, which flatters their gain.
-_PRICES = Prices(plain=1, cut=16, group=lambda levels: 1 + levels, conjunction=lambda length: 12 * length)
-_FIRST_ROUND_SURCHARGE = 7
+_FOLDS = 5
+_FOLD_STREAM = 1 - 2**31
 _FLAT_PRIOR = 1e-8
 _FARTHEST_EVEN_ODDS = 1000
 """In points beyond any patient's total."""
@@ -48,32 +44,28 @@ def additive(plan: Plan, mined: MinedRules, runner: Runner) -> Scorer:
 
     tables = []
     for contrast in contrasts_of(plan):
-        terms = _choose_terms(contrast, plan, mined, runner)
+        selection = choose_terms(contrast, plan, mined, runner)
+        shrinkage = _held_out_slope(selection, plan.spec.seed, runner)
         # Terms may have been chosen on a sample by outcome. All the rows are fitted, so that the rates are true.
         values = TermValues(plan.table, patients.rows)
-        tables.append(_fit_table(contrast.label, terms, values, patients.labels[patients.rows] == contrast.label))
-        runner.advance(0)
+        has_class = patients.labels[patients.rows] == contrast.label
+        fit = _fit_ridge(selection.model.terms, values, has_class, np.ones(patients.size))
+        table = PointsTable(contrast.label, _rounded(fit, shrinkage), even_odds_at=0)
+        tables.append(_calibrated(table, values, float(has_class.mean())))
     return Scorer(tables, list(plan.cohort.outcome.names), patients.sizes.tolist())
 
 
-def _choose_terms(contrast: Contrast, plan: Plan, mined: MinedRules, runner: Runner) -> Sequence[Term]:
-    """Strong terms and conjunctions first, so that weak terms take only the room that is left."""
-    # A caller's own rules are scored as they stand, and only rules can tell of linked rows.
-    from_columns = plan.spec.algorithm.chooses_columns and not plan.table.links
-    candidates = candidates_for(contrast, plan, mined, from_columns, lambda _offered: _PRICES)
+class _RidgeFit(NamedTuple):
+    """A ridge regression on some terms, in their own amounts."""
 
-    dearer = [single._replace(price=single.price + _FIRST_ROUND_SURCHARGE) for single in candidates.singles]
-    strong, _ = select_terms(contrast, plan, replace(candidates, singles=dearer), runner, MOST_CONDITIONS)
-
-    cheaper = {single.term: single for single in candidates.singles}
-    selection = Selection(candidates, strong.model.regression, MOST_CONDITIONS)
-    selection.begin_with([cheaper.get(term, chosen) for term, chosen in strong.chosen.items()])
-    selection.add_single_terms()
-    return selection.model.terms
+    terms: Sequence[PointsTerm]
+    means: Sequence[float]
+    coefficients: Floats
+    log_odds: Floats
+    """By patient, less those of a patient with the mean of every term."""
 
 
-def _fit_table(label: int, terms: Sequence[Term], values: TermValues, has_class: Flags) -> PointsTable:
-    """The table of points of a ridge regression on these terms. A term that rounds to no points is left out."""
+def _fit_ridge(terms: Sequence[Term], values: TermValues, has_class: Flags, weights: Floats) -> _RidgeFit:
     unscored = [_without_points(term) for term in terms]
     design = np.ones((1 + len(terms), len(has_class)))
     priors = np.full(len(design), _FLAT_PRIOR)
@@ -86,18 +78,47 @@ def _fit_table(label: int, terms: Sequence[Term], values: TermValues, has_class:
         steps_a_deviation = term.trend.deviation / term.trend.step if term.trend else 1
         priors[row] = RIDGE * steps_a_deviation**2
 
-    regression = Regression(has_class, np.ones(len(has_class)))
+    regression = Regression(has_class, weights)
     start = np.zeros(len(design))
     start[0] = regression.first_intercept()
-    coefficients = regression.fit(design, start, priors).coefficients[1:].tolist()
+    coefficients = regression.fit(design, start, priors).coefficients[1:]
+    return _RidgeFit(unscored, means, coefficients, coefficients @ design[1:])
 
+
+def _held_out_slope(selection: Selection, seed: int, runner: Runner) -> float:
+    """How much of the fitted log odds holds in new patients, from 0 to 1.
+
+    Terms that were chosen for their effects look stronger than they are. So they are chosen and fitted again without
+    each fold in turn, and the outcome is regressed on the log odds that each patient got while held out.
+    """
+    values = selection.candidates.values
+    has_class = selection.model.regression.had_event
+    size = len(has_class)
+    shuffled = shuffled_order(size, seed, stream=_FOLD_STREAM)
+    by_outcome = shuffled[np.argsort(has_class[shuffled], kind="stable")]
+
+    log_odds = np.zeros(size)
+    for fold in range(_FOLDS):
+        held = by_outcome[fold::_FOLDS]
+        weights = np.ones(size)
+        weights[held] = 0
+        log_odds[held] = _fit_ridge(choose_again(selection, weights), values, has_class, weights).log_odds[held]
+        runner.advance(0)
+
+    regression = Regression(has_class, np.ones(size))
+    start = np.array([regression.first_intercept(), 0])
+    fit = regression.fit(np.array([np.ones(size), log_odds]), start, np.array([_FLAT_PRIOR, WEAK_PRIOR]))
+    return float(fit.coefficients[1].clip(0, 1))
+
+
+def _rounded(fit: _RidgeFit, shrinkage: float) -> list[PointsTerm]:
+    """The terms with their whole points, the weightiest first. A term that rounds to no points is left out."""
     scored = []
-    for line, coefficient, mean in zip(unscored, coefficients, means, strict=True):
-        points = round(coefficient / LOG_ODDS_A_POINT)
+    for term, coefficient, mean in zip(fit.terms, fit.coefficients.tolist(), fit.means, strict=True):
+        points = round(shrinkage * coefficient / LOG_ODDS_A_POINT)
         if points:
-            scored.append(replace(line, points=points, if_unknown=round(points * mean)))
-    scored.sort(key=lambda line: -abs(line.extreme_points))
-    return _calibrated(PointsTable(label, scored, even_odds_at=0), values, float(has_class.mean()))
+            scored.append(replace(term, points=points, if_unknown=round(points * mean)))
+    return sorted(scored, key=lambda term: -abs(term.extreme_points))
 
 
 def _without_points(term: Term) -> PointsTerm:

@@ -210,3 +210,25 @@ def with_gaps_by_outcome(frame, outcome, seed):
     chance = np.where(frame[outcome] == frame[outcome].min(), 0.3, 0.9)
     names = random.choice([name for name in frame.columns if name != outcome], 3, replace=False)
     return frame.with_columns(pl.when(pl.Series(random.random(len(frame)) < chance)).then(name) for name in names)
+
+
+def noise_labs_listed(seeds):
+    """In how many of the noise lab's tables the lab is in a significant rule or in a finding."""
+    listed = 0
+    for seed in seeds:
+        ruleset = cardiorules.mine(noise_lab_table(seed), PLANTED_JOB | {"resamples": 0})
+        significant = ruleset.to_records(ruleset.summary["funnel"]["significant"])
+        listed += any("lab" in columns_of(rule) for rule in significant)
+    return listed
+
+
+def gappy_factor_figures(seeds):
+    """The mean relative risk that is listed for the gappy factor, and the share of its intervals that cover 3."""
+    risks, covered = [], []
+    for seed in seeds:
+        shortlist = shortlist_of(cardiorules.mine(gappy_factor_table(seed), PLANTED_JOB | {"resamples": 0}))
+        (rule,) = [rule for rule in shortlist if columns_of(rule) == {"x"}]
+        low, high = rule["intervals"]["relative_risk"]
+        risks.append(rule["measures"]["relative_risk"])
+        covered.append(low <= 3 <= high)
+    return float(np.mean(risks)), float(np.mean(covered))

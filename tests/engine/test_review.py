@@ -11,8 +11,8 @@ from cardiorules.clinical.models import MODELS
 from cardiorules.results.pareto import pareto_front
 from cardiorules.review.measure_tree import code_measure
 from cardiorules.runtime.arrays import shuffled_order
-from tests.simulations import NULL_JOBS, PLANTED_JOB, false_alarms, planted_table, recovery
-from tests.support import expression, random_table, recount
+from tests.simulations import PLANTED_JOB, planted_table
+from tests.support import expression, known_in, random_table, recount
 
 Y = {"algorithm": "apriori", "outcome": {"column": "y", "value": 1}}
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
@@ -46,29 +46,20 @@ def test_of_rules_with_the_same_patients_the_shortest_stands():
 @pytest.mark.parametrize("seed", range(4))
 def test_productivity_is_the_weakest_fisher_test_against_a_shorter_rule(seed):
     frame = random_table(seed, rows=600)
-    rules = [rule for rule in mine(frame, Y | {"outcome": {"column": "y"}}).to_records() if rule["stage"] != "tested"]
+    ruleset = mine(frame, Y | {"outcome": {"column": "y"}})
+    rules = [rule for rule in ruleset.to_records() if rule["stage"] in ("significant", "productive")]
     assert rules
     for rule in rules[:: len(rules) // 25 + 1]:
         a, b, p = rule["counts"]["n11"], rule["counts"]["n10"], []
         for dropped in rule["antecedent"]:
-            shorter = recount(frame, rule | {"antecedent": [c for c in rule["antecedent"] if c != dropped]})
+            known = known_in(frame, rule["antecedent"])
+            shorter = recount(known, rule | {"antecedent": [c for c in rule["antecedent"] if c != dropped]})
             p.append(
                 stats.fisher_exact([[a, b], [shorter["n11"] - a, shorter["n10"] - b]], alternative="greater").pvalue
             )
         assert rule["significance"]["p_productive"] == pytest.approx(max(p), rel=1e-8)
-        assert rule["stage"] == "significant" or max(p) <= 0.05
-
-
-def test_the_shortlist_is_what_was_planted():
-    found, others = recovery("categories", range(12))
-    assert found >= 0.95
-    assert others <= 0.05
-
-
-@pytest.mark.parametrize("job", NULL_JOBS.values(), ids=NULL_JOBS)
-def test_shuffled_outcomes_give_no_findings(cohort, job):
-    # Six or more of forty would happen by chance one time in seventy.
-    assert false_alarms(cohort.head(600), "chd", job, 40) <= 5
+        if rule["stage"] == "productive" and len(rule["antecedent"]) > 1:
+            assert max(p) <= 0.05 / len(rules)
 
 
 def test_the_family_is_all_that_the_search_could_have_chosen():

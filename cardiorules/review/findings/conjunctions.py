@@ -60,7 +60,7 @@ def add_conjunctions(selection: Selection, shortlister: Shortlister) -> set[Term
     while True:
         promising = _promising(selection, shortlister(selection.model))
         if not _add_best(selection, promising, _is_combination):
-            if not selection.candidates.only_rules or not _add_best(selection, promising, _is_profile):
+            if not selection.candidates.only_rules or not _add_profile(selection, promising):
                 return profiles & selection.chosen.keys()
             profiles.add(selection.model.terms[-1])
         selection.add_single_terms()
@@ -79,6 +79,13 @@ def _promising(selection: Selection, screened: Sequence[Candidate]) -> list[Cand
         return best
     restated = dict.fromkeys(variant for candidate in best for variant in restatements(selection, candidate))
     return [candidate for candidate in restated if selection.may_add(candidate.term)]
+
+
+def _add_profile(selection: Selection, promising: Sequence[Candidate]) -> bool:
+    """Add the best rule in which each condition counts or, to a selection that would stay empty, the best of any."""
+    if _add_best(selection, promising, _is_profile):
+        return True
+    return not selection.chosen and _add_best(selection, promising, lambda _selection, _candidate: True)
 
 
 def _add_best(
@@ -115,7 +122,7 @@ def _is_profile(selection: Selection, candidate: Candidate) -> bool:
     candidates = selection.candidates
     offered = {variable for single in candidates.singles for variable in single.term.variables}
     # Among a few rules, each condition need not be as clear as among thousands.
-    needed = min(gain_for(math.log(0.1 / len(candidates.conjunctions))), CLEAR_GAIN)
+    needed = min(gain_for(math.log(0.02 / len(candidates.conjunctions))), CLEAR_GAIN)
     return not candidate.term.variables <= offered and _beats_shorter_rules(selection.model, candidate, needed)
 
 

@@ -9,17 +9,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from cardiorules.review.findings.candidates import Candidate, Candidates
 from cardiorules.review.findings.conjunctions import add_conjunctions, screen_all
 from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.reading import Finding, read_findings
 from cardiorules.review.findings.selection import Selection
-from cardiorules.review.findings.terms import TermValues
+from cardiorules.review.findings.terms import Term, TermValues
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.regression import Regression
 
 _CERTAIN_PRICES = 10
+_RIVALS_A_COMBINATION = 3
+_LUCK_ROUNDS = 3
 _MOST_RIVALS = 20
 """Beside the chosen variables, a rerun is offered those that say most about the outcome alone."""
 
@@ -54,7 +57,29 @@ def reliability_of(
         return Rerun(again.model.regression, read_findings(again, profiles))
 
     reruns = runner.map(rerun, range(resamples))
-    return [_reliability(finding, reruns, real, candidates.values) for finding in findings]
+    reliabilities = [_reliability(finding, reruns, real, candidates.values) for finding in findings]
+    if not candidates.only_rules:
+        return reliabilities
+    # The miner picked these rules by their outcomes. The reruns choose among its picks, so its own luck is added.
+    return [
+        reliability._replace(luck=reliability.luck + _luck_of_passing(finding, selection.model))
+        for finding, reliability in zip(findings, reliabilities, strict=True)
+    ]
+
+
+def _luck_of_passing(finding: Finding, model: Model) -> float:
+    """By how many standard errors a z-score is too high on average, given that it passed the finding's price."""
+    others = model.having([term for term in model.terms if term not in finding.terms])
+    _, gain = others.adding(Term(finding.conditions))
+    needed = math.sqrt(finding.price)
+    # The cut that shows a trend may gain less than the trend did.
+    seen = max(math.sqrt(gain), needed)
+    luck = 0.0
+    # The luck depends on the true z-score, which is the one seen less the luck. To solve that fully would overshoot.
+    for _ in range(_LUCK_ROUNDS):
+        shortfall = needed - (seen - luck)
+        luck = math.exp(-(shortfall**2) / 2 - log_ndtr(-shortfall)) / math.sqrt(2 * math.pi)
+    return luck
 
 
 def _beyond_doubt(selection: Selection) -> list[Candidate]:
@@ -82,21 +107,27 @@ def _rival_conjunctions(selection: Selection, certain: Sequence[Candidate], runn
     for term, candidate in selection.chosen.items():
         if term.is_conjunction and candidate not in certain:
             alike = [rival for rival in screen(selection.model.without(term)) if rival.term.variables & term.variables]
-            rivals += [candidate, *alike[:3], *(rival for rival in alike if rival.term.variables <= term.variables)]
+            # A profile is one of many that are nearly as good. A true combination has few rivals.
+            next_in_line = alike if selection.candidates.only_rules else alike[:_RIVALS_A_COMBINATION]
+            rivals += [candidate, *next_in_line, *(rival for rival in alike if rival.term.variables <= term.variables)]
     return list({rival.term: rival for rival in reversed(rivals)}.values())
 
 
 def _reliability(finding: Finding, reruns: Sequence[Rerun], real: Regression, values: TermValues) -> Reliability:
     lucks = []
+    times_found = 0
     for rerun in reruns:
-        again = next((other for other in rerun.findings if other.theme == finding.theme), None)
-        if again:
-            lucks.append(_luck(again, rerun.regression, real, values))
+        same = [other for other in rerun.findings if other.theme == finding.theme]
+        times_found += bool(same)
+        # Where another profile took this one's place, that shows the luck of picking among them just as well.
+        picked = same or [other for other in rerun.findings if other.kind == finding.kind == "profile"]
+        if picked:
+            lucks.append(_luck(picked[0], rerun.regression, real, values))
     if not lucks:
         return Reliability(stability=0.0, luck=1.0)
     # With no picking, the reruns' luck would average 0. What it does average is only the noise of having few of them.
     noise = np.mean([_luck(finding, rerun.regression, real, values) for rerun in reruns])
-    return Reliability(len(lucks) / len(reruns), max(float(np.mean(lucks) - noise), 0.0))
+    return Reliability(times_found / len(reruns), max(float(np.mean(lucks) - noise), 0.0))
 
 
 def _luck(finding: Finding, resampled: Regression, real: Regression, values: TermValues) -> float:

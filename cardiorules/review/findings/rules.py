@@ -122,12 +122,16 @@ def _rates_in_new_patients(findings: RuleTable, shortlist: Sequence[Listed]) -> 
     rates = []
     for listed, events, patients in zip(shortlist, counts.n11.tolist(), counts.covered.tolist(), strict=True):
         if patients and findings.holdout_counts:
-            rate = events / patients
+            rates.append(_with_interval(events / patients, patients))
         elif patients and listed.reliability:
-            rate = corrected_rate(events, patients, listed.reliability.luck)
+            luck = listed.reliability.luck
+            # The correction is taken to be uncertain by half of its size, which is like having fewer patients.
+            rates.append(_with_interval(corrected_rate(events, patients, luck), patients / (1 + (luck / 2) ** 2)))
         else:
             rates.append(UNKNOWN)
-            continue
-        low, high = wilson_of(np.array(rate * patients), np.array(patients))
-        rates.append(Estimate(rate, min(float(low), rate), max(float(high), rate)))
     return rates
+
+
+def _with_interval(rate: float, patients: float) -> Estimate:
+    low, high = wilson_of(np.array(rate * patients), np.array(patients))
+    return Estimate(rate, min(float(low), rate), max(float(high), rate))

@@ -3360,6 +3360,7 @@ components:
           - 'null'
           default: null
           enum:
+          - additive
           - cba
           - cmar
           - cpar
@@ -3679,6 +3680,12 @@ components:
           - number
           - 'null'
           description: The rules that meet a test of this measure on their way down the tree.
+        stability:
+          type:
+          - number
+          - 'null'
+          description: The share of reruns, each on a random half of the patients, whose tree also tests this measure. null
+            if `resamples` is 0. Rule sets of format 1 do not have it.
         bins:
           type: array
           items:
@@ -3688,6 +3695,108 @@ components:
       - name
       - share_of_rules
       additionalProperties: false
+    Scale:
+      type: object
+      properties:
+        column:
+          type: string
+        low:
+          type: number
+        high:
+          type: number
+        step:
+          type: number
+      required:
+      - column
+      - high
+      - low
+      - step
+      additionalProperties: false
+      description: A value is held between `low` and `high`, and counted in steps above `low`.
+    PointsTerm:
+      type: object
+      properties:
+        text:
+          type: string
+        conditions:
+          type: array
+          description: Empty for a scale.
+          items:
+            $ref: '#/components/schemas/Condition'
+        scale:
+          anyOf:
+          - $ref: '#/components/schemas/Scale'
+          - type: 'null'
+        points:
+          type: integer
+          description: For meeting the conditions, or for each step of the scale.
+        if_unknown:
+          type: integer
+          description: The mean points of the training patients.
+      required:
+      - conditions
+      - if_unknown
+      - points
+      - scale
+      - text
+      additionalProperties: false
+    RiskAtTotal:
+      type: object
+      properties:
+        total:
+          type: integer
+        risk:
+          type: number
+      required:
+      - risk
+      - total
+      additionalProperties: false
+    PointsTable:
+      type: object
+      properties:
+        class:
+          type:
+          - string
+          - number
+          - boolean
+        terms:
+          type: array
+          items:
+            $ref: '#/components/schemas/PointsTerm'
+        even_odds_at:
+          type: number
+          description: The total at which the risk is a half.
+        risks:
+          type: array
+          description: At every fifth total.
+          items:
+            $ref: '#/components/schemas/RiskAtTotal'
+      required:
+      - class
+      - even_odds_at
+      - risks
+      - terms
+      additionalProperties: false
+      description: One class against the rest. Ten points double the odds.
+    Classifier:
+      type: object
+      properties:
+        rules:
+          type: integer
+          description: For `additive`, its terms.
+        correctly_classified:
+          type: object
+          description: The share of patients, on `train` and `holdout`.
+          additionalProperties: true
+        points:
+          type: array
+          description: '`additive`: a table for the event, or for each of three classes or more.'
+          items:
+            $ref: '#/components/schemas/PointsTable'
+      required:
+      - correctly_classified
+      - rules
+      additionalProperties: false
     NegativeControl:
       type: object
       properties:
@@ -3695,7 +3804,7 @@ components:
           type: integer
         shuffles_with_findings:
           type: integer
-          description: Those on which any rule was significant.
+          description: Those on which any rule was significant or shortlisted, whether or not it held.
         funnels:
           type: array
           items:
@@ -3752,7 +3861,8 @@ components:
           type:
           - number
           - 'null'
-          description: What a further finding must reach among the patients not yet covered.
+          description: 'Without an outcome: what a further rule must reach among the patients not yet covered. Null where
+            the shortlist is of findings, since each kind of finding has its own threshold.'
         framingham:
           type: object
           description: 'The `model`, its `outcome`, `years` and `bands`; or `model: null` and the `reason`.'
@@ -3763,11 +3873,9 @@ components:
           items:
             $ref: '#/components/schemas/ImportantMeasure'
         classifier:
-          type:
-          - object
-          - 'null'
-          description: Its number of `rules`, and `correctly_classified` on `train` and `holdout`.
-          additionalProperties: true
+          anyOf:
+          - $ref: '#/components/schemas/Classifier'
+          - type: 'null'
         streaming:
           type: object
           description: '`emerging`: what a job that extends this one checks.'
@@ -4168,7 +4276,7 @@ components:
       - confidence
       - counts
       additionalProperties: false
-      description: On the mined rows with their gaps filled. With `multiple`, pooled over the completions by Rubin's rules.
+      description: On the mined rows with their gaps filled. With `multiple`, the mean over the completions.
     Measures:
       type: object
       properties:
@@ -5828,6 +5936,55 @@ components:
       - missing
       - text
       additionalProperties: false
+    ClassProbability:
+      type: object
+      properties:
+        class:
+          type:
+          - string
+          - number
+          - boolean
+        probability:
+          type: number
+      required:
+      - class
+      - probability
+      additionalProperties: false
+    TermPoints:
+      type: object
+      properties:
+        text:
+          type: string
+        points:
+          type: integer
+        known:
+          type: boolean
+          description: If false, `points` is the mean of the training patients.
+      required:
+      - known
+      - points
+      - text
+      additionalProperties: false
+    RecordPoints:
+      type: object
+      properties:
+        class:
+          type:
+          - string
+          - number
+          - boolean
+          description: The event; of more than two classes, the predicted one.
+        total:
+          type: integer
+        terms:
+          type: array
+          items:
+            $ref: '#/components/schemas/TermPoints'
+      required:
+      - class
+      - terms
+      - total
+      additionalProperties: false
     Prediction:
       type: object
       properties:
@@ -5838,6 +5995,7 @@ components:
           - boolean
         score:
           type: number
+          description: The class's share of the votes; from `additive`, its probability.
         missing:
           type: array
           description: Unknown columns that bear on the prediction.
@@ -5849,6 +6007,14 @@ components:
           items:
             type: object
             additionalProperties: {}
+        probabilities:
+          type: array
+          description: 'From `additive`: of every class.'
+          items:
+            $ref: '#/components/schemas/ClassProbability'
+        points:
+          description: 'From `additive`: how the record scored.'
+          $ref: '#/components/schemas/RecordPoints'
       required:
       - class
       - missing

@@ -345,7 +345,7 @@ SECTIONS = [
     Section(
         "filled",
         "Filled",
-        "On the mined rows with their gaps filled. With `multiple`, pooled over the completions by Rubin's rules.",
+        "On the mined rows with their gaps filled. With `multiple`, the mean over the completions.",
         needs=FILLED_COUNTS,
         optional=True,
     ),

@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 from cardiorules import mine
+from cardiorules.errors import InputError
 from cardiorules.readers import read_table
 from tests.simulations import PLANTED_JOB, additive_table, columns_of, shortlist_of
 from tests.support import condition, expression, needs_material, recount
@@ -74,7 +75,7 @@ def test_a_proxy_is_not_listed_beside_its_cause():
     frame = frame.with_columns(proxy=pl.when(pl.int_range(5000) % 5 > 0).then("a").otherwise("b"))
     ruleset = mine(frame, PLANTED_JOB)
     assert antecedents(shortlist_of(ruleset)) == ["a = 1"]
-    assert ruleset.to_frame().filter(text="proxy = 1 => y = 1")["significant"].item()
+    assert ruleset.to_frame(details=True).filter(text="proxy = 1 => y = 1")["significant"].item()
 
 
 def test_a_combination_is_listed_only_where_it_is_more_than_its_parts():
@@ -88,7 +89,7 @@ def test_a_combination_is_listed_only_where_it_is_more_than_its_parts():
 def test_in_a_large_table_a_finding_needs_a_size_that_matters():
     frame = flags_table(4, 300_000, lambda a, b, **_others: -1 + 0.7 * a + 0.08 * b)
     ruleset = mine(frame, PLANTED_JOB | {"resamples": 0})
-    assert ruleset.to_frame().filter(text="b = 1 => y = 1")["significant"].item()
+    assert ruleset.to_frame(details=True).filter(text="b = 1 => y = 1")["significant"].item()
     assert antecedents(shortlist_of(ruleset)) == ["a = 1"]
 
 
@@ -97,7 +98,9 @@ def test_stated_thresholds_give_just_the_rules_that_meet_them():
     spec = PLANTED_JOB | {"min_support": 0.02, "min_confidence": 0.25}
     reviewed = mine(frame, spec)
     assert reviewed.summary["funnel"]["shortlist"] > 0
-    assert set(reviewed.to_frame()["text"]) == set(mine(frame, spec | {"review": False}).to_frame()["text"])
+    assert set(reviewed.to_frame(details=True)["text"]) == set(
+        mine(frame, spec | {"review": False}).to_frame(details=True)["text"]
+    )
 
 
 def test_with_a_holdout_the_shortlist_is_fixed_first_and_all_of_it_is_reported():
@@ -146,3 +149,15 @@ def test_real_cohorts_list_their_known_factors_and_no_leak():
     framingham = listed_columns("frmgham2.csv", "CVD", **FIRST_PERIOD)
     assert {"AGE", "SEX", "SYSBP", "CURSMOKE"} <= framingham <= BASELINE_OF_FRAMINGHAM
     assert {"age", "male", "sysBP", "cigsPerDay", "glucose"} <= listed_columns("framingham.csv", "TenYearCHD")
+
+
+def test_of_a_rule_and_its_mirror_image_the_one_for_the_event_is_listed():
+    frame = flags_table(0, 4000, three_factors)
+    shortlist = shortlist_of(mine(frame, {"algorithm": "apriori", "outcome": {"column": "y"}, "min_patients": 30}))
+    assert sorted(rule["text"] for rule in shortlist) == ["a = 1 => y = 1", "b = 1 => y = 1", "c = 0 => y = 1"]
+
+
+def test_findings_from_the_columns_cannot_obey_constraints():
+    spec = PLANTED_JOB | {"shortlist_from": "columns", "constraints": {"antecedent": {"never": ["a"]}}}
+    with pytest.raises(InputError, match="constraints"):
+        mine(flags_table(0, 400, three_factors), spec)

@@ -68,7 +68,7 @@ def test_one_real_factor_makes_no_longer_rule_productive():
     jobs_with_any = 0
     for seed in range(10):
         frame = simulations.gappy_factor_table(seed, rows=5000)
-        rules = mine(frame, PLANTED_JOB | {"resamples": 0}).to_frame()
+        rules = mine(frame, PLANTED_JOB | {"resamples": 0}).to_frame(details=True)
         assert np.count_nonzero(rules["significant"]) > 50
         jobs_with_any += rules.filter(stage="productive")["text"].str.contains(" and ").any()
     assert jobs_with_any <= 1

@@ -63,6 +63,10 @@ class Apriori(Algorithm):
     def check_request(self, spec: Spec) -> None:
         if spec.outcome and self.max_consequents > 1:
             raise InputError("max_consequents", "With an `outcome`, that is the one consequent.")
+        if self.shortlists_from_columns and self.constraints.to_json():
+            raise InputError(
+                "shortlist_from", "Only mined rules obey `constraints`. Use `rules`, or `exclude` columns."
+            )
 
     def complete_request(self, spec: Spec, table: Table, earlier: EarlierJob | None) -> Spec:
         # Whoever states a threshold gets exactly the rules that meet it.

@@ -65,6 +65,12 @@ class Candidates:
         """The single terms as a matrix."""
         return TermBatch(self.values, [candidate.term for candidate in self.singles])
 
+    def may_state(self, condition: Condition) -> bool:
+        """Whether a finding may say that this condition alone raises the class's rate."""
+        return not self.only_rules or any(
+            single.sign > 0 and single.term.conditions == (condition,) for single in self.singles
+        )
+
     def about(self, variables: Collection[Variable]) -> "Candidates":
         """Only the single terms and groups that are about these variables."""
         return replace(
@@ -82,6 +88,8 @@ def signs_of(rules: Conjunctions, label: int, other: int | None) -> Array:
 def from_rules(mined: MinedRules, signs: Array, values: TermValues, prices: Prices) -> Candidates:
     """The mined rules whose `signs` are not 0, and a trend along each column on which one of them is a single cut."""
     rules = mined.rules
+    # A rule whose own counts speak against it is no rule to show.
+    signs = np.where(MEASURES["lift"].of(mined.counts) > 1, signs, 0)
     positions = np.flatnonzero((rules.lengths == 1) & (signs != 0))
     if len(positions) > _MOST_SINGLE_RULES:
         strengths = np.nan_to_num(MEASURES["phi"].of(mined.counts.take(positions)))

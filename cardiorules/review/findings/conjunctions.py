@@ -20,6 +20,7 @@ CLEAR_GAIN = gain_for(math.log(1e-4))
 SMALLEST_RATIO_OVER_PARTS = 2.0
 _SMALLEST_SHARE = 0.015
 """Of all that the model explains. In a large table, any bend in a curve would pass for a combination."""
+_EVENTS_A_CONDITION = 10
 _SCREENED_A_LENGTH = 25
 _FITTED_A_LENGTH = 3
 _WORTH_A_FIT = 0.4
@@ -115,7 +116,21 @@ def _is_combination(selection: Selection, candidate: Candidate) -> bool:
     model = selection.model
     gain, log_ratio = over_its_parts(model, candidate.term)
     is_large = log_ratio * candidate.sign >= math.log(SMALLEST_RATIO_OVER_PARTS)
-    return is_large and gain >= CLEAR_GAIN and _beats_shorter_rules(model, candidate, CLEAR_GAIN)
+    needed = _needed_over_parts(selection, candidate)
+    return is_large and gain >= needed and _beats_shorter_rules(model, candidate, needed)
+
+
+def _needed_over_parts(selection: Selection, candidate: Candidate) -> float:
+    """What a conjunction must add to its parts, and to each shorter rule, to be a combination."""
+    conditions = candidate.term.conditions
+    regression = selection.model.regression
+    has_its_class = regression.had_event == (candidate.sign > 0)
+    events = regression.weights @ (selection.model.values.meeting(conditions) & has_its_class)
+    if events < _EVENTS_A_CONDITION * len(conditions):
+        # On so few events, chance easily dresses a real factor up as a combination.
+        return max(candidate.price, CLEAR_GAIN)
+    # Cuts that were moved to where they fit best flatter these tests too, by what the choice added to the price.
+    return CLEAR_GAIN + candidate.price - selection.candidates.prices.conjunction(len(conditions))
 
 
 def _is_profile(selection: Selection, candidate: Candidate) -> bool:

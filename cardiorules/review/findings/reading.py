@@ -16,6 +16,7 @@ from cardiorules.tables.table import Table
 
 Kind = Literal["factor", "trend", "combination", "profile"]
 Theme = frozenset[tuple[Variable, int]]
+_OPPOSITE_CUT = {">=": "<", "<": ">=", ">": "<=", "<=": ">"}
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,9 @@ def _as_finding(selection: Selection, candidate: Candidate) -> Finding:
         sign *= direction_of(shown.term.conditions[0])
 
     (condition,) = shown.term.conditions
-    if sign < 0 and condition.tests_a_cell and not selection.candidates.only_rules:
-        condition = _opposite(condition, selection.model.values.table)
+    opposite = _opposite(condition, selection.model.values.table) if sign < 0 else None
+    if opposite and selection.candidates.may_state(opposite):
+        condition = opposite
         sign = 1
     return Finding((condition,), sign, "trend" if term.trend else "factor", (term,), candidate.price)
 
@@ -120,9 +122,11 @@ def _most_telling_cut(selection: Selection, name: str, slope: int) -> Candidate:
     return max(selection.candidates.telling_cuts[name], key=z_score)
 
 
-def _opposite(condition: Condition, table: Table) -> Condition:
-    """The condition that the other patients with a known value meet."""
-    if condition.op == ">=":
-        return condition._replace(op="<")
+def _opposite(condition: Condition, table: Table) -> Condition | None:
+    """The condition that the other patients with a known value meet, if there is a simple one."""
+    if condition.op in _OPPOSITE_CUT:
+        return condition._replace(op=_OPPOSITE_CUT[condition.op])
+    if condition.op != "=":
+        return None
     others = [level for level in table.categories(condition.column).levels or () if level != condition.value]
     return condition._replace(value=others[0]) if len(others) == 1 else condition._replace(op="!=")

@@ -16,7 +16,7 @@ from cardiorules.review.findings.conjunctions import add_conjunctions, screen_al
 from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.reading import Finding, read_findings
 from cardiorules.review.findings.selection import Selection
-from cardiorules.review.findings.terms import Term, TermValues
+from cardiorules.review.findings.terms import TermValues
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats.regression import Regression
 
@@ -69,11 +69,8 @@ def reliability_of(
 
 def _luck_of_passing(finding: Finding, model: Model) -> float:
     """By how many standard errors a z-score is too high on average, given that it passed the finding's price."""
-    others = model.having([term for term in model.terms if term not in finding.terms])
-    _, gain = others.adding(Term(finding.conditions))
+    seen = math.sqrt(model.gain_of(finding.terms))
     needed = math.sqrt(finding.price)
-    # The cut that shows a trend may gain less than the trend did.
-    seen = max(math.sqrt(gain), needed)
     luck = 0.0
     # The luck depends on the true z-score, which is the one seen less the luck. To solve that fully would overshoot.
     for _ in range(_LUCK_ROUNDS):

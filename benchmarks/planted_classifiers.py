@@ -13,7 +13,7 @@ CLASSIFIERS = [
     "cba",
     "cmar",
     "caep",
-    {"name": "caep", "label": "caep, all items", "item_alpha": 1},
+    {"name": "caep", "label": "caep, screened items", "item_alpha": 0.05},
     "jep",
     "icaep",
     "naive_bayes",

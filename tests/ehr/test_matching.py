@@ -1,5 +1,7 @@
 """Matching records against rules, and publishing rules for a population."""
 
+import html
+
 import polars as pl
 import pytest
 
@@ -136,6 +138,15 @@ def test_points_predict_as_they_did_when_they_were_fitted(local, cohort, algorit
     assert empty["prediction"]["points"]["total"] == sum(term["if_unknown"] for term in table["terms"])
     assert "age" in empty["prediction"]["missing"]
     assert match(local, ruleset, cohort.drop("chd").row(0, named=True), limit=1) == answers[:1]
+
+
+def test_the_report_shows_the_table_of_points_with_names_as_text(local, cohort):
+    ruleset = local.mine(cohort.rename({"age": "<b>years"}), classifier="additive", max_conditions=1, **CHD)
+    page = local.get(f"/v1/rulesets/{ruleset['id']}/report").decode()
+    (table,) = ruleset["classifier"]["points"]
+    (term,) = [term for term in table["terms"] if term["scale"] and "years" in term["text"]]
+    assert f"<td>{html.escape(term['text'])}</td><td>{term['points']}</td><td>{term['if_unknown']}</td>" in page
+    assert "<b>years" not in page
 
 
 def publish(api, ruleset, population=EVERYONE, status=200, name="chd", **fields):

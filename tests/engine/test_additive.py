@@ -172,7 +172,7 @@ def test_with_nothing_to_learn_everyone_gets_the_rate():
 
 @pytest.mark.parametrize("columns", [60, 400])
 def test_columns_of_noise_leave_new_patients_near_the_rate(columns):
-    """Without shrinking, the best 15 of 60 such columns move a patient's risk by about 0.15."""
+    """Without shrinking, the best 15 of 60 such columns move a patient's risk by about 0.2."""
     distances = []
     for seed in range(4):
         random = np.random.default_rng(seed)

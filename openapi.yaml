@@ -652,7 +652,7 @@ paths:
         required: false
       - in: query
         name: sort
-        description: A measure; `-lift` puts the highest first. By default by stage, then p-value.
+        description: A measure; `-lift` puts the highest first. By default findings by rank, then by stage and p-value.
         schema:
           type: string
         required: false

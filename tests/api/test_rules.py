@@ -29,7 +29,12 @@ def test_the_service_answers_as_the_library_does(api, cohort):
 def test_sorting_and_filters(local, cohort):
     ruleset = local.mine(cohort, **CHD)
     every, stages = local.rules(ruleset, limit=1000), ["shortlist", "productive", "significant", "tested"]
-    assert every == sorted(every, key=lambda rule: (stages.index(rule["stage"]), rule["significance"]["log10_p"]))
+
+    def place(rule):
+        within_stage = rule["finding"]["rank"] if rule["finding"] else rule["significance"]["log10_p"]
+        return stages.index(rule["stage"]), within_stage
+
+    assert every == sorted(every, key=place)
     for name in ("lift", "hyper_lift", "count"):
         ordered = sorted(every, key=lambda rule, name=name: -rule["measures"][name])
         assert local.rules(ruleset, sort=f"-{name}", limit=7, offset=30) == ordered[30:37]

@@ -126,11 +126,12 @@ def _needed_over_parts(selection: Selection, candidate: Candidate) -> float:
     regression = selection.model.regression
     has_its_class = regression.had_event == (candidate.sign > 0)
     events = regression.weights @ (selection.model.values.meeting(conditions) & has_its_class)
-    if events < _EVENTS_A_CONDITION * len(conditions):
-        # On so few events, chance easily dresses a real factor up as a combination.
-        return max(candidate.price, CLEAR_GAIN)
     # Cuts that were moved to where they fit best flatter these tests too, by what the choice added to the price.
-    return CLEAR_GAIN + candidate.price - selection.candidates.prices.conjunction(len(conditions))
+    for_moved_cuts = candidate.price - selection.candidates.prices.conjunction(len(conditions))
+    if events < _EVENTS_A_CONDITION * len(conditions):
+        # On so few events, a moved cut easily dresses a real factor up as a combination.
+        for_moved_cuts *= 3
+    return CLEAR_GAIN + for_moved_cuts
 
 
 def _is_profile(selection: Selection, candidate: Candidate) -> bool:

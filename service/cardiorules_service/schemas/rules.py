@@ -56,7 +56,9 @@ class RuleSchema(Schema.from_dict(fields_at(""))):  # type: ignore[misc]
 class _RuleFilters(PageQuerySchema):
     limit = fields.Integer(validate=validate.Range(1, 1000), **about("100 for JSON. A file has all chosen rules."))
     stage = fields.String(validate=validate.OneOf(STAGES), **about("That stage or a later one."))
-    sort = fields.String(**about("A measure; `-lift` puts the highest first. By default by stage, then p-value."))
+    sort = fields.String(
+        **about("A measure; `-lift` puts the highest first. By default findings by rank, then by stage and p-value.")
+    )
     column = fields.List(fields.String(), **about("Only rules with a condition on each of these columns."))
     outcome = fields.String(**about("Only rules that predict this value."))
     kept_by_measure_tree = fields.Boolean()

@@ -35,6 +35,8 @@ class RuleTable:
     """JSON that the table's owner stores with it."""
     totals: Ints | None = None
     """By class: the mined patients who have it, and all who could. A rule's counts leave out the unknown ones."""
+    by_finding: Mapping[str, Floats] = field(default_factory=dict)
+    """Results that only findings have, by flat name and in the order of their ranks. As columns they would be empty."""
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -48,8 +50,18 @@ class RuleTable:
         """A column's arrays, one for each of its flat names; None where these rules do not have it."""
         if column.flat_names[0] in self.columns:
             return tuple(self.columns[name] for name in column.flat_names)
+        if column.flat_names[0] in self.by_finding:
+            return tuple(self._spread(self.by_finding[name]) for name in column.flat_names)
         derived = column.derive(self) if column.derive else None
         return None if derived is None else _as_arrays(derived)
+
+    def _spread(self, of_findings: Floats) -> Floats:
+        """Each finding's value at its rule's position, and NaN at the others."""
+        ranks = self.columns["finding_rank"]
+        is_finding = ranks > 0
+        values = np.full(len(self), np.nan)
+        values[is_finding] = of_findings[ranks[is_finding].astype(np.int64) - 1]
+        return values
 
     def __getitem__(self, column: RuleColumn) -> Array:
         arrays = self.get(column)
@@ -62,10 +74,7 @@ class RuleTable:
 
     def adding(self, results: Mapping[RuleColumn, Values]) -> "RuleTable":
         """The same rules with these results too, in place of any that they had under the same names."""
-        columns = dict(self.columns)
-        for column, values in results.items():
-            columns.update(zip(column.flat_names, _as_arrays(values), strict=True))
-        return replace(self, columns=columns)
+        return replace(self, columns=self.columns | by_flat_name(results))
 
     @property
     def counts(self) -> Counts:
@@ -140,6 +149,7 @@ class RuleTable:
             "risk_bands": self.risk_bands,
             "notes": self.notes,
             "totals": None if self.totals is None else self.totals.tolist(),
+            "by_finding": {name: values.tolist() for name, values in self.by_finding.items()},
         }
         buffer = io.BytesIO()
         frame.write_parquet(buffer, compression="lz4", metadata={"cardiorules": orjson.dumps(legend).decode()})
@@ -155,7 +165,16 @@ class RuleTable:
         antecedents = np.ascontiguousarray(columns.pop("antecedent"))
         rules = Conjunctions(conditions, antecedents, columns.pop("class"))
         totals = None if legend.get("totals") is None else np.array(legend["totals"], np.int64).reshape(-1, 2)
-        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"], totals)
+        by_finding = {name: np.array(values, np.float64) for name, values in legend.get("by_finding", {}).items()}
+        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"], totals, by_finding)
+
+
+def by_flat_name(results: Mapping[RuleColumn, Values]) -> dict[str, Array]:
+    """Each array of some results, under its flat name."""
+    arrays: dict[str, Array] = {}
+    for column, values in results.items():
+        arrays.update(zip(column.flat_names, _as_arrays(values), strict=True))
+    return arrays
 
 
 def _as_arrays(values: Values) -> tuple[Array, ...]:

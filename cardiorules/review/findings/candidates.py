@@ -82,14 +82,19 @@ class Candidates:
 
 def signs_of(rules: Conjunctions, label: int, other: int | None) -> Array:
     """1 for each rule of the class `label`, -1 for each of the class `other`, and 0 for the rest."""
-    return np.asarray((rules.classes == label).astype(np.int8) - (rules.classes == other))
+    signs = (rules.classes == label).astype(np.int8)
+    if other is not None:
+        signs -= rules.classes == other
+    return np.asarray(signs)
 
 
 def from_rules(mined: MinedRules, signs: Array, values: TermValues, prices: Prices) -> Candidates:
     """The mined rules whose `signs` are not 0, and a trend along each column on which one of them is a single cut."""
     rules = mined.rules
     # A rule whose own counts speak against it is no rule to show.
-    signs = np.where(MEASURES["lift"].of(mined.counts) > 1, signs, 0)
+    signed = np.flatnonzero(signs)
+    signs = signs.copy()
+    signs[signed] *= MEASURES["lift"].of(mined.counts.take(signed)) > 1
     positions = np.flatnonzero((rules.lengths == 1) & (signs != 0))
     if len(positions) > _MOST_SINGLE_RULES:
         strengths = np.nan_to_num(MEASURES["phi"].of(mined.counts.take(positions)))

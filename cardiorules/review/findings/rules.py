@@ -13,7 +13,7 @@ from cardiorules.rules.conditions import Condition, reading_order
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.padding import padded_matrix, sort_padding_last, widened
-from cardiorules.rules.table import SHORTLIST, RuleTable
+from cardiorules.rules.table import SHORTLIST, RuleTable, by_flat_name
 from cardiorules.runtime.arrays import Array, Flags, Ints
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats import columns
@@ -88,32 +88,41 @@ def mark_findings(
         # A finding that is significant only given the others, or only at its kind's price, has its own p-value.
         adjusted = np.where(findings[columns.P_ADJUSTED] <= correction.alpha, findings[columns.P_ADJUSTED], own_p)
 
-    def spread(values: Sequence[float] | Array, elsewhere: Array | float = np.nan) -> Array:
+    def spread(values: Sequence[float] | Array, elsewhere: Array) -> Array:
         everywhere = np.broadcast_to(elsewhere, len(rule_table)).copy()
         everywhere[positions] = values
         return everywhere
 
-    def estimates(value: RuleColumn, interval: RuleColumn, found: Sequence[Estimate]) -> dict[RuleColumn, Values]:
-        values, lows, highs = map(spread, zip(*found, strict=True))
-        return {value: values, interval: (lows, highs)}
-
     kinds = [columns.FINDING_KINDS.index(listed.finding.kind) for listed in shortlist]
+    marks = {
+        columns.STAGE: spread([SHORTLIST] * len(shortlist), rule_table[columns.STAGE]),
+        columns.P_ADJUSTED: spread(adjusted, rule_table[columns.P_ADJUSTED]),
+        columns.IS_SIGNIFICANT: spread(adjusted <= correction.alpha, rule_table[columns.IS_SIGNIFICANT]),
+        columns.FINDING_KIND: spread(kinds, np.array(-1, np.int8)),
+        columns.FINDING_RANK: spread(np.arange(1, len(shortlist) + 1), np.array(np.nan, np.float32)),
+    }
+    return replace(rule_table.adding(marks), by_finding=by_flat_name(_figures(findings, shortlist)))
+
+
+def _figures(findings: RuleTable, shortlist: Sequence[Listed]) -> dict[RuleColumn, Values]:
+    """The results that only findings have, in the shortlist's order."""
+    stabilities = [listed.reliability.stability if listed.reliability else np.nan for listed in shortlist]
     trends = [listed.finding.terms[0].trend for listed in shortlist]
-    return rule_table.adding(
-        {
-            columns.STAGE: spread([SHORTLIST] * len(shortlist), rule_table[columns.STAGE]),
-            columns.P_ADJUSTED: spread(adjusted, rule_table[columns.P_ADJUSTED]),
-            columns.IS_SIGNIFICANT: spread(adjusted <= correction.alpha, rule_table[columns.IS_SIGNIFICANT]),
-            columns.FINDING_KIND: spread(kinds, np.array(-1, np.int8)),
-            columns.FINDING_RANK: spread(np.arange(1, len(shortlist) + 1)),
-            columns.FINDING_P_ADJUSTED: spread(own_p),
-            columns.STABILITY: spread([one.reliability.stability if one.reliability else np.nan for one in shortlist]),
-            columns.TREND_STEP: spread([trend.step if trend else np.nan for trend in trends]),
-            **estimates(columns.INDEPENDENT_EFFECT, columns.INDEPENDENT_INTERVAL, [one.effect for one in shortlist]),
-            **estimates(columns.TREND_EFFECT, columns.TREND_INTERVAL, [one.effect_a_step for one in shortlist]),
-            **estimates(columns.NEW_RATE, columns.NEW_RATE_INTERVAL, _rates_in_new_patients(findings, shortlist)),
-        }
-    )
+    figures: dict[RuleColumn, Values] = {
+        columns.FINDING_P_ADJUSTED: np.exp([listed.log_p for listed in shortlist]),
+        columns.STABILITY: np.array(stabilities),
+        columns.TREND_STEP: np.array([trend.step if trend else np.nan for trend in trends]),
+    }
+    estimates = {
+        (columns.INDEPENDENT_EFFECT, columns.INDEPENDENT_INTERVAL): [listed.effect for listed in shortlist],
+        (columns.TREND_EFFECT, columns.TREND_INTERVAL): [listed.effect_a_step for listed in shortlist],
+        (columns.NEW_RATE, columns.NEW_RATE_INTERVAL): _rates_in_new_patients(findings, shortlist),
+    }
+    for (value_column, interval_column), of_each in estimates.items():
+        values, lows, highs = np.array(of_each).T
+        figures[value_column] = values
+        figures[interval_column] = (lows, highs)
+    return figures
 
 
 def _rates_in_new_patients(findings: RuleTable, shortlist: Sequence[Listed]) -> list[Estimate]:

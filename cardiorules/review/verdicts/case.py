@@ -80,7 +80,7 @@ class Case:
             self.rule = with_significance(counted, self.cohort.outcome, uncorrected, self.runner).rule_table
             self.stage: int | None = None
         else:
-            self.rule = RuleTable(rules, consequents, rule_table.only(position).columns, rule_table.risk_bands)
+            self.rule = replace(rule_table.only(position), rules=rules, consequents=consequents)
             if rule_table.totals is not None:
                 stored_class = rule_table.rules.classes[position]
                 self.rule = replace(self.rule, totals=np.tile(rule_table.totals[stored_class], (len(consequents), 1)))

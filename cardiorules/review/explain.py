@@ -13,8 +13,6 @@ from cardiorules.study.parts import SentRule
 
 _NOT_THE_WHOLE_REASON = ("other-cut", "not-chosen", "not-significant", "not-productive")
 """A finding need not be mined, significant alone or productive. So after these, the rule is set beside the findings."""
-_SHARE_IN_A_FINDING = 0.5
-"""Of a rule's patients, for a finding to stand for it. Any two common risk factors share some."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,9 @@ def explain(asked: SentRule, job: FinishedJob) -> Explanation:
         verdict = _beside_the_findings(verdict, case)
     # No finding stands for a rule on what is not known beforehand, however many patients they share.
     if verdict.stands_for_it is None and verdict.code != "set-aside":
-        least_share = _SHARE_IN_A_FINDING if job.has_findings else 0
-        verdict = replace(verdict, stands_for_it=case.most_alike(case.rivals(SHORTLIST), least_share))
+        # Any two common risk factors share many patients.
+        standing = case.most_alike(case.rivals(SHORTLIST), beyond_chance=job.has_findings)
+        verdict = replace(verdict, stands_for_it=standing)
     return Explanation(case.rule, case.stage, verdict)
 
 

@@ -199,3 +199,12 @@ def test_what_was_set_aside_is_said_first_and_being_measured_once(two_causes):
     codes = [notice["code"] for notice in mine(frame, JOB).summary["warnings"]]
     assert codes[0] == "set-aside"
     assert codes.count("measured-with-outcome") == 1
+
+
+def test_a_finding_does_not_stand_for_a_rule_that_only_shares_patients_by_chance():
+    random = np.random.default_rng(0)
+    flags = {"common": (random.random(3000) < 0.8).astype(int), "noise": (random.random(3000) < 0.3).astype(int)}
+    frame = with_outcome(flags, -2.5 + 1.5 * flags["common"], random)
+    rules = mine(frame, JOB)
+    assert rules.to_records(1)[0]["text"] == "common = 1 => y = 1"
+    assert asker(frame, rules)(flag("noise"))["represented_by"] is None

@@ -161,3 +161,39 @@ def test_findings_from_the_columns_cannot_obey_constraints():
     spec = PLANTED_JOB | {"shortlist_from": "columns", "constraints": {"antecedent": {"never": ["a"]}}}
     with pytest.raises(InputError, match="constraints"):
         mine(flags_table(0, 400, three_factors), spec)
+
+
+def with_event_rates(rates, seed, **columns):
+    return pl.DataFrame(columns | {"y": (np.random.default_rng(seed).random(len(rates)) < rates).astype(int)})
+
+
+def test_a_rare_top_grade_is_a_factor_and_not_a_mild_trend():
+    killip = np.append(np.full(30, 4), np.arange(1470) % 3 + 1)
+    frame = with_event_rates(np.where(killip == 4, 0.8, 0.13), 0, killip=killip)
+    assert antecedents(shortlist_of(mine(frame, PLANTED_JOB))) == ["killip >= 4"]
+
+
+@pytest.mark.parametrize("slope", [0, 0.4])
+def test_a_leap_in_a_far_tail_has_a_finding_of_its_own(slope):
+    random = np.random.default_rng(0)
+    lab = np.append(random.uniform(6, 7, 100), random.normal(4.2, 0.4, 7900)).round(1)
+    frame = with_event_rates(np.where(lab >= 6, 0.85, expit(-2.2 + slope * (lab - 4.2) / 0.4)), 1, lab=lab)
+    rates = [rule["finding"]["rate_in_new_patients"]["value"] for rule in shortlist_of(mine(frame, PLANTED_JOB))]
+    assert max(rates) > 0.75
+    assert len(rates) == (2 if slope else 1)
+
+
+def test_a_small_table_lists_a_strong_level_of_under_twenty_patients():
+    unconscious = np.arange(200) < 15
+    frame = with_event_rates(np.where(unconscious, 0.9, 0.15), 0, unconscious=unconscious.astype(int))
+    assert antecedents(shortlist_of(mine(frame, PLANTED_JOB))) == ["unconscious = 1"]
+
+
+def test_where_gaps_mean_no_a_finding_is_not_swapped_for_its_opposite():
+    level = np.arange(3000) % 3
+    # Only `a = 1` is special: the patients with a gap are like those with 0.
+    frame = with_event_rates(np.where(level == 1, 0.1, 0.3), 0, a=pl.Series(level).replace(2, None))
+    (rule,) = shortlist_of(mine(frame, PLANTED_JOB | {"missing": "absent"}))
+    assert antecedents([rule]) == ["a = 0"]
+    fit = logit_on_rules(frame.fill_null(2), [rule])
+    assert np.log(rule["finding"]["p_adjusted"]) == pytest.approx(np.log(fit.llr_pvalue), abs=2)

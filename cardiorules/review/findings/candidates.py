@@ -1,32 +1,33 @@
 """The terms that may enter the model: any that the columns offer, or only those that the job's rules do."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from cardiorules.review.findings.cuts import far_cuts, fine_cuts, single_cuts
 from cardiorules.review.findings.model import TermBatch
 from cardiorules.review.findings.prices import Prices, TermCounts
-from cardiorules.review.findings.terms import Term, TermValues, Variable, variable_of
+from cardiorules.review.findings.terms import Term, TermValues, Variable, has_gaps_read_as_no, opposite_of, variable_of
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.runtime.arrays import Array, Floats, Ints, tally
+from cardiorules.runtime.arrays import Array, Ints, tally
 from cardiorules.runtime.values import plain_number
 from cardiorules.stats.measures import MEASURES
 from cardiorules.study.defaults import FEWEST_PATIENTS
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
 
-_QUANTILES = (0.05, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.95)
-_FINE_QUANTILES = tuple(twentieths / 20 for twentieths in range(1, 20))
 _MOST_COLUMNS = 100
 """Of a wider table, only the columns that say most about the outcome alone are offered. All are paid for."""
 _MOST_LEVELS = 30
 _MOST_ITEMS = 300
 _MOST_SINGLE_RULES = 1000
 _FEWEST_LEVELS_TO_GROUP = 4
+_FAR_CUT_SURCHARGE = 4.0
+"""A cut far out in a tail rests on few patients, so it must be clearly better than a trend or an ordinary cut."""
 
 
 class Candidate(NamedTuple):
@@ -143,9 +144,12 @@ class ColumnTerms:
         self._plan = plan
         self._label = label
         self._values = values
-        self._floor = min(FEWEST_PATIENTS, plan.floor)
+        self._cut_floor = min(FEWEST_PATIENTS, plan.floor)
+        # In a small table, 20 patients are too large a share for a level to be passed over.
+        self._level_floor = min(self._cut_floor, max(plan.cohort.mined.size // 20, FEWEST_PATIENTS // 2))
         self._plain: list[Term] = []
         self._cuts: list[Term] = []
+        self._far_cuts: list[Term] = []
         self._telling_cuts: dict[str, list[Term]] = {}
         self._fine_cuts: dict[str, list[float]] = {}
         self._groupable: dict[str, Ints] = {}
@@ -176,6 +180,8 @@ class ColumnTerms:
             for term in self._plain
         ]
         singles += [Candidate(term, prices.cut) for term in self._cuts]
+        singles += [Candidate(term, prices.cut + _FAR_CUT_SURCHARGE) for term in self._far_cuts]
+        singles = [side for single in singles for side in self._sides_of(single)]
         telling_cuts = {
             name: [Candidate(term, prices.cut) for term in terms] for name, terms in self._telling_cuts.items()
         }
@@ -191,25 +197,38 @@ class ColumnTerms:
             fine_cuts=self._fine_cuts,
         )
 
+    def _sides_of(self, single: Candidate) -> list[Candidate]:
+        """A term stands for its opposite too. Where gaps mean no it cannot, so each side is offered for itself."""
+        table = self._plan.table
+        conditions = single.term.conditions
+        opposite = opposite_of(conditions[0], table) if conditions else None
+        if opposite is None or not has_gaps_read_as_no(table, opposite.column):
+            return [single]
+        return [single._replace(sign=1), Candidate(Term((opposite,)), single.price, sign=1)]
+
     def _add_numbers(self, name: str) -> None:
         values = self._values.column(name, as_numbers=True).values
         ordered = np.sort(values[~np.isnan(values)])
         if not len(ordered):
             return
+        floor = self._cut_floor
 
         def splitting(cuts: Collection[float]) -> list[Term]:
             below = np.searchsorted(ordered, list(cuts))
             # Of cuts that split the patients alike, the first stands for the rest.
             first_at = dict(reversed(list(zip(below.tolist(), cuts, strict=True))))
-            usable = [cut for count, cut in first_at.items() if self._floor <= count <= len(ordered) - self._floor]
+            usable = [cut for count, cut in first_at.items() if floor <= count <= len(ordered) - floor]
             return [Term((Condition(name, ">=", plain_number(cut)),)) for cut in sorted(usable)]
 
         job_cuts = list(self._plan.cuts_on(name))
         has_stated_cuts = name in self._plan.spec.cuts
-        quantiles = [] if has_stated_cuts else list(_round_quantiles(ordered, _QUANTILES))
-        fine_quantiles = [] if has_stated_cuts else list(_round_quantiles(ordered, _FINE_QUANTILES))
+        quantiles = [] if has_stated_cuts else single_cuts(ordered)
+        fine_quantiles = [] if has_stated_cuts else fine_cuts(ordered)
         cuts = splitting(job_cuts + quantiles)
         self._cuts += cuts
+        if not has_stated_cuts:
+            with_far_cuts = splitting(job_cuts + quantiles + far_cuts(ordered, floor))
+            self._far_cuts += [cut for cut in with_far_cuts if cut not in cuts]
         self._fine_cuts[name] = [cut.conditions[0].value for cut in splitting(job_cuts + fine_quantiles)]
         trend = self._values.trend_along(name)
         if trend and cuts:
@@ -240,7 +259,7 @@ class ColumnTerms:
         sizes = tally(codes, count)
         events = tally(codes[patients.labels[rows] == self._label], count)
         known = sizes.sum() if others_too else patients.size
-        frequent = np.flatnonzero((sizes >= self._floor) & (known - sizes >= self._floor))
+        frequent = np.flatnonzero(np.minimum(sizes, known - sizes) >= self._level_floor)
         rate = patients.sizes[self._label] / patients.size
         surprise = np.abs(events - rate * sizes)[frequent] / np.sqrt(sizes[frequent])
         return frequent, frequent[np.argsort(-surprise, kind="stable")]
@@ -248,20 +267,6 @@ class ColumnTerms:
     def _add_flags(self, conditions: Sequence[Condition], most: int) -> None:
         self._plain += [Term((condition,)) for condition in conditions[:most]]
         self._levels_passed_over += len(conditions[most:])
-
-
-def _round_quantiles(ordered: Floats, quantiles: Sequence[float]) -> Iterator[float]:
-    """A cut at each quantile, rounded to about a thirtieth of the values' spread so that it reads well."""
-    low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]]
-    decimals = -int(np.floor(np.log10((high - low) / 10))) if high > low else None
-    # Where most values are the least, as with packs a day, the next one up is the cut that matters.
-    above_least = min(int(np.searchsorted(ordered, ordered[0], side="right")), len(ordered) - 1)
-    for quantile in quantiles:
-        position = int(quantile * len(ordered))
-        if position <= above_least or decimals is None:
-            yield float(ordered[max(position, above_least)])
-        else:
-            yield round(float(ordered[position]), decimals)
 
 
 def _most_telling_columns(names: Sequence[str], mined: MinedRules) -> Sequence[str]:

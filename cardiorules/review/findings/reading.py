@@ -10,13 +10,12 @@ import numpy as np
 from cardiorules.review.findings.candidates import Candidate, direction_of
 from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.selection import SMALLEST_RATIO, Selection
-from cardiorules.review.findings.terms import Term, Variable, variable_of
+from cardiorules.review.findings.terms import Term, Variable, has_gaps_read_as_no, opposite_of, variable_of
 from cardiorules.rules.conditions import Condition
-from cardiorules.tables.table import Table
 
 Kind = Literal["factor", "trend", "combination", "profile"]
 Theme = frozenset[tuple[Variable, int]]
-_OPPOSITE_CUT = {">=": "<", "<": ">=", ">": "<=", "<=": ">"}
+_RATIO_OF_A_LEAP = 2.5
 
 
 @dataclass(frozen=True)
@@ -78,14 +77,23 @@ def _stands_beside(finding: Finding, others: Sequence[Finding], model: Model, on
     patients = values.meeting(finding.conditions)
     for other in others:
         other_patients = values.meeting(other.conditions)
-        # Opposite cuts overlap where risk is highest in the middle. Any other overlap only refines a shape.
+        # Opposite cuts overlap where risk is highest in the middle.
         are_opposite_cuts = direction_of(finding.conditions[0]) * direction_of(other.conditions[0]) < 0
-        if (patients & other_patients).any() and not are_opposite_cuts:
+        if (patients & other_patients).any() and not are_opposite_cuts and not _is_a_leap(finding, other, model):
             return False
     elsewhere = [term for term in model.terms if term not in on_column]
     term = Term(finding.conditions)
     larger, gain = model.having([*elsewhere, *(Term(other.conditions) for other in others)]).adding(term)
     return gain >= finding.price / 2 and finding.sign * larger.coefficients[term] >= math.log(SMALLEST_RATIO)
+
+
+def _is_a_leap(finding: Finding, other: Finding, model: Model) -> bool:
+    """Whether one of two cuts marks a few of the other's patients, whose risk its rate would badly understate."""
+    sizes = {one: np.count_nonzero(model.values.meeting(one.conditions)) for one in (finding, other)}
+    inner, outer = sorted(sizes, key=sizes.__getitem__)
+    if inner.kind == "trend" or sizes[inner] > sizes[outer] / 2:
+        return False
+    return bool(abs(model.coefficients[inner.terms[0]]) >= math.log(_RATIO_OF_A_LEAP))
 
 
 def _as_finding(selection: Selection, candidate: Candidate) -> Finding:
@@ -97,8 +105,10 @@ def _as_finding(selection: Selection, candidate: Candidate) -> Finding:
         sign *= direction_of(shown.term.conditions[0])
 
     (condition,) = shown.term.conditions
-    opposite = _opposite(condition, selection.model.values.table) if sign < 0 else None
-    if opposite and selection.candidates.may_state(opposite):
+    table = selection.model.values.table
+    opposite = opposite_of(condition, table)
+    says_the_same = term.trend or not has_gaps_read_as_no(table, condition.column)
+    if sign < 0 and opposite and says_the_same and selection.candidates.may_state(opposite):
         condition = opposite
         sign = 1
     return Finding((condition,), sign, "trend" if term.trend else "factor", (term,), candidate.price)
@@ -120,13 +130,3 @@ def _most_telling_cut(selection: Selection, name: str, slope: int) -> Candidate:
         return float(sign * (excess @ patients) / np.sqrt(size * (1 - size / max(weights.sum(), 1)) + 1e-9))
 
     return max(selection.candidates.telling_cuts[name], key=z_score)
-
-
-def _opposite(condition: Condition, table: Table) -> Condition | None:
-    """The condition that the other patients with a known value meet, if there is a simple one."""
-    if condition.op in _OPPOSITE_CUT:
-        return condition._replace(op=_OPPOSITE_CUT[condition.op])
-    if condition.op != "=":
-        return None
-    others = [level for level in table.categories(condition.column).levels or () if level != condition.value]
-    return condition._replace(value=others[0]) if len(others) == 1 else condition._replace(op="!=")

@@ -16,6 +16,8 @@ Gaps = frozenset[str]
 Variable = tuple[str, str]
 """What a term is about: a column, and for a basket one of its items."""
 
+_OPPOSITE_CUT = {">=": "<", "<": ">=", ">": "<=", "<=": ">"}
+
 
 class Trend(NamedTuple):
     """A straight line along a numeric column. It is flat beyond `low` and `high`, so that outliers do not tilt it."""
@@ -65,6 +67,21 @@ class Term(NamedTuple):
 def variable_of(condition: Condition) -> Variable:
     """What a condition is about."""
     return condition.column, "" if condition.tests_a_cell else condition.text
+
+
+def opposite_of(condition: Condition, table: Table) -> Condition | None:
+    """The condition that the other patients with a known value meet, if there is a simple one."""
+    if condition.op in _OPPOSITE_CUT:
+        return condition._replace(op=_OPPOSITE_CUT[condition.op])
+    if condition.op != "=":
+        return None
+    others = [level for level in table.categories(condition.column).levels or () if level != condition.value]
+    return condition._replace(value=others[0]) if len(others) == 1 else condition._replace(op="!=")
+
+
+def has_gaps_read_as_no(table: Table, name: str) -> bool:
+    """Whether some patients count, but meet neither a condition on this column nor its opposite."""
+    return table.has_gaps(name) and not table.has_unknowns(name)
 
 
 class TermValues:

@@ -94,15 +94,17 @@ class Case:
         """The positions of the rules with the same consequent that reached a stage."""
         return np.flatnonzero((self.rule_table[STAGE] >= stage) & self.same_class)
 
-    def most_alike(self, positions: Ints, least_share: float = 0) -> int | None:
+    def most_alike(self, positions: Ints, beyond_chance: bool = False) -> int | None:
         """The rule at these positions whose patients are most nearly the asked rule's own.
 
-        It must have `least_share` of the asked rule's patients.
+        With `beyond_chance`, it must have half of those of the asked rule's patients whom chance would not give it.
         """
         rivals = self.rule_table.take(positions)
         own_rows = all_hold(self.antecedent, self.plan.table)
         shared = rivals.rules.compact().covered(self.cohort.mined, self.runner, own_rows)
-        shared = np.where(shared >= least_share * self.rule.counts.covered[0], shared, 0)
+        if beyond_chance:
+            by_chance = rivals.counts.covered / (rivals.counts.covered + rivals.counts.uncovered)
+            shared = np.where(shared >= (1 + by_chance) / 2 * self.rule.counts.covered[0], shared, 0)
         if not shared.any():
             return None
         either = rivals.counts.covered + self.rule.counts.covered[0] - shared

@@ -196,9 +196,12 @@ def _with_links(plan: Plan, space: Space, runner: Runner) -> tuple[Space, int]:
     conditions = list(space.conditions)
     by_length = antecedents_by_length(plan.conditions_a_column(), longest)
     for name in plan.table.links:
+        if plan.leaks_in(Condition(name, "exists", ())):
+            continue
         linked = plan.of_link(name)
+        linked_space = Space.of(linked, runner).keeping(lambda condition: not plan.leaks_in(condition))
         # A description needs at least as many rows as patients.
-        search = Search(Space.of(linked, runner), plan.floor, runner.quiet())
+        search = Search(linked_space, plan.floor, runner.quiet())
         descriptions, _ = search.everything(Limits.plain([0], plan.floor, longest))
         if len(conditions) + len(descriptions) > MAX_LINKED_CONDITIONS:
             raise BudgetError("links", f"The rows of {name!r} can be described in too many ways. {REMEDY}")

@@ -1,7 +1,5 @@
 """A stored rule set as the finished job that explanations ask about."""
 
-from dataclasses import replace
-
 from cardiorules.results.ruleset import is_first_format, job_behind
 from cardiorules.results.summary import Summary
 from cardiorules.review.verdicts.case import FinishedJob
@@ -33,10 +31,8 @@ def finished_job(summary: Summary, rule_table: RuleTable, plan: Plan) -> Finishe
         plan: Its job, planned again on its dataset.
     """
     leaks = [Leak(leak["column"], leak["reason"]) for leak in summary.get("set_aside", [])]
-    leaking = {leak.column for leak in leaks}
-    eligible = [name for name in plan.eligible if name not in leaking]
     return FinishedJob(
-        plan=replace(plan, eligible=eligible, set_aside=leaks),
+        plan=plan.setting_aside(leaks),
         rule_table=rule_table,
         family_size=summary["family_size"],
         log10_shortlist_p=summary["log10_shortlist_p"],

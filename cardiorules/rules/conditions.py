@@ -141,7 +141,7 @@ class Condition(NamedTuple):
             return table.series(self.column).is_not_null().to_numpy()
         rows = np.zeros(table.rows, np.bool_)
         if self.op == "contains":
-            rows[table.items(self.column).rows_with(self.value)] = True
+            rows[table.all_items(self.column).rows_with(self.value)] = True
         else:
             link = table.links[self.column]
             linked_rows = all_hold(self.value, link.table)
@@ -250,7 +250,7 @@ def _resolve_exists(condition: Condition, table: Table, field: str) -> Condition
 
 
 def _resolve_contains(condition: Condition, table: Table, field: str) -> Condition:
-    items = table.items(condition.column)
+    items = table.all_items(condition.column)
     code = items.column.code_of(condition.value)
     if code is None:
         hint = suggestion(str(condition.value), items.names)

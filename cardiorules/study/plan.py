@@ -11,6 +11,7 @@ from cardiorules.rules.candidates import choose_cuts, cut_conditions, search_spa
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
 from cardiorules.study.cohort import Cohort
+from cardiorules.study.leaks.parts import names_in, part_name
 from cardiorules.study.leaks.screen import Leak
 from cardiorules.study.mined import Streaming
 from cardiorules.study.outcome import no_outcome
@@ -53,11 +54,28 @@ class Plan:
     earlier: EarlierJob | None = None
     warnings: Sequence[Notice] = ()
     set_aside: Sequence[Leak] = ()
-    """The columns that are not eligible because they would give the outcome away."""
+    """The columns, items and linked levels that are not mined because they would give the outcome away."""
 
     def changing(self, **options: Any) -> "Plan":
         """The same plan with other values for some of the job's options."""
         return replace(self, spec=replace(self.spec, **options))
+
+    def setting_aside(self, leaks: Sequence[Leak]) -> "Plan":
+        """The same plan, with the `leaks` kept from every search."""
+        leaking = {leak.column for leak in leaks}
+        eligible = [name for name in self.eligible if name not in leaking]
+        table = self.table
+        for name in filter(table.is_items, eligible) if leaks else ():
+            hidden = {item for item in table.all_items(name).names if part_name(name, item) in leaking}
+            if hidden:
+                table = table.hiding_items(name, hidden)
+        cohort = self.cohort if table is self.table else replace(self.cohort, table=table)
+        return replace(self, table=table, cohort=cohort, eligible=eligible, set_aside=leaks)
+
+    def leaks_in(self, condition: Condition) -> list[Leak]:
+        """What a condition uses of all that was set aside."""
+        used = names_in(condition)
+        return [leak for leak in self.set_aside if leak.column in used]
 
     def score_patients(self) -> CohortRisk:
         """Each patient's Framingham risk, by the job's model."""
@@ -172,12 +190,7 @@ class Plan:
         """A plan for describing the rows of the linked table `name` that belong to the mined patients."""
         link = self.table.links[name]
         of_mined_patient = self.cohort.mined.labels[link.owners] >= 0
-        unwanted = link.keys | set(self.spec.exclude)
-        eligible = [
-            column
-            for column in link.table.names
-            if column not in unwanted and link.table.profile(column).role == "predictor"
-        ]
+        eligible = link.predictors(unwanted={*self.spec.exclude, *(leak.column for leak in self.set_aside)})
         spec = replace(self.spec, missing="keep", select_features=None, min_support=None, min_patients=self.floor)
         return Plan(link.table, spec, Cohort(link.table, no_outcome(of_mined_patient)), eligible, Concepts())
 

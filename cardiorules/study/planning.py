@@ -6,7 +6,7 @@ from dataclasses import replace
 from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Flags
 from cardiorules.study.cohort import Cohort, make_cohort
-from cardiorules.study.columns import eligible_columns, is_pattern, leaks_among, matching
+from cardiorules.study.columns import eligible_columns, is_pattern, leaking_parts, leaks_among, matching, named_part
 from cardiorules.study.defaults import with_defaults
 from cardiorules.study.outcome import Outcome
 from cardiorules.study.plan import EarlierJob, Plan
@@ -76,7 +76,9 @@ def make_plan(
     if spec.missing in ("regression", "em", "multiple"):
         check_width(sum(_terms_for_filling(plan, name) for name in eligible))
     plan = plan.changing(algorithm=spec.algorithm.fitted_to(plan))
-    return replace(plan, eligible=mined_columns, set_aside=leaks)
+    if not only_checking:
+        leaks += leaking_parts(mined_columns, spec, cohort, earlier)
+    return plan.setting_aside(leaks)
 
 
 def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
@@ -89,6 +91,11 @@ def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
     def find_all(field: str, wanted: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(find(field, name) for name in wanted))
 
+    def find_included(entry: str) -> str:
+        if is_pattern(entry, table) or entry in table.links:
+            return entry
+        return named_part(entry, table) or find("include", entry)
+
     categorical = find_all("categorical", spec.categorical)
     cuts = {find("cuts", name): thresholds for name, thresholds in spec.cuts.items()}
     for name in cuts:
@@ -97,7 +104,7 @@ def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
 
     include = spec.include
     if isinstance(include, list):
-        include = list(dict.fromkeys(name if is_pattern(name, table) else find("include", name) for name in include))
+        include = list(dict.fromkeys(map(find_included, include)))
     exclude = []
     for entry in spec.exclude:
         exclude += matching(entry, table, "exclude") if is_pattern(entry, table) else [entry]

@@ -1,6 +1,6 @@
 """A column of baskets: each row holds any number of items, such as diagnosis codes. Only what is present is stored."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,6 +49,15 @@ class Items:
     def starts(self) -> Ints:
         """The position of each item's first pair, and then the number of pairs."""
         return np.searchsorted(self.column.values, np.arange(len(self.names) + 1))
+
+    def without(self, unwanted: Collection[str]) -> "Items":
+        """The same baskets less the `unwanted` items. Their ancestors stay."""
+        is_kept = np.array([name not in unwanted for name in self.names], np.bool_)
+        levels = tuple(name for name in self.names if name not in unwanted)
+        new_codes = np.cumsum(is_kept) - 1
+        kept_pairs = is_kept[self.column.values]
+        column = Column(self.column.name, new_codes[self.column.values[kept_pairs]], levels)
+        return Items(column, self.rows[kept_pairs], self.hierarchy)
 
     def rows_with(self, item: str) -> Ints:
         """The rows that hold an item, ascending."""

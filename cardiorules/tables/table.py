@@ -6,7 +6,7 @@ import hashlib
 import io
 import math
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,11 @@ class Link(NamedTuple):
     """The patient's row for each of its rows."""
     keys: frozenset[str]
     """The columns that only join it to other tables."""
+
+    def predictors(self, unwanted: Collection[str]) -> list[str]:
+        """The columns that can describe its rows, less the `unwanted` ones."""
+        names = [name for name in self.table.names if name not in self.keys and name not in unwanted]
+        return [name for name in names if self.table.profile(name).role == "predictor"]
 
 
 class Table:
@@ -55,6 +60,7 @@ class Table:
         self._digests: dict[str, bytes] = {}
         self._categories: dict[str, Column] = {}
         self._items: dict[str, Items] = {}
+        self._offered_items: dict[str, Items] = {}
         self.hierarchy: Hierarchy = {}
         self.links: Mapping[str, Link] = {}
         self.gaps_are_absent = False
@@ -100,6 +106,13 @@ class Table:
         table.hierarchy = hierarchy
         table.links = links
         table._items = {}
+        table._offered_items = {}
+        return table
+
+    def hiding_items(self, name: str, hidden: Collection[str]) -> "Table":
+        """A copy whose basket column `name` offers no search the `hidden` items. Rules on them still count truly."""
+        table = copy.copy(self)
+        table._offered_items = self._offered_items | {name: self.all_items(name).without(hidden)}
         return table
 
     def with_gaps_as_absent(self) -> "Table":
@@ -204,6 +217,10 @@ class Table:
         return not self.gaps_are_absent and self.has_gaps(name)
 
     def items(self, name: str) -> Items:
+        """A column of baskets as a search sees it: `all_items`, less any that are hidden."""
+        return self._offered_items.get(name) or self.all_items(name)
+
+    def all_items(self, name: str) -> Items:
         """A column of baskets, with the ancestors of their items."""
         if name not in self._items:
             self._items[name] = Items.of(self.series(name), self.hierarchy)

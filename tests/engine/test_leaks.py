@@ -272,3 +272,70 @@ def test_other_public_tables_lose_nothing():
         for value in [None, *frame[outcome].unique()]:
             for holdout in (0, 0.3):
                 assert not leaks(frame, outcome, value, holdout), (path.name, value)
+
+
+def test_delays_of_treatment_and_devices_stay(random):
+    y = flag(random, 0.3)
+    names = "time_to_pci TimeToCABG door_to_pci_time time_to_thrombolysis time_to_admission time_to_surgery"
+    columns = {name: random.exponential(60 + 200 * y) for name in names.split()}
+    assert not leaks(columns | {"event_monitor": flag(random, 0.1 + 0.5 * y), "y": y})
+
+
+def test_the_time_to_a_later_revascularization_goes(random, ends):
+    died, last_day = followed(random, ends)
+    pci, days = followed(random, last_day)
+    assert list(leaks({"time": last_day, "pci": pci, "time_to_pci": days, "y": died})) == ["time", "pci", "time_to_pci"]
+
+
+def test_both_ends_of_an_interval_go(random):
+    start = random.exponential(3, ROWS) * flag(random, 0.7)
+    columns = {"time": start, "time2": start + random.exponential(2, ROWS), "t3": random.exponential(3, ROWS)}
+    assert list(leaks(columns | {"y": flag(random, 0.1)})) == ["time", "time2"]
+
+
+@pytest.fixture
+def diagnoses(random):
+    diabetes = flag(random, 0.3)
+    died = flag(random, 0.1 + 0.3 * diabetes)
+    codes = [["E11"] * diabetes[row] + ["death"] * died[row] + ["I10"] * (row % 2) for row in range(ROWS)]
+    return pl.DataFrame({"codes": codes, "y": died})
+
+
+def shortlist_and_leaks(frame, linked=None, **options):
+    ruleset = cardiorules.mine(frame, {"outcome": {"column": "y", "value": 1}} | options, linked=linked)
+    records = ruleset.to_records(ruleset.summary["funnel"]["shortlist"])
+    return " ".join(record["text"] for record in records), [leak["column"] for leak in ruleset.summary["set_aside"]]
+
+
+@pytest.mark.parametrize("algorithm", ["apriori", "subgroups"])
+def test_an_item_that_restates_the_outcome_goes_until_it_is_named(diagnoses, algorithm):
+    text, set_aside = shortlist_and_leaks(diagnoses, algorithm=algorithm)
+    assert set_aside == ["codes=death"]
+    assert "E11" in text
+    assert "death" not in text
+    text, set_aside = shortlist_and_leaks(diagnoses, algorithm=algorithm, include=["Codes=Death"])
+    assert "death" in text
+    assert not set_aside
+
+
+def test_a_named_item_must_exist(diagnoses):
+    with pytest.raises(InputError, match="'codes' has no 'deth'"):
+        mined(diagnoses, include=["*", "codes=deth"])
+
+
+def test_a_parent_goes_only_if_it_restates_the_outcome(diagnoses):
+    hierarchy = {"death": "fatal", "fatal": "any", "I10": "any"}
+    _, set_aside = shortlist_and_leaks(diagnoses, algorithm="apriori", hierarchy=hierarchy)
+    assert set_aside == ["codes=death", "codes=fatal"]
+
+
+def test_a_linked_table_loses_only_what_leaks(diagnoses):
+    patients = diagnoses.with_row_index("patient_id")
+    rows = patients.explode("codes").drop_nulls().select("patient_id", code="codes", grade=pl.col("y") * 2)
+    options = {"algorithm": "subgroups", "links": [{"name": "dx", "dataset_id": "x", "key": "patient_id"}]}
+    text, set_aside = shortlist_and_leaks(patients.drop("codes"), {"dx": rows}, **options)
+    assert set_aside == ["dx.code=death", "dx.grade"]
+    assert "dx.code = E11" in text
+    assert "death" not in text
+    text, _ = shortlist_and_leaks(patients.drop("codes"), {"dx": rows}, include=["*", "dx.code=death"], **options)
+    assert "dx.code = death" in text

@@ -87,7 +87,7 @@ def thresholds_field() -> AnyField:
 
 def _find_entry(table: Table, wanted: str, field: str) -> str:
     """An item, a column, or a category written as `column = value`, as the table spells it."""
-    items = [item for name in table.names if table.is_items(name) for item in table.items(name).names]
+    items = [item for name in table.names if table.is_items(name) for item in table.all_items(name).names]
     if wanted in items or wanted in table.position:
         return wanted
 

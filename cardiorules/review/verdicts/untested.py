@@ -17,8 +17,7 @@ def why_not_tested(case: Case) -> Verdict:
 
 
 def _set_aside_column(case: Case) -> Verdict | None:
-    used = {condition.column for condition in case.antecedent}
-    leaks = [leak for leak in case.plan.set_aside if leak.column in used]
+    leaks = list(dict.fromkeys(leak for condition in case.antecedent for leak in case.plan.leaks_in(condition)))
     if not leaks:
         return None
     reasons = "; ".join(f"{leak.column!r} {leak.reason}" for leak in leaks)

@@ -42,9 +42,32 @@ def find_patterns(sample: Sample, names: Iterable[str]) -> Iterator[tuple[str, P
     """The named columns that give the sample's outcome away, each with the way in which it does."""
     for block in sample.blocks(names):
         for position in np.flatnonzero(_worth_a_look(block, sample)):
-            pattern = _pattern(block[position], sample)
+            column = block[position]
+            pattern = pattern_of(column.name, sample.tally(column), sample)
             if pattern:
-                yield block[position].name, pattern
+                yield column.name, pattern
+
+
+def flag_patterns(names: Sequence[str], having: Ints, sizes: Ints, sample: Sample) -> dict[str, Pattern]:
+    """The flags among `names` that give the outcome away. Of each class's `sizes` patients, `having` have the flag."""
+    cells = np.stack([sizes - having, having], axis=1)
+    patterns = {}
+    for position in np.flatnonzero(_bears_on_outcome(cells)).tolist():
+        tally = Tally(np.arange(2), cells[position], np.zeros_like(sizes), is_numeric=False)
+        pattern = pattern_of(names[position], tally, sample)
+        if pattern:
+            patterns[names[position]] = pattern
+    return patterns
+
+
+def _bears_on_outcome(cells: Ints) -> Flags:
+    """By column: whether its groups tell anything of the class. `cells` counts patients by column, group and class."""
+    if not cells.any():
+        return np.zeros(len(cells), np.bool_)
+    entropy_left = entr(cells).sum(axis=(1, 2)) - entr(cells.sum(axis=2)).sum(axis=1)
+    explained = total_entropy(cells[0].sum(axis=0, keepdims=True)) - entropy_left
+    is_telling: Flags = explained > _BEYOND_CHANCE / 2
+    return is_telling
 
 
 def _worth_a_look(columns: Sequence[Column], sample: Sample) -> Flags:
@@ -59,10 +82,8 @@ def _worth_a_look(columns: Sequence[Column], sample: Sample) -> Flags:
     groups += _GROUPS * np.arange(len(columns))[:, np.newaxis]
     cells = np.bincount((groups * classes + sample.labels).ravel(), minlength=len(columns) * _GROUPS * classes)
     cells = cells.reshape(len(columns), _GROUPS, classes)
-    entropy_left = entr(cells).sum(axis=(1, 2)) - entr(cells.sum(axis=2)).sum(axis=1)
-    explained = total_entropy(cells[0].sum(axis=0, keepdims=True)) - entropy_left
     has_many_levels = np.array([len(column.levels or ()) >= _GROUPS for column in columns])
-    is_worth_it: Flags = (explained > _BEYOND_CHANCE / 2) | has_many_levels
+    is_worth_it: Flags = _bears_on_outcome(cells) | has_many_levels
     return is_worth_it
 
 
@@ -77,9 +98,9 @@ def _coarse_groups(values: np.ndarray) -> np.ndarray:
     return groups
 
 
-def _pattern(column: Column, sample: Sample) -> Pattern | None:
-    tally = sample.tally(column)
-    kind = meaning_of(column.name).kind
+def pattern_of(name: str, tally: Tally, sample: Sample) -> Pattern | None:
+    """The way in which the column of this `name` and `tally` gives the sample's outcome away, if it does."""
+    kind = meaning_of(name).kind
     splits = {label: tally.against_rest(label) for label in sample.singled_out}
     if kind is not Kind.BASELINE and _is_censored_by_outcome(splits, sample):
         return Pattern.CENSORED

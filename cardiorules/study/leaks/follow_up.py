@@ -47,6 +47,8 @@ def find_times(sample: Sample, names: Sequence[str], censored: Sequence[str]) ->
     anchors = [values for values in anchors if len(np.unique(values)) >= 10]
     if anchors:
         times += [name for name in doubtful if any(_falls_within(sample.column(name), end) for end in anchors)]
+        bare = [name for name in doubtful if kinds[name] is Kind.BARE_TIME]
+        times += [name for name in bare if any(_closes_intervals(sample.column(name), start) for start in anchors)]
         for block in sample.blocks(name for name in numeric if kinds[name] is not Kind.BASELINE):
             times += _ending_together(block, anchors)
     return list(dict.fromkeys(times))
@@ -97,6 +99,11 @@ def _falls_within(column: Column, ends: Floats) -> bool:
         return False
     exceeding_by_chance = np.searchsorted(np.sort(ends[known]), values).mean()
     return bool(exceeding_by_chance >= 15 + 20 * np.count_nonzero(values > ends[known]))
+
+
+def _closes_intervals(column: Column, starts: Floats) -> bool:
+    """Whether a column is the stop to these `starts`, as `time2` is to `time` in a table of intervals."""
+    return _falls_within(column.with_values(starts), column.values)
 
 
 def _ending_together(columns: Sequence[Column], anchors: Sequence[Floats]) -> list[str]:

@@ -161,6 +161,10 @@ def _kind_of_time(words: list[str], says_event: bool) -> Kind:
     present = set(words)
     others = present - _WEIGHTLESS
     counts_until = bool(present & vocabulary.UNTIL) or "2" in words[1:-1]
+    is_to_treatment = bool(present & vocabulary.REVASCULARIZATION) and not says_event
+    is_to_treatment &= not present & (vocabulary.DISEASE - vocabulary.REVASCULARIZATION | {"repeat", "target"})
+    if is_to_treatment:
+        return Kind.BASELINE if present & vocabulary.BASELINE_TIME else Kind.SOME_TIME
     if counts_until and (says_event or present & vocabulary.DISEASE):
         return Kind.FOLLOW_UP_TIME
     if present & vocabulary.BASELINE_TIME:

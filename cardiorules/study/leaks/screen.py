@@ -2,10 +2,11 @@
 
 Names tell follow-up times and other outcomes (`names.py`). Values tell what restates or follows from an outcome
 (`by_values.py`). The two together tell the events that have a time of their own (`follow_up.py`).
+Baskets and linked tables are screened item by item and level by level, on values alone (`parts.py`).
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from cardiorules.runtime.arrays import Flags, Ints
 from cardiorules.study.leaks.by_values import Pattern, find_patterns
 from cardiorules.study.leaks.follow_up import find_dated_flags, find_times, flag_values
 from cardiorules.study.leaks.names import Kind, meaning_of
+from cardiorules.study.leaks.parts import leaking_in_link, leaking_items
 from cardiorules.study.leaks.sample import Sample, draw_sample
 from cardiorules.study.outcome import Outcome
 from cardiorules.tables.notices import Notice
@@ -50,6 +52,7 @@ class Leak:
     """A column that is not known beforehand."""
 
     column: str
+    """As `include` spells it: a column, a linked table or its column, or an item or level such as `codes=death`."""
     reason: str
     """A phrase that follows the column's name, such as "is a follow-up time"."""
 
@@ -83,8 +86,32 @@ def find_leaks(table: Table, outcome: Outcome, rows: Ints, names: Sequence[str])
     return [Leak(name, reasons[name]) for name in others if name in suspects and name in reasons]
 
 
+def find_leaking_parts(
+    table: Table, outcome: Outcome, rows: Ints, baskets: Sequence[str], linked: Mapping[str, Sequence[str]]
+) -> list[Leak]:
+    """The leaks inside baskets and linked tables.
+
+    Args:
+        table: The patients.
+        outcome: The job's outcome.
+        rows: The table rows on which to judge.
+        baskets: The columns of baskets to screen.
+        linked: For each linked table to screen, its columns that are mined.
+    """
+    if outcome.column is None or not len(rows) or not (baskets or linked):
+        return []
+    # Counting items takes one pass, so no class is thinned.
+    sample = draw_sample(table, outcome, rows, most=len(rows) ** 2)
+    patterns: dict[str, Pattern] = {}
+    for name in baskets:
+        patterns.update(leaking_items(sample, name))
+    for name, columns in linked.items():
+        patterns.update(leaking_in_link(sample, name, columns))
+    return [Leak(name, _BY_PATTERN[pattern]) for name, pattern in patterns.items()]
+
+
 def _has_one_value_a_row(table: Table, name: str) -> bool:
-    """Whether a column can be screened. Baskets cannot, nor can one that was excluded for its unusable type."""
+    """Whether a column can be screened whole. Baskets cannot, nor can one that was excluded for its unusable type."""
     try:
         return not table.is_items(name)
     except InputError:

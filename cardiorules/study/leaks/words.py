@@ -40,6 +40,9 @@ PHRASES = {
     "in hospital": "inhospital",
     "in hosp": "inhospital",
     "h o": "history",
+    "event monitor": "holter",
+    "event monitoring": "holter",
+    "event recorder": "holter",
     "dead space": "ventilation",
     "5 fu": "fluorouracil",
     "los angeles": "city",
@@ -99,6 +102,8 @@ DISEASE = _words(
     " progression prog metastasis recurrent complication complications infarkt schlaganfall infarto ictus infarctus avc"
 )
 """What may as well be history as an outcome."""
+REVASCULARIZATION = _words("pci cabg revasc revascularization revascularisation")
+"""The time to one of these may be the delay of the first treatment, or the follow-up for a later one."""
 AFTERWARDS = _words("inhospital postop postoperative postoperativ postprocedural subsequent future")
 """With a disease, these name an outcome."""
 NUMBERS = _words("one two three five six ten twelve thirty ninety")
@@ -124,6 +129,7 @@ BASELINE_TIME = _words(
     " ischemic ischaemic ischemia ischaemia deceleration decel acceleration relaxation ejection transit peak qrs qt"
     " operation operative op surgery procedure fluoroscopy anesthesia anaesthesia diabetes dm disease illness"
     " smoking smoke smoked smoker pack quit drinking education school gestation gestational"
+    " thrombolysis fibrinolysis lysis angiography angiogram cath catheterization ecg ekg triage rosc cpr defibrillation"
     " seit alter desde edad depuis eta"
 )
 """With a word of time, these name a time that is known at baseline."""

@@ -196,7 +196,7 @@ def _with_links(plan: Plan, space: Space, runner: Runner) -> tuple[Space, int]:
     conditions = list(space.conditions)
     by_length = antecedents_by_length(plan.conditions_a_column(), longest)
     for name in plan.table.links:
-        if plan.leaks_in(Condition(name, "exists", ())):
+        if any(leak.column == name for leak in plan.set_aside):
             continue
         linked = plan.of_link(name)
         linked_space = Space.of(linked, runner).keeping(lambda condition: not plan.leaks_in(condition))
@@ -205,7 +205,9 @@ def _with_links(plan: Plan, space: Space, runner: Runner) -> tuple[Space, int]:
         descriptions, _ = search.everything(Limits.plain([0], plan.floor, longest))
         if len(conditions) + len(descriptions) > MAX_LINKED_CONDITIONS:
             raise BudgetError("links", f"The rows of {name!r} can be described in too many ways. {REMEDY}")
-        conditions.append(Condition(name, "exists", ()))
+        has_any_row = Condition(name, "exists", ())
+        if not plan.leaks_in(has_any_row):
+            conditions.append(has_any_row)
         for position in range(len(descriptions)):
             conditions.append(Condition(name, "exists", tuple(descriptions.antecedent(position))))
 

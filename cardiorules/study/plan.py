@@ -74,6 +74,12 @@ class Plan:
 
     def leaks_in(self, condition: Condition) -> list[Leak]:
         """What a condition uses of all that was set aside."""
+        if condition.op == "exists" and not condition.value:
+            # A row with a leaking level is a row too, so having any row at all is partly that leak.
+            levels = tuple(part_name(name, "") for name in self.table.links[condition.column].table.names)
+            return [
+                leak for leak in self.set_aside if leak.column == condition.column or leak.column.startswith(levels)
+            ]
         used = names_in(condition)
         return [leak for leak in self.set_aside if leak.column in used]
 

@@ -69,7 +69,9 @@ def test_a_long_table_becomes_baskets_that_can_predict_an_outcome(local):
         ("died", "numeric"),
         ("code", "items"),
     ]
-    assert local.rules(local.mine(dataset, outcome={"column": "died", "value": 1}))[0]["text"] == "410 => died = 1"
+    # The code restates the outcome, so it is mined only when it is named.
+    ruleset = local.mine(dataset, outcome={"column": "died", "value": 1}, include=["*", "code=410"])
+    assert local.rules(ruleset)[0]["text"] == "410 => died = 1"
     assert local.submit(dataset, 422, algorithm="c45", outcome={"column": "died"})["errors"][0]["field"] == "exclude"
 
 

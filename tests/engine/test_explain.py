@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
+import cardiorules
 from cardiorules import mine
 from cardiorules.predict.jobs import read_job
 from cardiorules.results.finished import finished_job, job_to_plan_again
@@ -40,6 +41,16 @@ def asker(frame, rules):
         return explanation_record(explain(asked, job), rules.rule_table)
 
     return ask
+
+
+def test_a_rule_on_an_item_that_was_set_aside_says_so():
+    died = [int(row % 5 == 0) for row in range(400)]
+    codes = [["I10"] * (row % 2) + ["death"] * died[row] for row in range(400)]
+    frame = pl.DataFrame({"codes": codes, "died": died})
+    rules = cardiorules.mine(frame, {"algorithm": "apriori", "outcome": {"column": "died", "value": 1}})
+    answer = asker(frame, rules)({"column": "codes", "op": "contains", "value": "death"})
+    assert "'codes=death' restates the outcome" in answer["reason"]
+    assert answer["rule"]["counts"]["n11"] == 80
 
 
 def notices(rules):

@@ -336,6 +336,7 @@ def test_a_linked_table_loses_only_what_leaks(diagnoses):
     text, set_aside = shortlist_and_leaks(patients.drop("codes"), {"dx": rows}, **options)
     assert set_aside == ["dx.code=death", "dx.grade"]
     assert "dx.code = E11" in text
+    assert "some dx =>" not in text
     assert "death" not in text
     text, _ = shortlist_and_leaks(patients.drop("codes"), {"dx": rows}, include=["*", "dx.code=death"], **options)
     assert "dx.code = death" in text

@@ -12,9 +12,9 @@ from cardiorules.rules.counts import CELLS
 from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
 from cardiorules.runtime.arrays import Array
 from cardiorules.runtime.values import Json
-from cardiorules.stats.columns import members_of
 from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES
+from cardiorules.stats.sections import members_of
 
 _IN_BRIEF = ("counts", "unknown", "stage", "holdout", "finding")
 

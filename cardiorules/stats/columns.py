@@ -6,7 +6,7 @@ To report something new, declare it here, and either give it a `derive` function
 
 import numpy as np
 
-from cardiorules.rules.column import RuleColumn, Section, Values
+from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.table import STAGES, TESTED, RuleTable
 from cardiorules.runtime.arrays import Array
 from cardiorules.stats.intervals import intervals, wilson
@@ -309,55 +309,3 @@ TREND_STEP = declare(RuleColumn("trend_step", "finding.trend.step", "In the colu
 _declare_measure_of("finding.trend")
 TREND_EFFECT = declare(RuleColumn("trend_effect", "finding.trend.value"))
 TREND_INTERVAL = declare(RuleColumn("trend_effect_interval", "finding.trend.interval", kind="interval"))
-
-SECTIONS = [
-    Section("finding", "Finding", "For a rule on the shortlist of a job with an outcome.", needs=FINDING_KIND),
-    Section(
-        "finding.independent_effect",
-        "IndependentEffect",
-        "The rule's effect given the other findings; on the held-out rows where there are any.",
-    ),
-    Section(
-        "finding.rate_in_new_patients",
-        "RateInNewPatients",
-        "The rate under the rule on the held-out rows, or else corrected by the reruns for having been picked.",
-        needs=NEW_RATE,
-    ),
-    Section(
-        "finding.trend", "Trend", "The effect of each `step` up the column, given the other findings.", needs=TREND_STEP
-    ),
-    Section("holdout.effect", "HoldoutEffect", "Of the rule alone."),
-    Section(
-        "unknown",
-        "Unknown",
-        "The mined patients in whom one of the rule's columns is not known. `counts` leaves them out.",
-        needs=UNKNOWN_PATIENTS,
-    ),
-    Section("significance", "Significance", "On the held-out rows where there are any."),
-    Section("holdout", "Holdout", needs=HOLDOUT_COUNTS),
-    Section("framingham", "RuleRisk", needs=PATIENTS_SCORED),
-    Section(
-        "framingham.beyond_score",
-        "BeyondScore",
-        "What the rule adds to the risk score, among its scored and tested patients.",
-        needs=EXPECTED_EVENTS,
-    ),
-    Section(
-        "filled",
-        "Filled",
-        "On the mined rows with their gaps filled. With `multiple`, the mean over the completions.",
-        needs=FILLED_COUNTS,
-        optional=True,
-    ),
-]
-
-
-def members_of(place: str) -> dict[str, RuleColumn | Section]:
-    """The columns and sections that stand directly in one object of a rule's JSON, by key. "" is the rule itself."""
-    everything: list[RuleColumn | Section] = [*RULE_COLUMNS.values(), *SECTIONS]
-    members = {}
-    for member in everything:
-        parent, _, key = (member.place or "").rpartition(".")
-        if key and parent == place:
-            members[key] = member
-    return members

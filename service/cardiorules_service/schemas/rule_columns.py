@@ -3,7 +3,7 @@
 from marshmallow import Schema, fields, validate
 
 from cardiorules.rules.column import RuleColumn, Section
-from cardiorules.stats.columns import SECTIONS, members_of
+from cardiorules.stats.sections import SECTIONS, members_of
 from cardiorules.study.fields import AnyField, Count, about
 from cardiorules_service.schemas.common import interval, mapping
 

@@ -3617,6 +3617,7 @@ components:
       properties:
         column:
           type: string
+          description: 'As `include` takes it: a column, or a part of one such as `codes=death` or `dx.code=death`.'
         reason:
           type: string
       required:

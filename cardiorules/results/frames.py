@@ -80,8 +80,6 @@ def _series_of(rule_table: RuleTable, column: RuleColumn) -> dict[str, pl.Series
         return {column.name: _labelled(arrays[0], column.labels(rule_table))}
     if column.kind == "flag":
         return {column.name: pl.Series(arrays[0] > 0).set(pl.Series(arrays[0] < 0), None)}
-    if column.kind == "count" and arrays[0].dtype.kind == "f":
-        return {column.name: _numbers(arrays[0]).cast(pl.Int64)}
     return dict(zip(column.flat_names, map(_numbers, arrays), strict=True))
 
 

@@ -10,6 +10,7 @@ from cardiorules.tables.gaussian import Gaussian
 MEAN = np.array([0, 1, -1, 0.5])
 COVARIANCE = 0.7 ** np.abs(np.subtract.outer(range(4), range(4)))
 Y = {"algorithm": "apriori", "outcome": {"column": "y", "value": 1}, "max_conditions": 2}
+ONLY_MINED = Y | {"shortlist_from": "rules"}  # A finding that is added to the rules does depend on the outcome.
 
 
 def with_gaps(rows, seed=0):
@@ -63,7 +64,7 @@ def test_filling_learns_nothing_from_other_rows(method):
 @pytest.mark.parametrize("method", ["mean_mode", "regression", "em", "multiple"])
 def test_filling_never_sees_the_outcome_and_leaves_counts_and_risk_alone(method, cohort):
     def covered(frame):
-        rules = mine(frame, Y | {"missing": method}).to_records()
+        rules = mine(frame, ONLY_MINED | {"missing": method}).to_records()
         return {
             rule["text"]: pytest.approx(rule["filled"]["counts"]["n11"] + rule["filled"]["counts"]["n10"])
             for rule in rules
@@ -108,7 +109,7 @@ def test_multiple_gives_mean_counts_and_leaves_inference_to_the_observed_values(
 
 def test_selected_features_are_the_informative_ones_and_the_family_counts_all():
     frame = table()
-    selected = mine(frame, Y | {"select_features": 2}).summary
+    selected = mine(frame, ONLY_MINED | {"select_features": 2}).summary
     assert selected["columns"] in (["a", "b"], ["b", "c"])
     assert (
         selected["family_size"]

@@ -55,7 +55,7 @@ class NegativeControlSchema(Schema):
 
 
 class SetAsideSchema(Schema):
-    column = text()
+    column = text("As `include` takes it: a column, or a part of one such as `codes=death` or `dx.code=death`.")
     reason = text()
 
 

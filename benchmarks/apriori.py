@@ -84,14 +84,15 @@ def compare(name):
     else:
         encoded = encode(frame)
         unencoded = best_of(repeats, lambda: peer(fastest, frame, spec, encoded))[0]
-        reviewed = best_of(5, lambda: ours(frame, spec | {"review": True}))[0]
-        row(
-            f"{name} with review, against the peer without its encoding",
-            rules,
-            reviewed,
-            unencoded,
-            unencoded / reviewed,
-        )
+        for label, options in (("with review", {}), ("with review but no reruns", {"resamples": 0})):
+            reviewed = best_of(3, lambda o=options: ours(frame, spec | {"review": True} | o))[0]
+            row(
+                f"{name} {label}, against the peer without its encoding",
+                rules,
+                reviewed,
+                unencoded,
+                unencoded / reviewed,
+            )
 
 
 if __name__ == "__main__":

@@ -67,6 +67,7 @@ def subgroups():
     for name, frame, depth in (("W6, depth 3", adult, 3), ("W6, depth 4", adult, 4), ("weak signal", weak_signal(), 4)):
         spec = {"algorithm": "subgroups", "outcome": {"column": frame.columns[-1], "value": 1}, "max_conditions": depth}
         spec |= {"categorical": frame.columns[:-1], "include": "all", "min_patients": 1, "review": False}
+        spec |= {"missing": "absent"}  # As the peer reads a gap.
         theirs, qualities = run_peer("subgroups", frame.fill_null(-1), depth, 5 if frame is adult else 1)
         ours, rules = best_of(9, lambda f=frame, s=spec: cardiorules.mine(f, s, threads=1).to_frame())
         np.testing.assert_allclose(rules["quality"].sort(descending=True), qualities)

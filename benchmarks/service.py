@@ -113,7 +113,10 @@ def ehr():
         dataset, records = client.upload(cohort)["id"], cohort.to_dicts()
         ruleset = client.mine(dataset, CHD | {"holdout": 0.5})["id"]
         row("10,000 risk scores, s", best_of(3, lambda: client.risks([PATIENT] * 10_000))[0])
-        row("10,000 matches, s", best_of(3, lambda: client.match(ruleset, records))[0])
+        address = f"/v1/rulesets/{ruleset}/matches"
+        answered = best_of(3, lambda: client.request("POST", address, json={"records": records}))[0]
+        parsed = best_of(3, lambda: client.match(ruleset, records))[0]
+        row("10,000 matches, s; with the client's parsing", answered, parsed)
         client.request(
             "PUT",
             "/v1/publications/chd",

@@ -6,7 +6,7 @@ from tests import simulations
 from tests.simulations import NULL_JOBS, SHAPES, additive_figures, false_alarms, recovery
 from tests.workloads import public_table
 
-# The method was tuned on seeds below 1,000.
+# Other tables than those of the tests.
 FIRST_SEED = 1000
 
 

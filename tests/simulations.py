@@ -177,7 +177,7 @@ SHAPES = [rare_factor, twenty_carriers, protective_level, tail, u_shape, group_o
 
 
 def shapes_found(shape, seeds):
-    """In how many tables each raised group has a finding of its own that shares at least half of their patients."""
+    """In how many tables each raised group has a finding of its own that shares 45% of the patients in either."""
     found = 0
     for seed in seeds:
         frame, groups = shape(np.random.default_rng(seed))

@@ -10,7 +10,7 @@ from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.covers import Covers
 from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE
+from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE, STAGE
 from cardiorules.stats.pooling import filled_columns
 from cardiorules.stats.significance import Correction, Ranked
 from cardiorules.study.mined import MinedRules
@@ -54,6 +54,10 @@ def find_and_judge(plan: Plan, runner: Runner) -> Judged:
     rule_table, covers = _counted(with_added, plan, runner.quiet())
     correction = _correction(with_added, plan, runner)
     rule_table, ranked = with_significance(rule_table, plan.cohort.outcome, correction, runner)
+
+    if correction.by_chance is not None and not plan.cohort.holdout and not rule_table[STAGE].any():
+        # The shuffles spend all of `alpha`, so findings must not be a second chance of a false alarm.
+        shortlist = []
 
     runner.step("reviewing", until=0.7)
     if spec.review:

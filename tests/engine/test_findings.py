@@ -197,3 +197,14 @@ def test_where_gaps_mean_no_a_finding_is_not_swapped_for_its_opposite():
     assert antecedents([rule]) == ["a = 0"]
     fit = logit_on_rules(frame.fill_null(2), [rule])
     assert np.log(rule["finding"]["p_adjusted"]) == pytest.approx(np.log(fit.llr_pvalue), abs=2)
+
+
+def test_with_shuffles_a_job_has_findings_only_if_a_rule_is_significant():
+    found = {"holm": 0, "permutation": 0}
+    for seed in range(6):
+        frame, _ = additive_table(seed, 300)
+        for correction in found:
+            spec = PLANTED_JOB | {"correction": correction, "permutations": 39, "resamples": 0}
+            mined_alone = mine(frame, spec | {"review": False}).summary["funnel"]["significant"]
+            found[correction] += not mined_alone and mine(frame, spec).summary["funnel"]["shortlist"] > 0
+    assert found["permutation"] == 0 < found["holm"]

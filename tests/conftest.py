@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,10 @@ from cardiorules.synthetic import synthetic_cohort
 from tests.harness import Api
 from tests.servers import S3, Postgres, Redis, Servers
 from tests.support import needs_servers
+
+# The tests start dozens of Python processes. Without cached bytecode, each would compile every library again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -233,7 +233,9 @@ def test_folds_are_tasks_and_a_lost_one_runs_again(api, cohort):
 
 def test_baselines_and_cpar_take_baskets_and_only_what_cannot_is_named():
     frame = pl.DataFrame({"codes": [["I21", "E11"], ["J45"], ["I21"], ["E11", "J45"]] * 30, "y": [1, 0, 1, 0] * 30})
-    request = {"datasets": [{"dataset_id": "t", "outcome": {"column": "y"}}], "folds": 3}
+    # These codes give the outcome away, so they are mined only if they are named.
+    options = {"include": ["*", "codes=I21", "codes=J45"]}
+    request = {"datasets": [{"dataset_id": "t", "outcome": {"column": "y"}, "options": options}], "folds": 3}
     result = compare({"t": frame}, request | {"classifiers": ["majority", "cba", "cpar"]})
     accuracy = {entry["label"]: entry["accuracy"]["mean"] for entry in result["datasets"][0]["classifiers"]}
     assert accuracy == {"majority": 0.5, "cba": 1, "cpar": 1}

@@ -78,7 +78,7 @@ def test_counts_and_unknown_equal_a_recount(job, missing):
 
 def test_an_absent_item_means_no_and_a_missing_basket_is_unknown():
     frame = pl.DataFrame({"items": [["a"], ["a", "b"], ["b"], [], None] * 20, "y": [1, 1, 0, 0, 1] * 20})
-    (rule,) = [rule for rule in every_rule(frame) if rule["text"] == "a => y = 1"]
+    (rule,) = [rule for rule in every_rule(frame, include=["*", "items=a"]) if rule["text"] == "a => y = 1"]
     assert rule["counts"] == {"n11": 40, "n10": 0, "n01": 0, "n00": 40}
     assert rule["unknown"] == {"patients": 20, "events": 20}
 

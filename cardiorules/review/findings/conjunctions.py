@@ -1,7 +1,7 @@
 """Adding conjunctions to a selection, but only those that are more than their parts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -60,8 +60,9 @@ def add_conjunctions(selection: Selection, shortlister: Shortlister) -> set[Term
     profiles: set[Term] = set()
     while True:
         promising = _promising(selection, shortlister(selection.model))
-        if not _add_best(selection, promising, _is_combination):
-            if not selection.candidates.only_rules or not _add_profile(selection, promising):
+        paying = _paying(selection, promising)
+        if not _add_best(selection, paying, _is_combination):
+            if not selection.candidates.only_rules or not _add_profile(selection, paying):
                 return profiles & selection.chosen.keys()
             profiles.add(selection.model.terms[-1])
         selection.add_single_terms()
@@ -82,19 +83,25 @@ def _promising(selection: Selection, screened: Sequence[Candidate]) -> list[Cand
     return [candidate for candidate in restated if selection.may_add(candidate.term)]
 
 
-def _add_profile(selection: Selection, promising: Sequence[Candidate]) -> bool:
+def _paying(selection: Selection, promising: Sequence[Candidate]) -> dict[Candidate, Model]:
+    """The conjunctions that gain more than their price, the best first, each with the model that has it."""
+    trials = [(*_try(selection, candidate), candidate) for candidate in promising]
+    trials.sort(key=lambda trial: -trial[0])
+    return {candidate: model for surplus, model, candidate in trials if surplus > 0}
+
+
+def _add_profile(selection: Selection, paying: Mapping[Candidate, Model]) -> bool:
     """Add the best rule in which each condition counts or, to a selection that would stay empty, the best of any."""
-    if _add_best(selection, promising, _is_profile):
+    if _add_best(selection, paying, _is_profile):
         return True
-    return not selection.chosen and _add_best(selection, promising, lambda _selection, _candidate: True)
+    return not selection.chosen and _add_best(selection, paying, lambda _selection, _candidate: True)
 
 
 def _add_best(
-    selection: Selection, promising: Sequence[Candidate], qualifies: Callable[[Selection, Candidate], bool]
+    selection: Selection, paying: Mapping[Candidate, Model], qualifies: Callable[[Selection, Candidate], bool]
 ) -> bool:
-    trials = [(*_try(selection, candidate), candidate) for candidate in promising]
-    for surplus, model, candidate in sorted(trials, key=lambda trial: -trial[0]):
-        if surplus > 0 and qualifies(selection, candidate):
+    for candidate, model in paying.items():
+        if qualifies(selection, candidate):
             selection.accept(candidate, model)
             return True
     return False
@@ -159,9 +166,7 @@ def _curve_along(model: Model, condition: Condition) -> list[Term]:
 
 def _beats_shorter_rules(model: Model, candidate: Candidate, needed: float) -> bool:
     """Whether each condition adds to the rule of the others, in the conjunction's own direction."""
-    conditions = candidate.term.conditions
-    for dropped in conditions:
-        shorter = Term(tuple(condition for condition in conditions if condition != dropped))
+    for shorter in candidate.term.shorter():
         larger, gain = model.having([*model.terms, shorter]).adding(candidate.term)
         if gain < needed or not has_size_and_sign(candidate, larger):
             return False

@@ -29,10 +29,7 @@ def restatements(selection: Selection, candidate: Candidate) -> Iterator[Candida
     conditions = candidate.term.conditions
     if len(conditions) > 2:
         price = candidates.prices.conjunction(len(conditions) - 1)
-        shorter = [
-            Candidate(Term(tuple(kept for kept in conditions if kept != dropped)), price, candidate.sign)
-            for dropped in conditions
-        ]
+        shorter = [Candidate(term, price, candidate.sign) for term in candidate.term.shorter()]
         yield _with_best_cuts(_best_of(shorter, model), model, candidates)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardiorules.review.findings.figures import UNKNOWN, Estimate
 from cardiorules.review.findings.reruns import corrected_rate
-from cardiorules.review.findings.shortlist import Listed
+from cardiorules.review.findings.shortlist import Listed, adjusted_for_shortlist
 from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.conditions import Condition, reading_order
 from cardiorules.rules.counts import Counts
@@ -18,7 +18,7 @@ from cardiorules.runtime.arrays import Array, Flags, Ints
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats import columns
 from cardiorules.stats.intervals import wilson_of
-from cardiorules.stats.significance import Correction, Ranked
+from cardiorules.stats.significance import Correction
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
 
@@ -81,9 +81,7 @@ def mark_findings(
     findings = rule_table.take(positions)
     own_p = np.exp([listed.log_p for listed in shortlist])
     if findings.holdout_counts:
-        # The shortlist was fixed beforehand, so its rules are corrected for each other alone.
-        method = "none" if correction.method == "none" else "holm"
-        adjusted = Ranked.of(findings[columns.LOG_P]).adjusted(method, len(shortlist))
+        adjusted = adjusted_for_shortlist(findings[columns.LOG_P], correction.method)
     else:
         # A finding that is significant only given the others, or only at its kind's price, has its own p-value.
         adjusted = np.where(findings[columns.P_ADJUSTED] <= correction.alpha, findings[columns.P_ADJUSTED], own_p)

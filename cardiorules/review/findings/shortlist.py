@@ -12,6 +12,7 @@ from cardiorules.review.findings.reading import Finding, read_findings
 from cardiorules.review.findings.reruns import Reliability, reliability_of
 from cardiorules.review.findings.search import Contrast, contrasts_of, rows_to_fit, select_terms, shortlist_candidates
 from cardiorules.review.findings.terms import TermValues
+from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.runner import Runner, one_blas_thread
 from cardiorules.stats.significance import Ranked
 from cardiorules.study.mined import MinedRules
@@ -45,11 +46,18 @@ def make_shortlist(plan: Plan, mined: MinedRules, runner: Runner) -> list[Listed
             shortlist += _findings_of(contrast, len(contrasts), plan, mined, runner)
     if not plan.cohort.holdout or not shortlist:
         return shortlist
-    # The shortlist was fixed before any held-out outcome was read, so it is the whole family.
-    method = "none" if plan.spec.correction == "none" else "holm"
-    adjusted = Ranked.of(np.array([listed.log_p for listed in shortlist])).adjusted(method, len(shortlist))
+    adjusted = adjusted_for_shortlist(np.array([listed.log_p for listed in shortlist]), plan.spec.correction)
     with np.errstate(divide="ignore"):
         return [replace(listed, log_p=log_p) for listed, log_p in zip(shortlist, np.log(adjusted), strict=True)]
+
+
+def adjusted_for_shortlist(log_ps: Floats, correction: str) -> Floats:
+    """A shortlist's held-out p-values, corrected for each other by Holm's method unless the job's `correction` is none.
+
+    The shortlist was fixed before any held-out outcome was read, so it is the whole family.
+    """
+    method = "none" if correction == "none" else "holm"
+    return Ranked.of(log_ps).adjusted(method, len(log_ps))
 
 
 def _findings_of(contrast: Contrast, contrasts: int, plan: Plan, mined: MinedRules, runner: Runner) -> list[Listed]:

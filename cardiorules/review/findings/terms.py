@@ -63,6 +63,10 @@ class Term(NamedTuple):
         """Whether it has several conditions."""
         return len(self.conditions) > 1
 
+    def shorter(self) -> list["Term"]:
+        """The flags that have all of its conditions but one."""
+        return [Term(tuple(kept for kept in self.conditions if kept != dropped)) for dropped in self.conditions]
+
 
 def variable_of(condition: Condition) -> Variable:
     """What a condition is about."""

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from markdown_it import MarkdownIt
 
 from cardiorules.backend.logs import JsonFormatter
-from cardiorules_service.cds.cards import rule_line
+from cardiorules_service.cds.rules_card import rule_line
 from tests.ehr.patients import bundle, diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from cardiorules.clinical.fhir.chart import RECORDED, Chart, build_chart
+from cardiorules.clinical.fhir.chart import Chart, build_chart
 from cardiorules.clinical.fhir.codes import CodeLists
 from cardiorules.clinical.fhir.elements import entries, member, string
 from cardiorules.clinical.fhir.evidence import Note
 from cardiorules.clinical.fhir.facts import facts_of
+from cardiorules.clinical.fhir.gaps import KIND_OF_LIST
 from cardiorules.errors import InputError
 from cardiorules.runtime.values import Json
 
@@ -37,7 +38,12 @@ def is_partial(bundle: Any) -> bool:
     total = member(bundle, "total")
     if isinstance(total, int) and total > len(resources):
         return True
-    return any(_reports_failure(resource) for resource in resources)
+    return reports_gap(bundle)
+
+
+def reports_gap(bundle: Any) -> bool:
+    """Whether a search result says that something is left out which no further page will bring."""
+    return any(_reports_failure(member(entry, "resource")) for entry in entries(bundle, "entry"))
 
 
 def _reports_failure(resource: Any) -> bool:
@@ -60,7 +66,7 @@ def chart_from_bundles(
         patient_id: The id of the Patient. Without it, the containers must hold exactly one.
         as_of: The moment of the chart.
         lists: The codes of findings and drugs.
-        incomplete: The concepts whose lists were cut short. By default, any partial Bundle cuts all lists short.
+        incomplete: The resource types whose lists were cut short. By default, any partial Bundle cuts all short.
 
     Raises:
         InputError: The Patient is not there, or there are several to choose from.
@@ -83,7 +89,7 @@ def chart_from_bundles(
             strangers += 1
 
     if incomplete is None:
-        incomplete = RECORDED if any(is_partial(container) for container in containers) else ()
+        incomplete = KIND_OF_LIST if any(is_partial(container) for container in containers) else ()
     chart = build_chart(patient.resource, patient_reference, facts, as_of, incomplete)
     if strangers:
         chart.notes.append(Note("", f"{strangers} resources are not about this patient, and are not used."))

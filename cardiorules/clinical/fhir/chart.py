@@ -9,6 +9,7 @@ from cardiorules.clinical.concepts import COLUMN_CONCEPTS, DIAGNOSED, HISTORY, O
 from cardiorules.clinical.fhir import demographics
 from cardiorules.clinical.fhir.evidence import Evidence, Note, Weighing
 from cardiorules.clinical.fhir.facts import Fact
+from cardiorules.clinical.fhir.gaps import Unread
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import Charted, Patient, Reason, RiskAnswer, as_given, score_patients
 
@@ -30,6 +31,8 @@ class Chart:
     evidence: dict[str, Evidence] = field(default_factory=dict)
     """From each known concept to its value."""
     notes: list[Note] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    """The conditions, procedures and medicines that could not be read."""
     deceased: bool = False
     youngest: int | None = None
     """The lower of two possible ages, where the birth date is partial."""
@@ -118,7 +121,7 @@ def build_chart(
         reference: The reference to it.
         facts: The facts from the patient's other resources.
         as_of: The moment of the chart. Later facts are ignored.
-        incomplete: The concepts whose lists were cut short, so that finding nothing proves nothing.
+        incomplete: The resource types whose lists were cut short, so that finding nothing proves nothing.
         looking_back: Whether an order that has since been stopped counts for a year after it was written.
     """
     chart = Chart(reference, as_of)
@@ -128,12 +131,20 @@ def build_chart(
         weighing.take_newest(concept)
     weighing.derive_bmi()
     for concept in RECORDED:
-        weighing.take_recorded(concept, is_incomplete=concept in incomplete)
+        weighing.take_recorded(concept, is_incomplete=not _lists_of(concept).isdisjoint(incomplete))
     weighing.reconcile_smoking()
     weighing.reconcile_treatment()
     chart.evidence |= weighing.evidence
     chart.notes += weighing.notes
     return chart
+
+
+def _lists_of(concept: str) -> set[str]:
+    if concept in PRESCRIBED:
+        return {"MedicationRequest", "MedicationStatement"}
+    if concept in HISTORY and HISTORY[concept].among_procedures:
+        return {"Condition", "Procedure"}
+    return {"Condition"}
 
 
 def _read_demographics(chart: Chart, patient: Any) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from cardiorules.clinical.concepts import DIAGNOSED, HISTORY, OBSERVED, PRESCRIBED
+from cardiorules.clinical.concepts import OBSERVED
 from cardiorules.clinical.fhir.bundles import chart_from_bundles, is_partial
 from cardiorules.clinical.fhir.chart import MEASURED, Chart
 from cardiorules.clinical.fhir.codes import LOINC
@@ -19,13 +19,12 @@ _OF_PATIENT = "patient={{context.patientId}}"
 _OBSERVED_FOR_RISK = ("sbp", "dbp", "total_cholesterol", "hdl", "bmi", "smoker")
 """Every card shows the risk, so every service asks for these. Other observations are asked for when rules use them."""
 
-_CONCEPTS_OF_LIST = {
-    "conditions": [*DIAGNOSED, *HISTORY],
-    "procedures": [concept for concept, source in HISTORY.items() if source.among_procedures],
-    "medicationRequests": list(PRESCRIBED),
-    "medicationStatements": list(PRESCRIBED),
+_TYPE_OF_LIST = {
+    "conditions": "Condition",
+    "procedures": "Procedure",
+    "medicationRequests": "MedicationRequest",
+    "medicationStatements": "MedicationStatement",
 }
-"""From a prefetch key to the concepts that cannot be ruled out if its list is cut short."""
 
 
 def _observation_queries(concepts: Iterable[str]) -> dict[str, str]:
@@ -81,10 +80,7 @@ def chart_from_prefetch(call: Mapping[str, Any], concepts: Collection[str]) -> C
         raise ProblemError(412, "prefetch-missing", detail)
     if results["patient"] is None:
         return None
-    incomplete: set[str] = set()
-    for key, listed_concepts in _CONCEPTS_OF_LIST.items():
-        if is_partial(results[key]):
-            incomplete.update(listed_concepts)
+    incomplete = [resource_type for key, resource_type in _TYPE_OF_LIST.items() if is_partial(results[key])]
     # One Bundle may answer several keys, and must be read only once.
     distinct_results = {id(result): result for result in results.values()}.values()
     patient_id = call["context"]["patientId"]

@@ -9,6 +9,7 @@ from cardiorules_service import audit
 from cardiorules_service.answers import answer
 from cardiorules_service.cds import cards, services
 from cardiorules_service.cds.prefetch import chart_from_prefetch, prefetch_for
+from cardiorules_service.cds.rules_card import rules_card
 from cardiorules_service.cds.schemas import CardsSchema, DiscoverySchema, FeedbackSchema, HookCallSchema
 from cardiorules_service.context import caller, store
 from cardiorules_service.published import current_publication, match
@@ -71,7 +72,7 @@ def _rules_card(service_id: str, call: Json) -> Json | None:
     if chart is None or chart.deceased:
         return None
     matches = match(ruleset, publication, chart.records(), None, _MOST_MATCHED_RULES)
-    return cards.rules_card(chart, publication, matches, summary_of(ruleset)["spec"]["alpha"])
+    return rules_card(chart, publication, matches, summary_of(ruleset)["spec"]["alpha"])
 
 
 @routes.operation(

@@ -9,9 +9,10 @@ import polars as pl
 
 from cardiorules.clinical.concepts import EVENTS, QUANTITIES
 from cardiorules.clinical.fhir.chart import CHARTED, MEASURED, build_chart
-from cardiorules.clinical.fhir.codes import CodeLists, code_lists
 from cardiorules.clinical.fhir.elements import member, string, when
 from cardiorules.clinical.fhir.facts import Fact, facts_of
+from cardiorules.clinical.terminology.lookup import Terminology
+from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules.errors import InputError
 from cardiorules.readers.reading import Reading
 from cardiorules.runtime.values import Json, Value
@@ -37,7 +38,7 @@ def read_cohort(resources: Iterable[Json], reading: Reading) -> pl.DataFrame:
         resources: The resources of an export, in any order.
         reading: Brings the code lists and the `risk_factors` option, and is told which columns are outcomes.
     """
-    patients, facts_by_patient = _sort_by_patient(resources, reading.code_lists or code_lists(None))
+    patients, facts_by_patient = _sort_by_patient(resources, reading.code_lists or load_terminology(None))
     if not patients:
         raise InputError("file", "The export has no Patient resources. Send them too, one resource a line.")
 
@@ -66,7 +67,7 @@ def _schema() -> dict[str, type[pl.DataType]]:
     return schema
 
 
-def _sort_by_patient(resources: Iterable[Json], codes: CodeLists) -> tuple[dict[str, Json], dict[str, list[Fact]]]:
+def _sort_by_patient(resources: Iterable[Json], codes: Terminology) -> tuple[dict[str, Json], dict[str, list[Fact]]]:
     """Return the Patient resources, and the facts that the other resources state, both by the patient's id."""
     patients: dict[str, Json] = {}
     facts_by_patient: dict[str, list[Fact]] = {}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from cardiorules.clinical.fhir.codes import CodeLists
+from cardiorules.clinical.terminology.lookup import Terminology
 from cardiorules.readers.options import ReadOptions
 from cardiorules.tables.notices import Notice
 
@@ -34,7 +34,7 @@ class Reading:
     """One reading of a file. The caller gives `options` and perhaps `code_lists`; the readers fill in the rest."""
 
     options: ReadOptions
-    code_lists: CodeLists | None = None
+    code_lists: Terminology | None = None
     """The site's clinical codes, for FHIR. None means the built-in ones."""
     choices: Choices = field(default_factory=Choices)
     notices: list[Notice] = field(default_factory=list)

@@ -15,7 +15,7 @@ def main(bind: str, pipe: int | None) -> None:
     supervisor.stop_when_gone()
 
     from cardiorules.backend import keys, logs
-    from cardiorules.clinical.fhir.codes import code_lists
+    from cardiorules.clinical.terminology.site import load_terminology
     from cardiorules_service.cds.clients import trusted_clients
     from cardiorules_service.server import serve
 
@@ -24,7 +24,7 @@ def main(bind: str, pipe: int | None) -> None:
     # Read these files now, so that a fault in one stops the start and not a request.
     with plainly():
         trusted_clients(settings)
-        code_lists(settings.fhir_codes)
+        load_terminology(settings.fhir_codes)
     if settings.api_key:
         keys.adopt(store, settings.api_key)
     # gunicorn forks, and a connection must not be shared.

@@ -8,7 +8,8 @@ from sqlalchemy import Table
 
 from cardiorules.backend import records
 from cardiorules.backend.store import Store
-from cardiorules.clinical.fhir.codes import CodeLists, code_lists
+from cardiorules.clinical.terminology.lookup import Terminology
+from cardiorules.clinical.terminology.site import load_terminology
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ def store() -> Store:
     return cast(Store, current_app.extensions["store"])
 
 
-def site_codes() -> CodeLists:
+def site_codes() -> Terminology:
     """Return the clinical codes that this service knows, with the site's additions."""
-    return code_lists(store().settings.fhir_codes)
+    return load_terminology(store().settings.fhir_codes)
 
 
 def caller() -> Caller:

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from cardiorules.backend import datasets, records, schema
 from cardiorules.clinical.concepts import BODY_SIZES, EVENTS, OBSERVED, QUANTITIES
 from cardiorules.clinical.fhir.bundles import chart_from_bundles
-from cardiorules.clinical.fhir.codes import code_lists
 from cardiorules.clinical.patients import read_patient
+from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules.errors import InputError
 from cardiorules.tables.mapping import map_concepts
 from cardiorules.tables.table import Table
@@ -292,7 +292,7 @@ def test_a_measured_concept_needs_only_its_entry_in_the_registry(name):
     for code in OBSERVED[name].loinc:
         record = man(observed(code, value, quantity.standard_unit, day=TODAY))
         prefetched = fill_prefetch(prefetch_for([name]), record)["prefetch"].values()
-        chart = chart_from_bundles(prefetched, "p1", datetime.now(UTC), code_lists(None))
+        chart = chart_from_bundles(prefetched, "p1", datetime.now(UTC), load_terminology(None))
         assert chart.evidence[name].value == value
     assert name in PatientSchema().fields
     assert read_patient({name: chart.records()[0][name]}, "patient") == {name: value}

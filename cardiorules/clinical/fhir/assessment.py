@@ -3,9 +3,9 @@
 from datetime import MAXYEAR, date
 
 from cardiorules.clinical.fhir.chart import Chart
-from cardiorules.clinical.fhir.codes import LOINC
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import RiskAnswer
+from cardiorules.clinical.terminology.systems import LOINC
 from cardiorules.runtime.values import Json
 
 _LOINC_OF_MODEL = {"dagostino2008_lipid": "65853-4", "dagostino2008_bmi": "65853-4", "pce2013": "79423-0"}

@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cardiorules.clinical.fhir.chart import Chart, build_chart
-from cardiorules.clinical.fhir.codes import CodeLists
 from cardiorules.clinical.fhir.elements import entries, member, string
 from cardiorules.clinical.fhir.evidence import Note
 from cardiorules.clinical.fhir.facts import facts_of
 from cardiorules.clinical.fhir.gaps import KIND_OF_LIST
+from cardiorules.clinical.terminology.lookup import Terminology
 from cardiorules.errors import InputError
 from cardiorules.runtime.values import Json
 
@@ -56,7 +56,7 @@ def chart_from_bundles(
     containers: Iterable[Any],
     patient_id: str | None,
     as_of: datetime,
-    lists: CodeLists,
+    lists: Terminology,
     incomplete: Collection[str] | None = None,
 ) -> Chart:
     """Build the chart of one patient.

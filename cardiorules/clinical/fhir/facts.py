@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, EVENTS, HISTORY, QUANTITIES
-from cardiorules.clinical.fhir import codes
-from cardiorules.clinical.fhir.codes import CodeLists
-from cardiorules.clinical.fhir.elements import Span, codings, entries, member, status_codes, string, texts, when
+from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, HISTORY, QUANTITIES
+from cardiorules.clinical.fhir.codes import drug_of, term_of
+from cardiorules.clinical.fhir.elements import Span, entries, member, status_codes, string, when
+from cardiorules.clinical.terminology.lookup import Terminology
 
 UNKNOWN_SMOKING = "does not say whether the patient smokes"
 UNCODED = "A condition without a SNOMED CT or ICD code could not be read, and may be a past event or diabetes."
@@ -46,7 +46,7 @@ class Fact(NamedTuple):
     """When it stopped being so, in seconds since 1970, or `ENDED_UNDATED`. None while it holds."""
 
 
-def facts_of(resource: Any, source: str, lists: CodeLists, medications: Mapping[str, Any]) -> Iterator[Fact]:
+def facts_of(resource: Any, source: str, lists: Terminology, medications: Mapping[str, Any]) -> Iterator[Fact]:
     """Yield the facts in a resource.
 
     Args:
@@ -57,41 +57,31 @@ def facts_of(resource: Any, source: str, lists: CodeLists, medications: Mapping[
     """
     resource_type = member(resource, "resourceType")
     if resource_type == "Observation":
-        yield from _observation_facts(resource, source)
+        yield from _observation_facts(resource, source, lists)
     elif resource_type in ("Condition", "Procedure"):
         yield from _finding_facts(resource, source, lists)
     elif resource_type in ("MedicationRequest", "MedicationStatement"):
         yield from _drug_facts(resource, source, lists, medications)
 
 
-def _observation_facts(resource: Any, source: str) -> Iterator[Fact]:
+def _observation_facts(resource: Any, source: str, lists: Terminology) -> Iterator[Fact]:
     status = string(resource, "status")
     if status not in _FINAL_OR_PROVISIONAL:
         return
     for part in (resource, *entries(resource, "component")):
-        part_codings = codings(member(part, "code"))
-        concepts = {codes.OBSERVED_CONCEPT[coding] for coding in part_codings if coding in codes.OBSERVED_CONCEPT}
-        for concept in concepts:
-            value, remark = _observed_value(concept, part, status)
+        for concept in lists.observed(term_of(member(part, "code"))):
+            value, remark = _observed_value(concept, part, status, lists)
             yield Fact(concept, "observation", when(resource, *_OBSERVATION_DATES), source, value, remark)
 
 
-def _observed_value(concept: str, part: Any, status: str) -> _ValueAndRemark:
+def _observed_value(concept: str, part: Any, status: str, lists: Terminology) -> _ValueAndRemark:
     """The value of an Observation or of one of its components, or else None and the reason."""
     if status not in _FINAL:
         return None, "is not final"
     if concept in ANSWERED:
-        return _answer(concept, member(part, "valueCodeableConcept"))
+        answer = lists.answer(concept, term_of(member(part, "valueCodeableConcept")))
+        return (None, UNKNOWN_SMOKING) if answer is None else (float(answer), "")
     return _measurement(concept, member(part, "valueQuantity"))
-
-
-def _answer(concept: str, codeable: Any) -> _ValueAndRemark:
-    answers = {code for system, code in codings(codeable) if system == codes.SNOMED}
-    says_yes = not answers.isdisjoint(ANSWERED[concept].yes)
-    says_no = not answers.isdisjoint(ANSWERED[concept].no)
-    if says_yes == says_no:
-        return None, UNKNOWN_SMOKING
-    return float(says_yes), ""
 
 
 def _measurement(concept: str, quantity: Any) -> _ValueAndRemark:
@@ -119,18 +109,13 @@ def _factor(concept: str, spelling: str) -> float | None:
     return quantity.units[unit].factor if unit else None
 
 
-def _finding_facts(resource: Any, source: str, lists: CodeLists) -> Iterator[Fact]:
+def _finding_facts(resource: Any, source: str, lists: Terminology) -> Iterator[Fact]:
     is_condition = resource["resourceType"] == "Condition"
     if not is_condition and member(resource, "status") != "completed":
         return
-    codeable = member(resource, "code")
-    finding_codings = codings(codeable)
-    concepts = lists.findings_of(finding_codings)
-    is_unreadable = is_condition and not codes.is_readable(finding_codings)
-    # Words can withhold a score, which is the safe side, but they give no other concept.
-    if is_unreadable and any(codes.names_cardiovascular_disease(text) for text in texts(codeable)):
-        concepts = ["prior_cvd"]
-        is_unreadable = False
+    reading = lists.finding(term_of(member(resource, "code")), is_procedure=not is_condition)
+    concepts = [shown.concept for shown in reading.shown]
+    is_unreadable = bool(reading.unread)
     if not concepts and not is_unreadable:
         return
 
@@ -142,8 +127,6 @@ def _finding_facts(resource: Any, source: str, lists: CodeLists) -> Iterator[Fac
         yield Fact("prior_cvd", "finding", time, source, None, UNCODED)
         return
 
-    if "prior_cvd" not in concepts and any(event in concepts for event in EVENTS):
-        concepts.append("prior_cvd")
     abated = _abatement(resource)
     for concept in concepts:
         ended = None if concept in HISTORY else abated
@@ -160,30 +143,19 @@ def _abatement(condition: Any) -> float | None:
     return ENDED_UNDATED if status_codes(condition, "clinicalStatus") & _PAST else None
 
 
-def _drug_facts(resource: Any, source: str, lists: CodeLists, medications: Mapping[str, Any]) -> Iterator[Fact]:
+def _drug_facts(resource: Any, source: str, lists: Terminology, medications: Mapping[str, Any]) -> Iterator[Fact]:
     status = string(resource, "status")
     if status not in ("active", "stopped", "completed") or member(resource, "doNotPerform") is True:
         return
     if resource["resourceType"] == "MedicationRequest" and not string(resource, "intent").endswith("order"):
         return
-    drug = _drug(resource, medications)
-    names = [*texts(drug), string(resource, "medicationReference", "display")]
+    reading = lists.drug(drug_of(resource, medications))
     time = when(resource, *_DRUG_DATES)
     ended = _end_of_treatment(resource, status)
-    if drug_name := lists.blood_pressure_drug(codings(drug), " ".join(names)):
+    if drug_name := reading.blood_pressure_drug:
         yield Fact("treated_bp", "drug", time, source, 1.0, drug_name, ended)
-    elif not any(names):
+    elif reading.unread:
         yield Fact("treated_bp", "drug", time, source, None, "names no drug that can be read", ended)
-
-
-def _drug(resource: Any, medications: Mapping[str, Any]) -> Any:
-    """The CodeableConcept of the drug: in the resource itself, or in the Medication that it refers to."""
-    if codeable := member(resource, "medicationCodeableConcept"):
-        return codeable
-    reference = string(resource, "medicationReference", "reference")
-    contained = {f"#{string(inner, 'id')}": inner for inner in entries(resource, "contained")}
-    medication = contained.get(reference) or medications.get(reference)
-    return member(medication, "code")
 
 
 def _end_of_treatment(resource: Any, status: str) -> float | None:

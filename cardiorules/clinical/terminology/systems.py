@@ -1,0 +1,3 @@
+"""Code systems."""
+
+LOINC = "http://loinc.org"

@@ -1,19 +1,20 @@
 """FHIR resources as a table with a row for each patient: their risk factors, and the events that they had."""
 
-import math
-import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from cardiorules.clinical.concepts import EVENTS, QUANTITIES
-from cardiorules.clinical.fhir.chart import CHARTED, MEASURED, build_chart
-from cardiorules.clinical.fhir.elements import member, string, when
-from cardiorules.clinical.fhir.facts import Fact, facts_of
-from cardiorules.clinical.terminology.lookup import Terminology
+from cardiorules.clinical.concepts import EVENTS, HISTORY, QUANTITIES
+from cardiorules.clinical.fhir import demographics
+from cardiorules.clinical.fhir.chart import CHARTED, MEASURED, RECORDED, build_chart
+from cardiorules.clinical.fhir.facts import Fact
+from cardiorules.clinical.fhir.gaps import HIDDEN_BY, KIND_OF_LIST, Kind
 from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules.errors import InputError
+from cardiorules.readers.fhir_export import Export, read_export
+from cardiorules.readers.fhir_timing import Snapshot, events_among, snapshot
 from cardiorules.readers.reading import Reading
 from cardiorules.runtime.values import Json, Value
 from cardiorules.tables.notices import Notice
@@ -24,35 +25,51 @@ _PatientRow = dict[str, Value | None]
 _OUTCOMES = (*EVENTS, "first_event")
 _QUANTITIES = QUANTITIES.keys() & MEASURED
 """The concepts whose columns hold fractions. The others hold whole numbers."""
-_PATIENT_ELEMENTS = ("gender", "birthDate", "deceasedDateTime")
-_PATIENT_PREFIX = re.compile("Patient/|urn:uuid:")
-_DAY_SECONDS = 86400
+_PROCEDURES = tuple(event for event in EVENTS if HISTORY[event].among_procedures)
+_COLUMNS_FROM: dict[Kind, tuple[str, ...]] = {
+    "condition": tuple(name for name in HIDDEN_BY["condition"] if name not in _PROCEDURES),
+    "procedure": _PROCEDURES,
+    "medicine": HIDDEN_BY["medicine"],
+}
+"""The columns that are chiefly read from each kind of record."""
+_FEWEST_TO_EXPECT_EVERY_KIND = 20
+"""Among this many patients somebody has a condition, a procedure and a medicine, if those were exported at all."""
+_MOST_SYSTEMS_NAMED = 10
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _FARTHEST_SECONDS = 1e10
 
 
 def read_cohort(resources: Iterable[Json], reading: Reading) -> pl.DataFrame:
-    """Make a table with a row for each Patient resource, in the order of their ids.
+    """Make a table with a row for each patient, in the order of their ids.
 
     Args:
         resources: The resources of an export, in any order.
         reading: Brings the code lists and the `risk_factors` option, and is told which columns are outcomes.
     """
-    patients, facts_by_patient = _sort_by_patient(resources, reading.code_lists or load_terminology(None))
-    if not patients:
+    export = read_export(resources, reading.code_lists or load_terminology(None))
+    if not export.patients:
         raise InputError("file", "The export has no Patient resources. Send them too, one resource a line.")
 
     risk_factors = reading.options.risk_factors
+    not_exported = _kinds_not_exported(export)
+    emptied = [column for kind in not_exported for column in _COLUMNS_FROM[kind]]
     rows = []
-    for patient_id in sorted(patients):
-        facts = facts_by_patient.get(patient_id, [])
-        rows.append(_patient_row(patient_id, patients[patient_id], facts, risk_factors))
+    undated = 0
+    for patient_id, patient in export.patients.items():
+        facts = export.facts[patient_id]
+        events = events_among(facts)
+        chosen = snapshot(patient, facts, events[0] if events else None, risk_factors)
+        undated += chosen is None
+        row = _risk_factors(patient, chosen) if chosen else {}
+        row |= _outcomes(facts, events)
+        row |= {column: None for column in emptied if not row.get(column)}
+        sex = patient["gender"] if demographics.sex_of(patient) is not None else None
+        rows.append(row | {"patient_id": patient_id, "sex": sex})
 
-    # A chart always says whether the patient has diabetes, so a row without it had no chart.
-    undated = sum(row["first_event"] != "none" and "diabetes" not in row for row in rows)
     if undated:
         message = f"{undated} patients have an event without a date, so their risk factors are left empty."
         reading.notices.append(Notice("undated-events", message))
+    reading.notices += [*_unread_notices(export), *_export_notices(export, not_exported), *_missing_notices(rows)]
     reading.choices["risk_factors"] = risk_factors
     reading.choices["outcomes"] = list(_OUTCOMES)
     return pl.DataFrame(rows, schema=_schema())
@@ -67,123 +84,94 @@ def _schema() -> dict[str, type[pl.DataType]]:
     return schema
 
 
-def _sort_by_patient(resources: Iterable[Json], codes: Terminology) -> tuple[dict[str, Json], dict[str, list[Fact]]]:
-    """Return the Patient resources, and the facts that the other resources state, both by the patient's id."""
-    patients: dict[str, Json] = {}
-    facts_by_patient: dict[str, list[Fact]] = {}
-    medications: dict[str, Json] = {}
-    orders = []
+def _kinds_not_exported(export: Export) -> list[Kind]:
+    if len(export.patients) < _FEWEST_TO_EXPECT_EVERY_KIND:
+        return []
+    exported = {kind for resource_type, kind in KIND_OF_LIST.items() if resource_type in export.resource_types}
+    return [kind for kind in HIDDEN_BY if kind not in exported]
 
-    def add_facts(resource: Json) -> None:
-        patient_id = _subject_id(resource)
-        if patient_id is not None:
-            facts_by_patient.setdefault(patient_id, []).extend(facts_of(resource, "", codes, medications))
 
-    for resource in resources:
-        resource_id = string(resource, "id")
-        if resource["resourceType"] == "Patient":
-            patients[resource_id] = {element: resource.get(element) for element in _PATIENT_ELEMENTS}
-        elif resource["resourceType"] == "Medication":
-            medication = {"code": resource.get("code")}
-            medications[f"Medication/{resource_id}"] = medication
-            medications[f"urn:uuid:{resource_id}"] = medication
-        elif "medicationReference" in resource:
-            orders.append(resource)  # Its drug may be in a later file.
+def _risk_factors(patient: Json, chosen: Snapshot) -> _PatientRow:
+    chart = build_chart(patient, "", chosen.facts, _datetime_of(chosen.moment))
+    row: _PatientRow = {}
+    for concept, evidence in chart.evidence.items():
+        if evidence.may_be_yes:
+            row[concept] = None
         else:
-            add_facts(resource)
-    for order in orders:
-        add_facts(order)
-    return patients, facts_by_patient
-
-
-def _subject_id(resource: Json) -> str | None:
-    """Return the id of the patient whom a resource is about, or None if its subject is not a patient."""
-    reference = string(resource, "subject", "reference")
-    unversioned = reference.partition("/_history/")[0]
-    parts = _PATIENT_PREFIX.split(unversioned)
-    return parts[1] if len(parts) == 2 else None
-
-
-def _patient_row(patient_id: str, patient: Json, facts: list[Fact], risk_factors: str) -> _PatientRow:
-    events = [fact for fact in facts if fact.concept in EVENTS and fact.value]
-    first_event = min(events, key=_event_order, default=None)
-    chart_facts, moment = _facts_to_chart(patient, facts, first_event, risk_factors)
-    chart = build_chart(patient, "", chart_facts, _datetime_of(moment or 0), looking_back=True)
-
-    row: _PatientRow = {"patient_id": patient_id}
-    if moment is not None:
-        for concept, evidence in chart.evidence.items():
             row[concept] = evidence.value if concept in _QUANTITIES else int(evidence.value)
-    row["sex"] = member(patient, "gender") if "sex" in chart.evidence else None
-    for concept in EVENTS:
-        row[concept] = int(any(event.concept == concept for event in events))
-    row["first_event"] = first_event.concept.upper() if first_event else "none"
     return row
 
 
-def _event_order(event: Fact) -> tuple[float, int]:
-    """Order events by time. One without a date goes first, since it may have been the first."""
-    start = event.time.first if event.time else -math.inf
-    return start, EVENTS.index(event.concept)
-
-
-def _facts_to_chart(
-    patient: Json, facts: list[Fact], first_event: Fact | None, risk_factors: str
-) -> tuple[list[Fact], float | None]:
-    """Choose the facts that a patient's risk factors are read from, and the moment at which they are read.
-
-    The moment is in seconds since 1970. It is None if the first event has no date, so that none can be chosen.
-    """
-    # Patients with and without an event must be read alike, or the reading itself would become a finding.
-    takes_undated = risk_factors == "after"
-    usable = [fact for fact in facts if fact.time or (takes_undated and fact.concept != "prior_cvd")]
-    if first_event is None:
-        return usable, _last_seen(patient, facts)
-    if first_event.time is None:
-        return [], None
-
-    # What is measured on admission already reflects the event.
-    day_before = first_event.time.first - _DAY_SECONDS
-    if risk_factors == "before":
-        return usable, day_before
-    # Even when risk factors are read after the event, the event itself is not prior disease.
-    usable = [fact for fact in usable if fact.concept != "prior_cvd" or (fact.time and fact.time.first <= day_before)]
-    return _facts_after(usable, first_event.time.last)
-
-
-def _last_seen(patient: Json, facts: list[Fact]) -> float:
-    """Return the time of the patient's last observation, or else of their death, or else the present."""
-    observation_times = [fact.time.first for fact in facts if fact.time and fact.kind == "observation"]
-    if observation_times:
-        return max(observation_times)
-    death = when(patient, "deceasedDateTime")
-    return death.first if death else datetime.now(UTC).timestamp()
-
-
-def _facts_after(facts: list[Fact], event_end: float) -> tuple[list[Fact], float]:
-    """Keep, of the observations, the first usable one of each concept since the event.
-
-    Returns:
-        Those observations followed by the facts of other kinds, and the time of the first observation since the event.
-    """
-    since_event = [
-        (fact.time.first, fact)
-        for fact in facts
-        if fact.kind == "observation" and fact.time and fact.time.first >= event_end
-    ]
-    # Of those taken at the same time, the highest goes first.
-    since_event.sort(key=lambda pair: (pair[0], -(pair[1].value or 0)))
-    first_of_concept: dict[str, Fact] = {}
-    for _, fact in since_event:
-        if fact.value is not None:
-            # Its date is dropped, or the chart would leave out one taken after the chart's moment.
-            first_of_concept.setdefault(fact.concept, fact._replace(time=None))
-    other_facts = [fact for fact in facts if fact.kind != "observation"]
-    moment = since_event[0][0] if since_event else event_end
-    return [*first_of_concept.values(), *other_facts], moment
+def _outcomes(facts: list[Fact], events: list[Fact]) -> _PatientRow:
+    """Whether the patient had each event. It is missing where an unread or doubtful record may be one."""
+    had = {event.concept for event in events}
+    unread_kinds = {fact.kind for fact in facts if fact.unread}
+    doubted = {fact.concept for fact in facts if fact.value is None and not fact.is_past}
+    row: _PatientRow = {}
+    for concept in EVENTS:
+        kind = "procedure" if concept in _PROCEDURES else "condition"
+        is_unknown = concept not in had and (concept in doubted or kind in unread_kinds)
+        row[concept] = None if is_unknown else int(concept in had)
+    if events:
+        row["first_event"] = events[0].concept.upper()
+    else:
+        row["first_event"] = None if None in row.values() else "none"
+    return row
 
 
 def _datetime_of(seconds: float) -> datetime:
     """Turn seconds since 1970 into a datetime, held well within the years that one can express."""
     bounded = min(max(seconds, -_FARTHEST_SECONDS), _FARTHEST_SECONDS)
     return _EPOCH + timedelta(seconds=bounded)
+
+
+def _unread_notices(export: Export) -> Iterator[Notice]:
+    """For each kind of record, how many could not be read, by code system."""
+    systems: dict[Kind, Counter[str]] = {kind: Counter() for kind in HIDDEN_BY}
+    patients: dict[Kind, set[str]] = {kind: set() for kind in HIDDEN_BY}
+    for patient_id, facts in export.facts.items():
+        for unread in (fact.unread for fact in facts if fact.unread):
+            systems[unread.kind][unread.system] += 1
+            patients[unread.kind].add(patient_id)
+    for kind, counts in systems.items():
+        if not counts:
+            continue
+        commonest = counts.most_common(_MOST_SYSTEMS_NAMED)
+        by_system = [
+            f"{count} in {system[:200]!r}" if system else f"{count} with no system" for system, count in commonest
+        ]
+        if others := counts.total() - sum(count for _, count in commonest):
+            by_system.append(f"{others} in other systems")
+        message = (
+            f"{_counted(counts.total(), kind)} of {_counted(len(patients[kind]), 'patient')} could not be read: "
+            f"{', '.join(by_system)}. What they may hide is missing, not 0. "
+            "An alias or a value set in CARDIORULES_FHIR_CODES makes them readable."
+        )
+        yield Notice("unread-codes", message)
+
+
+def _export_notices(export: Export, not_exported: Collection[Kind]) -> Iterator[Notice]:
+    for kind in not_exported:
+        message = f"The export has no {kind}s at all, so these are missing, not 0: {', '.join(_COLUMNS_FROM[kind])}."
+        yield Notice("not-exported", message)
+    if export.failures:
+        message = f"The export reports {_counted(export.failures, 'failure')}. What it left out is read as absent."
+        yield Notice("export-incomplete", message)
+    if export.orphans:
+        message = f"{_counted(export.orphans, 'value')} left out: the subject is not a Patient of the export."
+        yield Notice("unknown-subjects", message)
+    if export.merged:
+        message = f"{_counted(export.merged, 'linked Patient record')} merged into another of the same person."
+        yield Notice("merged-patients", message)
+
+
+def _missing_notices(rows: list[_PatientRow]) -> Iterator[Notice]:
+    unknown = Counter(column for row in rows for column in RECORDED if column in row and row[column] is None)
+    if unknown:
+        counts = ", ".join(f"{column} in {unknown[column]}" for column in RECORDED if column in unknown)
+        message = f"Of {_counted(len(rows), 'patient')}, unread, undated or doubtful records leave missing: {counts}."
+        yield Notice("unknown-values", message)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

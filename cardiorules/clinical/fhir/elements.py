@@ -51,6 +51,12 @@ def texts(codeable: Any) -> list[str]:
     return [string(codeable, "text"), *displays]
 
 
+def referred_id(reference: Any) -> str:
+    """The id at the end of a Reference, be it relative, absolute, versioned or a `urn:uuid`. Empty without one."""
+    target = string(reference, "reference").partition("/_history/")[0]
+    return target.rpartition("/")[2].removeprefix("urn:uuid:")
+
+
 def status_codes(resource: Any, name: str) -> set[str]:
     """The codes in the status element `name` of a resource."""
     codes = {code for _, code in codings(member(resource, name))}

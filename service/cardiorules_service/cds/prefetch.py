@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cardiorules.clinical.concepts import OBSERVED
-from cardiorules.clinical.fhir.bundles import chart_from_bundles, is_partial
+from cardiorules.clinical.fhir.bundles import chart_from_bundles
 from cardiorules.clinical.fhir.chart import MEASURED, Chart
 from cardiorules.clinical.fhir.elements import member
+from cardiorules.clinical.fhir.searches import is_partial
 from cardiorules.clinical.terminology.systems import LOINC
 from cardiorules_service.context import site_codes
 from cardiorules_service.problems import ProblemError

@@ -41,8 +41,9 @@ class PredictQuerySchema(Schema):
 def predict_risk(query: Json) -> Response:
     """Turn a patient's Bundle into a RiskAssessment.
 
-    `probabilityDecimal` is a percentage. `basis` lists the values used with their dates, and `note` every assumption
-    and conflict. Where there is no score there is no `prediction`, and `note` says why.
+    `probabilityDecimal` is a percentage. Where part of the chart is unread or missing, `probabilityRange` takes its
+    place, and its `low` is the least that the risk can be. `basis` lists the values used with their dates, and `note`
+    every assumption and conflict. Where there is no score there is no `prediction`, and `note` says why.
     """
     bundle = json_body(request)
     parameters = {}
@@ -52,7 +53,7 @@ def predict_risk(query: Json) -> Response:
     if member(bundle, "resourceType") != "Bundle":
         raise InputError("resourceType", "Send a Bundle, or Parameters with one named `bundle`.")
     as_of = datetime.combine(query["as_of"], time.max, UTC) if "as_of" in query else datetime.now(UTC)
-    chart = chart_from_bundles([bundle], None, as_of, site_codes())
+    chart = chart_from_bundles([bundle], None, as_of, site_codes(), is_present="as_of" not in query)
     treated = member(parameters, "treated_bp", "valueBoolean")
     if isinstance(treated, bool):
         chart.override("treated_bp", treated)

@@ -137,9 +137,7 @@ def _unread_notices(export: Export) -> Iterator[Notice]:
         if not counts:
             continue
         commonest = counts.most_common(_MOST_SYSTEMS_NAMED)
-        by_system = [
-            f"{count} in {system[:200]!r}" if system else f"{count} with no system" for system, count in commonest
-        ]
+        by_system = [f"{count} in {repr(system[:200]) if system else 'no system'}" for system, count in commonest]
         if others := counts.total() - sum(count for _, count in commonest):
             by_system.append(f"{others} in other systems")
         message = (

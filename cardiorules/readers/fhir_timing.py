@@ -25,9 +25,12 @@ class Snapshot(NamedTuple):
 def events_among(facts: list[Fact]) -> list[Fact]:
     """The new events, the first first. One without a date leads, since it may have been the first."""
     events = [fact for fact in facts if fact.concept in EVENTS and fact.value and not fact.is_past]
-    return sorted(
-        events, key=lambda event: (event.time.first if event.time else -math.inf, EVENTS.index(event.concept))
-    )
+    return sorted(events, key=_event_order)
+
+
+def _event_order(event: Fact) -> tuple[float, int]:
+    start = event.time.first if event.time else -math.inf
+    return start, EVENTS.index(event.concept)
 
 
 def snapshot(patient: Json, facts: list[Fact], first_event: Fact | None, risk_factors: str) -> Snapshot | None:

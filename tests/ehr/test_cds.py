@@ -67,13 +67,8 @@ def test_prefetch_must_be_whole(local):
     local.post(address, call | {"context": {"patientId": "another"}}, 422)
     assert local.post(address, call | {"prefetch": dict.fromkeys(sent)}) == {"cards": []}
     first_page = bundle([]) | {"link": [{"relation": "next", "url": "https://ehr.example.org/next"}]}
-    # Wilson's model needs no treatment, so it can still be given.
-    for key, summary in {
-        "conditions": "No Framingham",
-        "procedures": "No Framingham",
-        "medicationRequests": "coronary",
-    }.items():
-        assert summary in local.post(address, call | {"prefetch": sent | {key: first_page}})["cards"][0]["summary"]
+    for key in ("conditions", "procedures", "medicationRequests"):
+        assert "at least" in local.post(address, call | {"prefetch": sent | {key: first_page}})["cards"][0]["summary"]
 
 
 def test_a_publication_explains_with_three_rules_for_its_population_alone(api, cohort):

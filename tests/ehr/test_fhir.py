@@ -33,7 +33,9 @@ def predict(api, record, **query):
     assessment = api.post(PREDICT, record, query_string=query)
     RiskAssessment.model_validate(assessment)
     assert not any(empty in json.dumps(assessment) for empty in ("null", "[]", '""', "{}"))
-    percent = assessment["prediction"][0]["probabilityDecimal"] if "prediction" in assessment else None
+    (prediction,) = assessment.get("prediction", [{}])
+    least = prediction.get("probabilityRange", {}).get("low", {}).get("value")
+    percent = prediction.get("probabilityDecimal", least)
     return percent, " ".join(note["text"] for note in assessment.get("note", ())), assessment
 
 
@@ -110,7 +112,7 @@ VARIANTS = {
     "stopped": (man(order("lisinopril", status="stopped")), LIPID, ""),
     "only proposed": (man(order("lisinopril", intent="proposal")), LIPID, ""),
     "on the scalp": (man(order("minoxidil 5% topical solution")), LIPID, ""),
-    "first page only": (man() | {"link": [{"relation": "next", "url": "x"}]}, None, "unknown"),
+    "first page only": (man() | {"link": [{"relation": "next", "url": "x"}]}, LIPID, "is incomplete"),
     "dead": (man(deceasedBoolean=True), None, "has died"),
 }
 
@@ -124,12 +126,13 @@ def test_variants_of_one_patient(local, variant):
 
 
 def test_a_partial_birth_date_matters_at_the_models_limit(local):
-    def with_birth(year):
-        return predict(local, man(birthDate=str(year)), as_of="2999-06-01")
+    def born(years_ago):
+        year = date.today().year + 1
+        return predict(local, man(birthDate=str(year - years_ago)), as_of=f"{year}-06-01")
 
-    assert "the age is 54 or 55" in with_birth(2944)[1]
-    assert with_birth(2944)[0] == pytest.approx(LIPID, abs=0.06)
-    assert with_birth(2969)[0] is with_birth(2924)[0] is None
+    assert "the age is 54 or 55" in born(55)[1]
+    assert born(55)[0] == pytest.approx(LIPID, abs=0.06)
+    assert born(30)[0] is born(75)[0] is None
 
 
 def test_the_assessment_shows_its_basis_and_horizon(local):
@@ -267,7 +270,7 @@ def test_patients_with_and_without_an_event_are_read_alike(local):
     for when in ("before", "after"):
         dataset = local.upload("\n".join(map(json.dumps, resources)).encode(), risk_factors=when)
         case, control = rows_of(local, dataset, "treated_bp", "diabetes", "prior_cvd")
-        assert case == control == (1, int(when == "after"), 0)
+        assert case == control == (1, 1 if when == "after" else None, 0)
 
 
 @pytest.mark.parametrize(

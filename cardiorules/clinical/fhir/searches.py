@@ -68,9 +68,7 @@ def _leaves_gap(issue: Any) -> bool:
 def incomplete_in(bundle: Any) -> Iterator[str]:
     """The lists that a Bundle leaves incomplete: as a search result, or as a batch in which a search failed."""
     if is_partial(bundle):
-        own_url = next(
-            (string(link, "url") for link in entries(bundle, "link") if member(link, "relation") == "self"), ""
-        )
+        own_url = _own_url(bundle)
         searched = _searched_type(own_url) or _only_type(bundle)
         has_newest = searched == "Observation" and _NEWEST_FIRST.search(own_url) and not reports_gap(bundle)
         if not has_newest:
@@ -79,6 +77,13 @@ def incomplete_in(bundle: Any) -> Iterator[str]:
         status = str(member(entry, "response", "status") or "200")
         if not status.startswith("2") or reports_failure(member(entry, "response", "outcome")):
             yield from _lists_of(_searched_type(string(entry, "request", "url")))
+
+
+def _own_url(bundle: Any) -> str:
+    for link in entries(bundle, "link"):
+        if member(link, "relation") == "self":
+            return string(link, "url")
+    return ""
 
 
 def _searched_type(url: str) -> str | None:

@@ -14,7 +14,7 @@ from cardiorules_service.contract import contract_text
 from tests.harness import CONTRACT
 from tests.support import THESIS_APRIORI
 
-OPEN = {"/healthz", "/readyz", "/openapi.json", "/docs", "/docs/assets/<name>"}
+OPEN = {"/healthz", "/readyz", "/openapi.json", "/docs", "/docs/assets/<name>", "/fhir/metadata"}
 FOR_AN_EHR = r"/v1/(risk-scores|risk-models|measures|rulesets/<\w+>(/rules|/matches)?|publications/<name>/matches)"
 FOR_AN_EHR += r"|/cds-.*|/fhir/.*"
 POPULATION = {"description": "everyone", "conditions": []}

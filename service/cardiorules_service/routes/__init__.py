@@ -1,6 +1,7 @@
 """The routes, with a module for each resource. A view's docstring is published in the OpenAPI contract."""
 
 from cardiorules_service.routes import (
+    capabilities,
     cds,
     comparisons,
     datasets,
@@ -16,5 +17,18 @@ from cardiorules_service.routes import (
 
 BLUEPRINTS = [
     module.routes
-    for module in (datasets, jobs, rulesets, comparisons, scores, matches, publications, cds, fhir, keys, operations)
+    for module in (
+        datasets,
+        jobs,
+        rulesets,
+        comparisons,
+        scores,
+        matches,
+        publications,
+        cds,
+        fhir,
+        capabilities,
+        keys,
+        operations,
+    )
 ]

@@ -128,7 +128,9 @@ class Settings:
         None, _at_least(1e-6, float), "Datasets, jobs and unpublished rule sets are deleted at this age. Never."
     )
     public_url: str | None = _setting(None, _public_url, "The address that EHRs call; their tokens' audience.")
-    cds_clients: Path | None = _setting(None, Path, "A JSON file of the CDS clients whose tokens are trusted.")
+    cds_clients: Path | None = _setting(None, Path, "A JSON file of the CDS clients, their keys and FHIR servers.")
+    fetch_seconds: float = _setting(2, _at_least(0.1, float), "The time for all that one CDS call fetches.")
+    fetch_mb: int = _setting(16, _at_least(1), "The most that one CDS call fetches, unpacked; half of it an answer.")
     fhir_codes: Path | None = _setting(None, Path, "A JSON file of further diagnosis codes and drug names.")
     cors_origins: tuple[str, ...] = _setting((), _words, "Origins whose pages may call the CDS Hooks and FHIR routes.")
     log_level: str = _setting("info", _one_of("debug", "info", "warning", "error"), "The least level that is logged.")

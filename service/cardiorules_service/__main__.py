@@ -16,14 +16,14 @@ def main(bind: str, pipe: int | None) -> None:
 
     from cardiorules.backend import keys, logs
     from cardiorules.clinical.terminology.site import load_terminology
-    from cardiorules_service.cds.clients import trusted_clients
+    from cardiorules_service.cds.clients import read_clients
     from cardiorules_service.server import serve
 
     store = open_store()
     settings = store.settings
     # Read these files now, so that a fault in one stops the start and not a request.
     with plainly():
-        trusted_clients(settings)
+        read_clients(settings)
         load_terminology(settings.fhir_codes)
     if settings.api_key:
         keys.adopt(store, settings.api_key)

@@ -10,6 +10,7 @@ from flask import Request
 
 from cardiorules.backend import counters, keys
 from cardiorules.backend.store import Store
+from cardiorules_service.cds.clients import read_clients
 from cardiorules_service.cds.tokens import TokenChecker
 from cardiorules_service.context import Caller
 from cardiorules_service.problems import ProblemError
@@ -41,7 +42,8 @@ class Gate:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._tokens = TokenChecker(store)
+        self._clients = read_clients(store.settings)
+        self._tokens = TokenChecker(store, self._clients.with_tokens)
         self._trusted_keys: dict[str, _TrustedKey] = {}
         self._allowances: dict[str, _Allowance] = {}
         self._allowance_lock = threading.Lock()
@@ -87,7 +89,8 @@ class Gate:
         if key is None:
             self._trusted_keys.pop(secret, None)
             return None
-        caller = Caller(key.tenant, key.scope, f"key:{key.id}", key.name)
+        fhir_servers = self._clients.fhir_servers_of_keys.get((key.tenant, key.name), ())
+        caller = Caller(key.tenant, key.scope, f"key:{key.id}", key.name, fhir_servers)
         until = time.time() + _TRUST_SECONDS
         if key.expires_at:
             until = min(until, key.expires_at)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import cast
 
+import httpx
 from flask import current_app, g
 from sqlalchemy import Table
 
@@ -21,12 +22,14 @@ class Caller:
         scope: What the caller may do; one of `keys.SCOPES`.
         identity: A key's id or a token's issuer, for the audit trail.
         name: A name for people to read.
+        fhir_servers: The base URLs from which the rest of this caller's charts may be fetched.
     """
 
     tenant: str
     scope: str
     identity: str
     name: str
+    fhir_servers: tuple[httpx.URL, ...] = ()
 
 
 def store() -> Store:

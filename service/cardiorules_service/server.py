@@ -44,9 +44,9 @@ class _Server(BaseApplication):  # type: ignore[misc]
         options = {
             "bind": self._bind,
             "workers": self._settings.api_processes,
-            # Threads, so that a slow upload holds up no one else.
+            # Threads, so that a slow upload holds up no one else. Up to 12 may wait for FHIR servers and for keys.
             "worker_class": "gthread",
-            "threads": 8,
+            "threads": 16,
             "timeout": 120,
             "graceful_timeout": 20,
             "keepalive": 75,

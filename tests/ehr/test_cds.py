@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from cardiorules.backend.logs import JsonFormatter
 from cardiorules_service.cds.rules_card import rule_line
-from tests.ehr.patients import bundle, diagnosis, hook_call, man, pressure, smoking
+from tests.ehr.patients import diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish
 from tests.shortlists import FAILING_JOB, one_finding_fails
@@ -56,19 +56,10 @@ def test_the_indicator_follows_the_risk(local):
     assert cards(local, man(deceasedDateTime="2020")) == []
 
 
-def test_prefetch_must_be_whole(local):
+def test_the_prefetch_must_be_about_the_patient_in_context(local):
     call, address = hook_call(local, RISK, man()), f"/cds-services/{RISK}"
-    sent = call["prefetch"]
-    for key in sent:
-        assert (
-            key in local.post(address, call | {"prefetch": {k: v for k, v in sent.items() if k != key}}, 412)["detail"]
-        )
-    local.post(address, call | {"prefetch": sent | {"conditions": {"resourceType": "OperationOutcome"}}}, 412)
     local.post(address, call | {"context": {"patientId": "another"}}, 422)
-    assert local.post(address, call | {"prefetch": dict.fromkeys(sent)}) == {"cards": []}
-    first_page = bundle([]) | {"link": [{"relation": "next", "url": "https://ehr.example.org/next"}]}
-    for key in ("conditions", "procedures", "medicationRequests"):
-        assert "at least" in local.post(address, call | {"prefetch": sent | {key: first_page}})["cards"][0]["summary"]
+    assert local.post(address, call | {"prefetch": dict.fromkeys(call["prefetch"])}) == {"cards": []}
 
 
 def test_a_publication_explains_with_three_rules_for_its_population_alone(api, cohort):

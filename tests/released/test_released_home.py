@@ -5,6 +5,7 @@ may the rules that new jobs find.
 """
 
 import math
+import re
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.released import stored
 
 INDEX = stored.index()
 KEYS = INDEX["keys"]
+CODES = re.compile(r"(?<=&code=)[^&]+")
 
 
 @pytest.fixture
@@ -89,13 +91,31 @@ def test_the_comparison_allows_only_additions(today, is_contained):
     assert (changes == []) == is_contained
 
 
+def discovery_as_released(today, released):
+    """Today's discovery, less the two changes that cost a client nothing.
+
+    `usageRequirements` is prose, which demanded every key. A search may ask for more codes than it did, so that a
+    sitting pressure is not missed; a client that still runs the released search sends what it always sent.
+    """
+    for service, released_service in zip(today["services"], released["services"], strict=True):
+        service["usageRequirements"] = released_service["usageRequirements"]
+        for key, released_query in released_service["prefetch"].items():
+            codes, released_codes = CODES.search(service["prefetch"][key]), CODES.search(released_query)
+            if codes and set(codes[0].split(",")) >= set(released_codes[0].split(",")):
+                service["prefetch"][key] = service["prefetch"][key].replace(codes[0], released_codes[0])
+    return today
+
+
 def test_every_released_answer_is_contained_in_todays(upgraded):
     changes = []
     for answer in stored.answers():
         call = f"{answer['method']} {answer['path']} "
         response = upgraded.send(answer["method"], answer["path"], answer["body"])
         assert response.status_code == 200, call + response.text
-        changes.extend(differences(answer["content"], stored.content_of(response), call))
+        today = stored.content_of(response)
+        if answer["path"] == "/cds-services":
+            today = discovery_as_released(today, answer["content"])
+        changes.extend(differences(answer["content"], today, call))
     assert not changes, "\n".join([f"{len(changes)} changes, of which the first are:", *changes[:30]])
 
 

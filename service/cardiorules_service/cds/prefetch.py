@@ -1,101 +1,91 @@
-"""What a service asks the EHR to prefetch, and reading what came."""
+"""What a service asks about a patient: the queries behind its prefetch templates, which it can also run itself."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Collection
+from typing import NamedTuple
+from urllib.parse import quote
 
-from cardiorules.clinical.concepts import OBSERVED
-from cardiorules.clinical.fhir.bundles import chart_from_bundles
-from cardiorules.clinical.fhir.chart import MEASURED, Chart
-from cardiorules.clinical.fhir.elements import member
-from cardiorules.clinical.fhir.searches import is_partial
-from cardiorules.clinical.terminology.systems import LOINC
-from cardiorules_service.context import site_codes
-from cardiorules_service.problems import ProblemError
+from cardiorules.clinical.concepts import BODY_SIZES, OBSERVED
+from cardiorules.clinical.fhir.chart import MEASURED
+from cardiorules.clinical.terminology.lookup import Terminology
+from cardiorules.clinical.terminology.site import load_terminology
 
-USAGE = "Send every prefetch key, with null where there is no data. The service fetches nothing itself."
-
-_OF_PATIENT = "patient={{context.patientId}}"
-_OBSERVED_FOR_RISK = ("sbp", "dbp", "total_cholesterol", "hdl", "bmi", "smoker")
+_OBSERVED_FOR_RISK = ("sbp", "dbp", "total_cholesterol", "hdl", "bmi", *BODY_SIZES, "smoker")
 """Every card shows the risk, so every service asks for these. Other observations are asked for when rules use them."""
 
-_TYPE_OF_LIST = {
-    "conditions": "Condition",
-    "procedures": "Procedure",
-    "medicationRequests": "MedicationRequest",
-    "medicationStatements": "MedicationStatement",
-}
+_PATIENT_TOKEN = "{{context.patientId}}"
+_SEARCH_SYNTAX = re.compile(r"[\\,|$]")
+_LONGEST_LIST = 1000
+_PREFETCHED_OBSERVATIONS = 10
+"""More than one, since the newest may be unusable."""
+_FETCHED_OBSERVATIONS = 100
+"""More still, since every page of a server that cannot sort must be read."""
 
 
-def _observation_queries(concepts: Iterable[str]) -> dict[str, str]:
-    """The queries for observed concepts, by prefetch key. Concepts that share a key share its query."""
-    codes_by_key: dict[str, list[str]] = {}
-    for concept in concepts:
-        source = OBSERVED[concept]
-        codes = codes_by_key.setdefault(source.prefetch_key or concept, [])
-        codes += [code for code in (*source.panels, *source.loinc) if code not in codes]
-    return {key: _observation_query(codes) for key, codes in codes_by_key.items()}
+class Query(NamedTuple):
+    """One question to the EHR."""
+
+    key: str
+    """Its name in the prefetch."""
+    resource_type: str
+    concepts: tuple[str, ...] = ()
+    """The concepts whose Observations it asks for."""
+    only_active: bool = False
+
+    def plain(self, patient_id: str, terminology: Terminology) -> str:
+        """The relative URL with only those parameters that every server knows. `patient_id` is put in as it is."""
+        if self.resource_type == "Patient":
+            return f"Patient/{patient_id}"
+        search = f"{self.resource_type}?patient={patient_id}"
+        if self.concepts:
+            codings = [coding for concept in self.concepts for coding in terminology.query_codes(concept)]
+            tokens = [f"{_escaped(system)}|{_escaped(code)}" for system, code in dict.fromkeys(codings)]
+            search += f"&code={','.join(tokens)}"
+        if self.only_active:
+            search += "&status=active"
+        return search
+
+    def tuned(self, patient_id: str, terminology: Terminology, observations: int = _FETCHED_OBSERVATIONS) -> str:
+        """The same as `plain`, asking also for the newest `observations` first, or for a list on one page."""
+        plain = self.plain(patient_id, terminology)
+        if self.resource_type == "Patient":
+            return plain
+        if self.concepts:
+            return f"{plain}&_sort=-date&_count={observations}"
+        return f"{plain}&_count={_LONGEST_LIST}"
 
 
-def _observation_query(codes: list[str]) -> str:
-    tokens = ",".join(f"{LOINC}|{code}" for code in codes)
-    # More than one, since the newest may be unusable.
-    return f"Observation?{_OF_PATIENT}&code={tokens}&_sort=-date&_count=10"
+PATIENT = Query("patient", "Patient")
+STATEMENTS = Query("medicationStatements", "MedicationStatement", only_active=True)
+_LISTS = (
+    Query("conditions", "Condition"),
+    Query("procedures", "Procedure"),
+    Query("medicationRequests", "MedicationRequest", only_active=True),
+    STATEMENTS,
+)
 
 
-_FOR_RISK = {
-    "patient": "Patient/{{context.patientId}}",
-    **_observation_queries(_OBSERVED_FOR_RISK),
-    "conditions": f"Condition?{_OF_PATIENT}&_count=1000",
-    "procedures": f"Procedure?{_OF_PATIENT}&_count=1000",
-    "medicationRequests": f"MedicationRequest?{_OF_PATIENT}&status=active&_count=1000",
-    "medicationStatements": f"MedicationStatement?{_OF_PATIENT}&status=active&_count=1000",
-}
+def _escaped(text: str) -> str:
+    """A site's system or code as part of a search: escaped for FHIR's syntax, and then for a URL."""
+    return quote(_SEARCH_SYNTAX.sub(r"\\\g<0>", text), safe=":/")
 
 
-def prefetch_for(concepts: Collection[str]) -> dict[str, str]:
-    """The prefetch templates, by key, of a service whose rules use these concepts."""
+def queries_for(concepts: Collection[str]) -> list[Query]:
+    """The queries of a service whose rules use these concepts. Concepts that share a prefetch key share a query."""
     further = [concept for concept in MEASURED if concept in concepts and concept not in _OBSERVED_FOR_RISK]
-    return _FOR_RISK | _observation_queries(further)
+    concepts_by_key: dict[str, list[str]] = {}
+    for concept in (*_OBSERVED_FOR_RISK, *further):
+        concepts_by_key.setdefault(OBSERVED[concept].prefetch_key or concept, []).append(concept)
+    observations = [Query(key, "Observation", tuple(observed)) for key, observed in concepts_by_key.items()]
+    return [PATIENT, *observations, *_LISTS]
 
 
-def chart_from_prefetch(call: Mapping[str, Any], concepts: Collection[str]) -> Chart | None:
-    """Build the chart of a hook call's patient.
+def prefetch_for(concepts: Collection[str], terminology: Terminology | None = None) -> dict[str, str]:
+    """The prefetch templates of a service, by key.
 
     Args:
-        call: The body of the call.
-        concepts: The concepts that the service's rules use.
-
-    Returns:
-        None where the EHR has no such patient.
-
-    Raises:
-        ProblemError: A prefetch key was not sent, or its query failed.
+        concepts: The concepts that its rules use.
+        terminology: The codes to ask for. By default, those that come with cardiorules.
     """
-    sent = call["prefetch"] or {}
-    results = {key: _result_of(key, query, sent) for key, query in prefetch_for(concepts).items()}
-    failed = [key for key, result in results.items() if _has_failed(result)]
-    if failed:
-        detail = f"These prefetch keys are missing or failed: {', '.join(failed)}. {USAGE}"
-        raise ProblemError(412, "prefetch-missing", detail)
-    if results["patient"] is None:
-        return None
-    incomplete = [resource_type for key, resource_type in _TYPE_OF_LIST.items() if is_partial(results[key])]
-    # One Bundle may answer several keys, and must be read only once.
-    distinct_results = {id(result): result for result in results.values()}.values()
-    patient_id = call["context"]["patientId"]
-    return chart_from_bundles(distinct_results, patient_id, datetime.now(UTC), site_codes(), incomplete)
-
-
-def _result_of(key: str, query: str, sent: Mapping[str, Any]) -> Any:
-    """What the EHR sent for a query: null where it has no data, and an empty object where it sent nothing."""
-    if key in sent:
-        return sent[key]
-    # Clients made for CQL services send everything of a type under the type's name.
-    resource_type = re.split("[/?]", query)[0]
-    return sent.get(resource_type, {})
-
-
-def _has_failed(result: Any) -> bool:
-    return result is not None and member(result, "resourceType") in (None, "OperationOutcome")
+    codes = terminology or load_terminology(None)
+    return {query.key: query.tuned(_PATIENT_TOKEN, codes, _PREFETCHED_OBSERVATIONS) for query in queries_for(concepts)}

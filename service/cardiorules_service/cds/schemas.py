@@ -25,11 +25,14 @@ class HookCallSchema(_Lenient):
     hook = fields.String(required=True, validate=validate.OneOf(["patient-view"]))
     hookInstance = fields.String(required=True, validate=LABEL)
     context = fields.Nested(HookContextSchema, required=True)
+    # These two are checked only when something must be fetched: a fault in them is no reason to withhold a card.
+    fhirServer = fields.Raw(allow_none=True, **about("The base URL of the EHR's FHIR server."))
+    fhirAuthorization = fields.Raw(allow_none=True, **about("An object with the `access_token` for that server."))
     prefetch = fields.Dict(
         load_default=dict,
         allow_none=True,
         metadata={
-            "description": "Every key that discovery lists; null where there is no data.",
+            "description": "Any of the keys that discovery lists; null where there is no data.",
             "additionalProperties": True,
         },
     )

@@ -4,7 +4,9 @@ from collections.abc import Collection
 
 from cardiorules.backend.records import Row
 from cardiorules.runtime.values import Json
-from cardiorules_service.cds.prefetch import USAGE, prefetch_for
+from cardiorules_service.cds.gathering import USAGE
+from cardiorules_service.cds.prefetch import prefetch_for
+from cardiorules_service.context import site_codes
 
 RISK_SERVICE = "framingham-risk"
 
@@ -28,6 +30,6 @@ def _describe(service_id: str, title: str, description: str, concepts: Collectio
         "id": service_id,
         "title": title,
         "description": description,
-        "prefetch": prefetch_for(concepts),
+        "prefetch": prefetch_for(concepts, site_codes()),
         "usageRequirements": USAGE,
     }

@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import time
+from collections.abc import Sequence
 
 import jwt
 import orjson
@@ -9,11 +11,15 @@ import orjson
 from cardiorules.backend import counters
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
-from cardiorules_service.cds.clients import Client, trusted_clients
+from cardiorules_service.cds.clients import TokenClient
 from cardiorules_service.context import Caller
 
 _ALGORITHMS = [f"{family}{bits}" for family in ("ES", "RS", "PS") for bits in (256, 384, 512)]
-_CLOCK_SLACK_SECONDS = 5
+_EARLY_SECONDS = 60
+"""How far ahead a client's clock may run. A token is used the moment it is issued, so any lead shows."""
+_LATE_SECONDS = 5
+_LONGEST_LIFE_SECONDS = 3600
+"""A token serves one call. One that lives longer is a standing credential for whoever finds it unused."""
 _REMEMBERED_SECONDS = 300
 """How long past its expiry a used token is remembered, in case the database's clock runs ahead."""
 _REFUSALS = (jwt.PyJWTError, LookupError, TypeError, ValueError, RecursionError, OverflowError, StopIteration)
@@ -22,12 +28,16 @@ _REFUSALS = (jwt.PyJWTError, LookupError, TypeError, ValueError, RecursionError,
 log = logging.getLogger(__name__)
 
 
-class TokenChecker:
-    """Checks tokens against the trusted clients in a store's settings, and accepts each token only once."""
+class LifeTooLongError(jwt.InvalidTokenError):
+    """A token that is valid for too long. Its name is the reason in the log."""
 
-    def __init__(self, store: Store) -> None:
+
+class TokenChecker:
+    """Checks tokens against the trusted `clients`, and accepts each only once, which it records in the `store`."""
+
+    def __init__(self, store: Store, clients: Sequence[TokenClient]) -> None:
         self._store = store
-        self._clients = trusted_clients(store.settings)
+        self._clients = clients
 
     def caller(self, token: str, path: str) -> Caller | None:
         """The caller that a token identifies, or None. Only the log is told why a token failed.
@@ -45,7 +55,7 @@ class TokenChecker:
     def _check(self, token: str, audience: str) -> Caller:
         unverified = jwt.decode_complete(token, options={"verify_signature": False})
         client = self._claimed_client(unverified["payload"])
-        key = client.keys[unverified["header"]["kid"]].key
+        key = client.keys.key_for(unverified["header"]).key
         claims = jwt.decode(
             token,
             key,
@@ -53,19 +63,29 @@ class TokenChecker:
             options={"require": ["iss", "aud", "exp", "iat", "jti"]},
             audience=audience,
             issuer=client.issuer,
-            leeway=_CLOCK_SLACK_SECONDS,
+            leeway=_EARLY_SECONDS,
         )
+        _check_life(claims)
         self._refuse_replay(client, claims)
-        return Caller(client.tenant, "ehr", f"issuer:{client.issuer}", client.issuer)
+        return Caller(client.tenant, "ehr", f"issuer:{client.issuer}", client.issuer, client.fhir_servers)
 
-    def _claimed_client(self, claims: Json) -> Client:
+    def _claimed_client(self, claims: Json) -> TokenClient:
         """The client that a token says it is from. Raises `StopIteration` if no such client is trusted."""
         of_issuer = (client for client in self._clients if client.issuer == claims["iss"])
         return next(client for client in of_issuer if client.token_tenant in (None, claims.get("tenant")))
 
-    def _refuse_replay(self, client: Client, claims: Json) -> None:
+    def _refuse_replay(self, client: TokenClient, claims: Json) -> None:
         name = "token:" + hashlib.sha256(orjson.dumps([client.issuer, claims["jti"]])).hexdigest()
         with self._store.database.begin() as connection:
             uses = counters.add(connection, name, expires_at=float(claims["exp"]) + _REMEMBERED_SECONDS)
             if uses > 1:
                 raise jwt.exceptions.InvalidJTIError
+
+
+def _check_life(claims: Json) -> None:
+    expires_at = float(claims["exp"])
+    # PyJWT has one leeway for both ends of a token's life.
+    if expires_at + _LATE_SECONDS <= time.time():
+        raise jwt.ExpiredSignatureError
+    if expires_at - float(claims["iat"]) > _LONGEST_LIFE_SECONDS + _EARLY_SECONDS:
+        raise LifeTooLongError

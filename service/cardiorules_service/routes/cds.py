@@ -8,7 +8,8 @@ from cardiorules.runtime.values import Json
 from cardiorules_service import audit
 from cardiorules_service.answers import answer
 from cardiorules_service.cds import cards, services
-from cardiorules_service.cds.prefetch import chart_from_prefetch, prefetch_for
+from cardiorules_service.cds.gathering import gather_chart
+from cardiorules_service.cds.prefetch import prefetch_for
 from cardiorules_service.cds.rules_card import rules_card
 from cardiorules_service.cds.schemas import CardsSchema, DiscoverySchema, FeedbackSchema, HookCallSchema
 from cardiorules_service.context import caller, store
@@ -50,7 +51,8 @@ def discover_services() -> Response:
 def call_service(service_id: str, body: Json) -> Response:
     """Answer `patient-view` with at most one card.
 
-    All data must come as prefetch, or the answer is 412: nothing is fetched from an address in a request.
+    What the prefetch lacks is fetched from `fhirServer`, if that is configured for the caller. The answer is 412
+    only when something needed cannot be had.
     """
     user = body["context"].get("userId", "")
     # The user may be the patient or a relative, whose id must stay out of the audit trail.
@@ -62,13 +64,13 @@ def call_service(service_id: str, body: Json) -> Response:
 
 
 def _risk_card(call: Json) -> Json | None:
-    chart = chart_from_prefetch(call, concepts=())
+    chart = gather_chart(call)
     return cards.risk_card(chart) if chart else None
 
 
 def _rules_card(service_id: str, call: Json) -> Json | None:
     publication, ruleset = current_publication(service_id)
-    chart = chart_from_prefetch(call, publication.description["concepts"])
+    chart = gather_chart(call, publication.description["concepts"])
     if chart is None or chart.deceased:
         return None
     matches = match(ruleset, publication, chart.records(), None, _MOST_MATCHED_RULES)

@@ -1345,6 +1345,16 @@ paths:
           type: number
         required: false
       - in: query
+        name: min_hazard_ratio_given_score
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_hazard_ratio_given_score
+        schema:
+          type: number
+        required: false
+      - in: query
         name: min_unknown_patients
         schema:
           type: number
@@ -1391,6 +1401,36 @@ paths:
         required: false
       - in: query
         name: max_stability
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_effect
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_effect
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_risk_at_horizon
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_risk_at_horizon
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: min_p_heterogeneity
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_p_heterogeneity
         schema:
           type: number
         required: false
@@ -2861,21 +2901,105 @@ components:
       - next
       - total
       additionalProperties: false
+    Event:
+      type: object
+      properties:
+        column:
+          type: string
+        op:
+          type: string
+          default: '='
+          enum:
+          - '='
+          - '!='
+          - in
+          - <
+          - <=
+          - '>'
+          - '>='
+          - in_range
+          - contains
+        value:
+          type:
+          - string
+          - number
+          - boolean
+          - array
+          items:
+            type:
+            - string
+            - number
+            - boolean
+      required:
+      - column
+      - value
+      additionalProperties: false
     Outcome:
       type: object
       properties:
         column:
           type: string
+          description: Required, unless the outcome is `any`.
+        op:
+          type: string
+          default: '='
+          enum:
+          - '='
+          - '!='
+          - in
+          - <
+          - <=
+          - '>'
+          - '>='
+          - in_range
+          - contains
+          description: Makes the outcome a condition, such as `num > 0`.
         value:
           default: null
           type:
           - string
           - number
           - boolean
+          - array
           - 'null'
+          items:
+            type:
+            - string
+            - number
+            - boolean
           description: This value against the rest. Without it, rules for every class.
-      required:
-      - column
+        any:
+          type: array
+          minItems: 1
+          maxItems: 20
+          description: 'A composite, in place of `column`: the event is that any of these holds.'
+          items:
+            $ref: '#/components/schemas/Event'
+        time:
+          default: null
+          description: The column with the time to the event, or else to the end of follow-up. With `any`, it may be a list
+            with a column for each condition.
+          anyOf:
+          - type: string
+          - type: array
+            items:
+              type: string
+          - type: 'null'
+        horizon:
+          type:
+          - number
+          - 'null'
+          default: null
+          minimum: 0.0
+          description: The time at which risks are given, in the unit of `time`. By default, the median follow-up, rounded
+            down.
+          exclusiveMinimum: 0
+        competing:
+          default: null
+          description: 'With `time`: an event that rules this one out, such as death.'
+          anyOf:
+          - $ref: '#/components/schemas/Event'
+          - type: 'null'
       additionalProperties: false
     CellCondition:
       type: object
@@ -2929,6 +3053,9 @@ components:
           - in_range
           - contains
           - exists
+          - any
+          - none
+          description: '`any` and `none` stand only in a consequent.'
         value:
           type:
           - string
@@ -2944,7 +3071,8 @@ components:
         where:
           type: array
           maxItems: 100
-          description: 'For `exists`, in place of `value`: what one row of the linked table named by `column` must meet.'
+          description: 'For `exists`, in place of `value`: what one row of the linked table named by `column` must meet. For
+            `any` and `none`: the parts of a composite outcome.'
           items:
             $ref: '#/components/schemas/CellCondition'
       required:
@@ -3182,6 +3310,19 @@ components:
           - 'null'
           default: null
           description: Use only the first row for each value of this column.
+        adjust_for:
+          type: array
+          maxItems: 30
+          description: Search and test given these columns, numbers as smooth curves. `framingham_risk` is each patient's
+            score, here and in `where`.
+          items:
+            type: string
+        by:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: Also estimate each finding in each level of this column.
         concepts:
           type: object
           description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`
@@ -3612,6 +3753,79 @@ components:
       - next
       - total
       additionalProperties: false
+    FollowUp:
+      type: object
+      properties:
+        horizon:
+          type: number
+        median:
+          type: number
+          description: By the reverse Kaplan-Meier method.
+        events:
+          type: integer
+        competing_events:
+          type: integer
+        censored:
+          type: integer
+        risk_at_horizon:
+          type:
+          - number
+          - 'null'
+          description: Of all the rows used.
+      required:
+      - censored
+      - competing_events
+      - events
+      - horizon
+      - median
+      - risk_at_horizon
+      additionalProperties: false
+    Adjuster:
+      type: object
+      properties:
+        column:
+          type: string
+        form:
+          type: string
+          description: '`curve`, `levels`, or `redundant` if it is constant or follows from those before it.'
+      required:
+      - column
+      - form
+      additionalProperties: false
+    StudyOutcome:
+      type: object
+      properties:
+        event:
+          type:
+          - string
+          - 'null'
+          description: Such as `num > 0`. null for rules on every class.
+        pooled:
+          type: array
+          description: The values of the outcome's column that count as no event.
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        effect_measure:
+          type: string
+          description: '`odds_ratio` or `hazard_ratio`.'
+        follow_up:
+          anyOf:
+          - $ref: '#/components/schemas/FollowUp'
+          - type: 'null'
+        adjusted_for:
+          type: array
+          items:
+            $ref: '#/components/schemas/Adjuster'
+      required:
+      - adjusted_for
+      - effect_measure
+      - event
+      - follow_up
+      - pooled
+      additionalProperties: false
     SetAside:
       type: object
       properties:
@@ -3837,6 +4051,11 @@ components:
           type: object
           description: '`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.'
           additionalProperties: true
+        outcome:
+          description: null without an outcome, and in rule sets of format 1.
+          anyOf:
+          - $ref: '#/components/schemas/StudyOutcome'
+          - type: 'null'
         columns:
           type: array
           description: The columns that were mined.
@@ -3905,6 +4124,7 @@ components:
       - job_id
       - log10_shortlist_p
       - negative_control
+      - outcome
       - set_aside
       - spec
       - warnings
@@ -3954,11 +4174,204 @@ components:
       - n11
       additionalProperties: false
       description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
+    Curve:
+      type: object
+      properties:
+        risk:
+          type: array
+          description: Of the event by each time; null once nobody is followed.
+          items:
+            type:
+            - number
+            - 'null'
+        at_risk:
+          type: array
+          description: The patients still followed and free of events at each time.
+          items:
+            type: integer
+      required:
+      - at_risk
+      - risk
+      additionalProperties: false
+    Effect:
+      type: object
+      properties:
+        measure:
+          type: string
+          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
+        value:
+          type:
+          - number
+          - 'null'
+          description: null where it is infinite or undefined.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - value
+      additionalProperties: false
+      description: The rule's ratio given `adjust_for`, on the held-out rows if there are any. For productive and given rules.
+    Hazards:
+      type: object
+      properties:
+        split:
+          type: number
+          description: The time by which half of the events had happened.
+        early:
+          $ref: '#/components/schemas/Effect'
+        late:
+          $ref: '#/components/schemas/Effect'
+        p_value:
+          type:
+          - number
+          - 'null'
+          description: That the two are the same.
+        far_from_proportional:
+          type: boolean
+          description: Whether they differ by a factor of 1.5, at p <= 0.01.
+      required:
+      - early
+      - far_from_proportional
+      - late
+      - p_value
+      - split
+      additionalProperties: false
+    Curves:
+      type: object
+      properties:
+        times:
+          type: array
+          items:
+            type: number
+        covered:
+          $ref: '#/components/schemas/Curve'
+        others:
+          $ref: '#/components/schemas/Curve'
+        hazards:
+          $ref: '#/components/schemas/Hazards'
+      required:
+      - covered
+      - hazards
+      - others
+      - times
+      additionalProperties: false
+      description: For findings and given rules of a job with `outcome.time`. The curves are not adjusted.
+    Survival:
+      type: object
+      properties:
+        horizon:
+          type: number
+          description: In the unit of `outcome.time`.
+        risk:
+          type:
+          - number
+          - 'null'
+          description: Of the covered patients. null if none of them was followed so long.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+        at_risk:
+          type:
+          - integer
+          - 'null'
+          description: The covered patients still followed and free of events.
+        others:
+          type:
+          - number
+          - 'null'
+          description: Of the rule's other known patients.
+        others_interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - at_risk
+      - horizon
+      - interval
+      - others
+      - others_interval
+      - risk
+      additionalProperties: false
+      description: 'With `outcome.time`, for the same rules and rows as `effect`: the event''s risk by the horizon. It is
+        Kaplan and Meier''s, or with `competing` the cumulative incidence, and is not adjusted.'
+    StratumSurvival:
+      type: object
+      properties:
+        horizon:
+          type: number
+        risk:
+          type:
+          - number
+          - 'null'
+        others:
+          type:
+          - number
+          - 'null'
+      required:
+      - horizon
+      - others
+      - risk
+      additionalProperties: false
+    Stratum:
+      type: object
+      properties:
+        value:
+          type:
+          - string
+          - number
+          - boolean
+        counts:
+          $ref: '#/components/schemas/Counts'
+        effect:
+          $ref: '#/components/schemas/Effect'
+        survival:
+          anyOf:
+          - $ref: '#/components/schemas/StratumSurvival'
+          - type: 'null'
+      required:
+      - counts
+      - effect
+      - survival
+      - value
+      additionalProperties: false
+      description: A rule among the tested patients of one level, with the adjusters fitted again there.
+    Strata:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Stratum'
+        p_heterogeneity:
+          type:
+          - number
+          - 'null'
+          description: That the effect is the same in all levels, by a likelihood ratio test. It is not corrected. null if
+            fewer than two levels have an effect.
+      required:
+      - items
+      - p_heterogeneity
+      additionalProperties: false
+      description: 'With `by`: a finding or a given rule in each level.'
     IndependentEffect:
       type: object
       properties:
         measure:
           type: string
+          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
         value:
           type:
           - number
@@ -4003,6 +4416,7 @@ components:
           description: In the column's own unit.
         measure:
           type: string
+          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
         value:
           type:
           - number
@@ -4088,7 +4502,8 @@ components:
           type:
           - number
           - 'null'
-          description: Fisher's exact test, one-sided.
+          description: 'One-sided: Fisher''s exact test or, with follow-up or adjusters, that of the events against those
+            expected.'
         log10_p:
           type:
           - number
@@ -4108,6 +4523,12 @@ components:
           - number
           - 'null'
           description: The largest p-value against a rule with one condition fewer; for significant rules.
+        expected_events:
+          type:
+          - number
+          - 'null'
+          description: 'With follow-up or adjusters: the events that the covered patients would have had, were they like the
+            others.'
       required:
       - chi_square
       - chi_square_p
@@ -4179,7 +4600,12 @@ components:
           type:
           - number
           - 'null'
-          description: Of the rule, given the score. null where it is infinite or undefined.
+          description: Of the rule, given the score. null where it is infinite or undefined, and with `outcome.time`.
+        hazard_ratio:
+          type:
+          - number
+          - 'null'
+          description: With `outcome.time`, in place of the odds ratio.
         interval:
           type: array
           description: A 95% interval. An endless or undefined end is null.
@@ -4195,6 +4621,12 @@ components:
           type:
           - number
           - 'null'
+        score_lacks:
+          type: array
+          description: The rule's columns that other Framingham models read and this one does not. To add to it there is no
+            news.
+          items:
+            type: string
       required:
       - expected_events
       - interval
@@ -4665,6 +5097,22 @@ components:
           type:
           - boolean
           - 'null'
+        curves:
+          anyOf:
+          - $ref: '#/components/schemas/Curves'
+          - type: 'null'
+        effect:
+          anyOf:
+          - $ref: '#/components/schemas/Effect'
+          - type: 'null'
+        survival:
+          anyOf:
+          - $ref: '#/components/schemas/Survival'
+          - type: 'null'
+        strata:
+          anyOf:
+          - $ref: '#/components/schemas/Strata'
+          - type: 'null'
         finding:
           anyOf:
           - $ref: '#/components/schemas/Finding'
@@ -4723,6 +5171,7 @@ components:
       - antecedent
       - consequent
       - counts
+      - effect
       - finding
       - framingham
       - holdout
@@ -4733,6 +5182,8 @@ components:
       - non_finite
       - significance
       - stage
+      - strata
+      - survival
       - text
       - unknown
       additionalProperties: false
@@ -5900,10 +6351,19 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Finding'
           - type: 'null'
+        effect:
+          anyOf:
+          - $ref: '#/components/schemas/Effect'
+          - type: 'null'
+        survival:
+          anyOf:
+          - $ref: '#/components/schemas/Survival'
+          - type: 'null'
         confidence:
           type:
           - number
           - 'null'
+          description: null with `outcome.time`, where `survival` has the risk at the horizon.
         holdout:
           description: null means that the rule is not validated.
           anyOf:
@@ -5913,10 +6373,12 @@ components:
       - confidence
       - consequent
       - counts
+      - effect
       - finding
       - holdout
       - id
       - stage
+      - survival
       - text
       - unknown
       additionalProperties: false

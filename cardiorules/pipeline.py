@@ -1,6 +1,7 @@
 """The whole flow of a job."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -13,8 +14,7 @@ from cardiorules.results.ruleset import RuleSet
 from cardiorules.results.selection import best_first
 from cardiorules.results.summary import summarise
 from cardiorules.results.vocabulary import vocabulary_of
-from cardiorules.review.beyond_score import compare_with_score
-from cardiorules.review.further import with_best_subrules, with_mean_filled_counts
+from cardiorules.review.further import with_best_subrules, with_mean_filled_counts, with_rule_estimates
 from cardiorules.review.judging import find_and_judge, negative_control
 from cardiorules.review.measure_tree import MeasureTree, apply_measure_tree
 from cardiorules.review.risk import with_risk
@@ -72,20 +72,20 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
     runner.step("comparing", until=0.9)
     quiet = runner.quiet()
     rule_table = with_mean_filled_counts(rule_table, plan, quiet)
-    recalibration = None
+    rule_table = with_rule_estimates(rule_table, plan, risk, judged.correction, quiet)
     measure_tree = MeasureTree(rule_table)
     if spec.review:
         rule_table = with_best_subrules(rule_table, cohort, quiet)
-        rule_table, recalibration = compare_with_score(rule_table, cohort, risk, judged.correction, quiet)
         measure_tree = apply_measure_tree(rule_table, plan, judged.correction, quiet)
+    judged = replace(judged, rule_table=measure_tree.rule_table)
 
     classifier = build_classifier(plan, mined, quiet)
     accuracy = classifier.describe(plan, quiet) if classifier else None
     control = negative_control(plan, runner)
 
     return RuleSet(
-        summary=summarise(plan, judged, risk, recalibration, measure_tree, accuracy, control),
-        rule_table=best_first(measure_tree.rule_table, judged.ranked),
+        summary=summarise(plan, judged, risk, measure_tree, accuracy, control),
+        rule_table=best_first(judged.rule_table, judged.ranked),
         vocabulary=vocabulary_of(plan, rule_table.rules, mined.tree, classifier),
         tree=mined.tree,
         measure_tree=measure_tree.view,

@@ -94,3 +94,12 @@ def random_table(seed, rows=None, classes=None, missing=0.1):
     outcome = np.searchsorted(np.quantile(score, np.linspace(0, 1, classes + 1)[1:-1]), score)
     filled = {name: series.scatter(gaps[name], None) for name, series in columns.items()}
     return pl.DataFrame(filled | {"y": [f"k{label}" for label in outcome]})
+
+
+def natural_spline(values, knots):
+    """patsy's basis, which spans the intercept, of the natural cubic spline with Harrell's knots."""
+    import patsy
+
+    outermost = {3: 0.1, 4: 0.05, 5: 0.05, 7: 0.025}[knots]
+    low, *inner, high = np.quantile(values, np.linspace(outermost, 1 - outermost, knots))
+    return np.asarray(patsy.cr(values, knots=inner, lower_bound=low, upper_bound=high))

@@ -25,8 +25,8 @@ def format_of(row: Row) -> int:
 
 def summary_of(row: Row) -> Summary:
     """A stored rule set's summary."""
-    # Format 1 set no column aside.
-    return cast(Summary, {"set_aside": [], **row.description["summary"]})
+    # Format 1 set no column aside, and described its outcome only in its spec.
+    return cast(Summary, {"set_aside": [], "outcome": None, **row.description["summary"]})
 
 
 def read_file(store: Store, row: Row, name: str) -> bytes:

@@ -15,7 +15,8 @@ from cardiorules.study.algorithm import Algorithm
 from cardiorules.study.fields import about, option
 from cardiorules.study.given import ResolvedRules, resolve_rules
 from cardiorules.study.mined import MinedRules
-from cardiorules.study.parts import OutcomeOption, SentRule, family_size_field, given_rules_field, links_field
+from cardiorules.study.outcome_option import OutcomeOption
+from cardiorules.study.parts import SentRule, family_size_field, given_rules_field, links_field
 from cardiorules.study.plan import EarlierJob, Plan
 from cardiorules.study.spec import Spec
 from cardiorules.tables.links import LinkOption
@@ -27,6 +28,7 @@ class Given(Algorithm):
     """Tests the rules that the caller sends."""
 
     name = "given"
+    takes_expected_events = True
     combines_fixed_conditions = False
     chooses_columns = False
 
@@ -81,14 +83,16 @@ class Given(Algorithm):
 
 
 def _common_outcome(rules: Sequence[SentRule]) -> OutcomeOption | None:
-    """The column of which every rule predicts one value, if there is such a column."""
+    """The column of which every rule predicts one value, or the composite that all predict, if there is one."""
     predicted = []
     for rule in rules:
-        if rule.consequent is None or len(rule.consequent) != 1 or rule.consequent[0].op != "=":
+        if rule.consequent is None or len(rule.consequent) != 1:
             return None
         predicted.append(rule.consequent[0])
     first = predicted[0]
-    if any(condition.column != first.column for condition in predicted):
+    is_one_class = all(condition == first for condition in predicted)
+    if is_one_class and first.op == "any" and first.is_plural and first.value:
+        return OutcomeOption(first.column, conditions=first.value)
+    if any(condition.column != first.column or condition.op != "=" for condition in predicted):
         return None
-    is_one_class = not first.is_plural and all(condition == first for condition in predicted)
-    return OutcomeOption(first.column, first.value if is_one_class else None)
+    return OutcomeOption(first.column, first.value if is_one_class and not first.is_plural else None)

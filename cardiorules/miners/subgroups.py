@@ -6,6 +6,8 @@ the shared search prunes by it.
 
 The share g is of all mined patients, but p0 is the rate among those in whom the description's columns are known. The
 search prunes with the lowest p0 that is possible, and the leaderboard works out the quality of whatever is left.
+
+With follow-up or adjusters, the excess is over the patients' expected events. Those may be near 0, and so may p0.
 """
 
 import threading
@@ -26,6 +28,7 @@ from cardiorules.miners.search.space import Space
 from cardiorules.miners.search.walk import CLASS, COVERED, EVENTS, HEAD
 from cardiorules.rules.candidates import LONGEST, MAX_RULES, antecedents_by_length, combined
 from cardiorules.rules.conditions import Condition
+from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.padding import widened
 from cardiorules.runtime.arrays import Codes, Floats
@@ -34,6 +37,7 @@ from cardiorules.stats.columns import QUALITY
 from cardiorules.study.algorithm import Algorithm, Direction
 from cardiorules.study.fields import Count, about, choice, option
 from cardiorules.study.mined import MinedRules
+from cardiorules.study.outcome import Outcome
 from cardiorules.study.parts import links_field
 from cardiorules.study.plan import Plan
 from cardiorules.tables.links import LinkOption
@@ -67,6 +71,7 @@ class Subgroups(Algorithm):
     """Finds the `top_k` groups that stand out most, by their size and their rate together."""
 
     name = "subgroups"
+    takes_expected_events = True
     keeps_few_rules = True
 
     top_k: int = option(
@@ -94,7 +99,7 @@ class Subgroups(Algorithm):
     def find(self, plan: Plan, runner: Runner) -> MinedRules:
         space, family_size = _with_links(plan, Space.of(plan, runner), runner)
         search = Search(space, plan.floor, runner)
-        best = _Leaderboard(self.top_k, space, limits_of(plan), _QUALITIES[self.quality], runner)
+        best = _Leaderboard(self.top_k, space, plan.cohort.outcome, limits_of(plan), _QUALITIES[self.quality], runner)
 
         # Short descriptions are cheap, and raise the floor before the long ones are tried.
         longest = plan.longest_rule
@@ -116,7 +121,11 @@ class Subgroups(Algorithm):
 class _Leaderboard:
     """The best rules so far, and the limits that they imply. Rules are rows as the search's kernel writes them."""
 
-    def __init__(self, places: int, space: Space, limits: Limits, quality: _Quality, runner: Runner) -> None:
+    def __init__(
+        self, places: int, space: Space, outcome: Outcome, limits: Limits, quality: _Quality, runner: Runner
+    ) -> None:
+        self._outcome = outcome
+        self._floor = _ABOVE_ZERO
         self._places = places
         self._space = space
         self._rows = space.patients.size
@@ -126,11 +135,16 @@ class _Leaderboard:
 
         # The best that a description can do in each case is to cover all the events and nobody else.
         self._rates, events = possible_rates(space, limits, runner)
+        if not outcome.is_crude:
+            self._rates = np.zeros_like(self._rates)
         event_share = np.maximum(events, 1) / self._rows
         self._best_possible = quality.of(event_share * (1 - self._rates), event_share)
 
         self.limits = limits._replace(rows=self._rows, by_root=quality.by_root)
-        self.limits = self.limits._replace(rates=self._lowest_rates(_ABOVE_ZERO), min_quality=_ABOVE_ZERO)
+        # Under follow-up, the events that a group was spared are not bounded by any of its counts.
+        self._can_prune = not outcome.is_timed or list(limits.targets) == [outcome.event]
+        if self._can_prune:
+            self.limits = self.limits._replace(rates=self._lowest_rates(_ABOVE_ZERO), min_quality=_ABOVE_ZERO)
         self.clear()
 
     def clear(self) -> None:
@@ -143,7 +157,7 @@ class _Leaderboard:
         if not len(candidates):
             return
         candidate_qualities = self._quality_of(candidates)
-        is_contender = candidate_qualities >= self.limits.min_quality
+        is_contender = candidate_qualities >= self._floor
         with self._lock:
             rules = np.concatenate([self.rules, widened(candidates[is_contender], self.rules.shape[1])])
             qualities = np.concatenate([self.qualities, candidate_qualities[is_contender]])
@@ -162,11 +176,14 @@ class _Leaderboard:
         # This runs on the job's threads already, so it must not wait for them.
         known_events, known = descriptions.margins(space.patients, Runner(), unknowns=space.unknowns)
         covered = rules[:, COVERED].astype(np.int64)
-        wracc = (rules[:, EVENTS] * known - covered * known_events) / (known * self._rows)
+        counts = Counts.of_margins(rules[:, EVENTS].astype(np.int64), covered, known_events, known)
+        counts = self._outcome.with_expected(counts, descriptions, space.patients, Runner())
+        wracc = self._outcome.excess(counts, descriptions.classes) / self._rows
         return self._quality.of(wracc, covered / self._rows)
 
     def _raise_floor(self, quality: float) -> None:
-        if quality > self.limits.min_quality:
+        self._floor = max(self._floor, quality)
+        if self._can_prune and quality > self.limits.min_quality:
             rates = self._lowest_rates(quality)
             share = self._quality.least_event_share(quality, rates)
             events = np.maximum(np.ceil(share * self._rows).astype(np.int64), self._least_events)

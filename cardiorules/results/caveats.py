@@ -5,13 +5,14 @@ import numpy as np
 from cardiorules.review.verdicts.listed import name_of
 from cardiorules.rules.table import SHORTLIST, RuleTable
 from cardiorules.stats.columns import FINDING_KIND, FINDING_P_ADJUSTED, INDEPENDENT_EFFECT, P_ADJUSTED, STAGE
+from cardiorules.stats.study_columns import OTHERS_RISK, RISK_AT_HORIZON
 from cardiorules.tables.notices import Notice
 
 _MOST_NAMED = 3
 
 
-def finding_notices(rule_table: RuleTable, alpha: float) -> list[Notice]:
-    """What a reader of the shortlist must know, for a job that looked for findings at the level `alpha`."""
+def finding_notices(rule_table: RuleTable, alpha: float, is_adjusted: bool) -> list[Notice]:
+    """What a reader of the shortlist must know, for a job at the level `alpha` that perhaps `is_adjusted`."""
     if FINDING_KIND not in rule_table:
         message = (
             "Some rules are significant, but none is a finding: none is large enough to matter and also clear enough "
@@ -19,7 +20,10 @@ def finding_notices(rule_table: RuleTable, alpha: float) -> list[Notice]:
         )
         return [Notice("no-findings", message)]
     findings = rule_table.take(np.flatnonzero(rule_table[STAGE] == SHORTLIST))
-    return [*_none_held(findings, alpha), *_reversals(findings)]
+    return [
+        *_none_held(findings, alpha),
+        *_reversals(findings, "findings and adjusters" if is_adjusted else "findings"),
+    ]
 
 
 def _none_held(findings: RuleTable, alpha: float) -> list[Notice]:
@@ -30,27 +34,31 @@ def _none_held(findings: RuleTable, alpha: float) -> list[Notice]:
     return [Notice("none-held", message)]
 
 
-def _reversals(findings: RuleTable) -> list[Notice]:
+def _reversals(findings: RuleTable, others: str) -> list[Notice]:
     """One notice for the findings whose crude rate points the other way from their independent effect."""
-    crude_signs = np.sign(findings.tested_counts.determinant)
+    counts = findings.tested_counts
+    if RISK_AT_HORIZON in findings:
+        inside = findings[RISK_AT_HORIZON]
+        outside = findings[OTHERS_RISK]
+    else:
+        inside = counts.n11 / np.maximum(counts.covered, 1)
+        outside = counts.n01 / np.maximum(counts.uncovered, 1)
+    crude_signs = np.sign(inside - outside) * (counts.covered > 0) * (counts.uncovered > 0)
     independent_signs = np.sign(findings[INDEPENDENT_EFFECT] - 1)
     reversed_at = np.flatnonzero(crude_signs * independent_signs < 0).tolist()
     if not reversed_at:
         return []
     rows = " on the held-out rows" if findings.holdout_counts else ""
-    sentences = [f"A finding's plain rate{rows} points the other way from its effect given the other findings."]
-    sentences += [_both_ways(findings.only(position)) for position in reversed_at[:_MOST_NAMED]]
+    sentences = [f"A finding's plain rate{rows} points the other way from its effect given the other {others}."]
+    sentences += [_both_ways(findings.only(at), inside[at], outside[at]) for at in reversed_at[:_MOST_NAMED]]
     if len(reversed_at) > _MOST_NAMED:
         sentences.append(f"The same goes for {len(reversed_at) - _MOST_NAMED} more.")
-    sentences.append("Its patients differ from the rest in those other findings, so do not read it alone.")
+    sentences.append(f"Its patients differ from the rest in those other {others}, so do not read it alone.")
     return [Notice("crude-reversed", " ".join(sentences))]
 
 
-def _both_ways(finding: RuleTable) -> str:
-    counts = finding.tested_counts
-    inside = counts.n11[0] / counts.covered[0]
-    outside = counts.n01[0] / counts.uncovered[0]
+def _both_ways(finding: RuleTable, inside: float, outside: float) -> str:
     return (
         f"Under {name_of(finding)} the rate is {inside:.1%} against {outside:.1%} in the rest, "
-        f"but the odds ratio is {finding[INDEPENDENT_EFFECT][0]:.2f}."
+        f"but the {finding.effect_measure.replace('_', ' ')} is {finding[INDEPENDENT_EFFECT][0]:.2f}."
     )

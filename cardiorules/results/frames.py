@@ -11,9 +11,9 @@ from cardiorules.rules.column import RuleColumn
 from cardiorules.rules.counts import CELLS
 from cardiorules.rules.table import RuleTable, conjoin
 from cardiorules.runtime.arrays import Array, Floats
-from cardiorules.stats.columns import RULE_COLUMNS
 from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES, Measure, find_measure
+from cardiorules.stats.sections import all_columns
 
 _RULES_A_SLICE = 8192
 _RULES_A_CHUNK = 20_000
@@ -37,7 +37,7 @@ def to_frame(rule_table: RuleTable, measures: Sequence[str], details: bool = Fal
     flat["conditions"] = pl.Series(rules.lengths)
     flat |= {cell: pl.Series(rule_table.columns[cell]) for cell in CELLS}
 
-    exported = [column for column in RULE_COLUMNS.values() if column.exported]
+    exported = [column for column in all_columns().values() if column.exported and column.kind != "json"]
     derived_numbers = [column for column in exported if column.derive and column.kind == "number"]
     computed = _computed(rule_table, [find_measure(name, "measures") for name in measures], details, derived_numbers)
     flat |= {name: _numbers(values) for name, values in computed.items()}

@@ -11,12 +11,12 @@ from cardiorules.rules.column import RuleColumn, Section
 from cardiorules.rules.counts import CELLS
 from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
 from cardiorules.runtime.arrays import Array
-from cardiorules.runtime.values import Json
+from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES
 from cardiorules.stats.sections import members_of
 
-_IN_BRIEF = ("counts", "unknown", "stage", "holdout", "finding")
+_IN_BRIEF = ("counts", "unknown", "stage", "holdout", "finding", "effect", "survival")
 
 
 def to_records(rule_table: RuleTable) -> list[Json]:
@@ -39,7 +39,18 @@ def to_brief_records(rule_table: RuleTable) -> list[Json]:
     """Each rule as a match lists it."""
     members = {key: member for key, member in members_of("").items() if key in _IN_BRIEF}
     confidence = json_values(MEASURES["confidence"].of(rule_table.counts))
-    return _objects({**_identity(rule_table), **_fields(rule_table, members), "confidence": confidence})
+    records = _objects({**_identity(rule_table), **_fields(rule_table, members), "confidence": confidence})
+    if rule_table.effect_measure == "hazard_ratio":
+        for record in records:
+            _drop_crude_shares(record)
+    return records
+
+
+def _drop_crude_shares(record: Json) -> None:
+    """With follow-up, a share of events takes censored patients for event-free. `survival` has the risk instead."""
+    record["confidence"] = None
+    if record["holdout"]:
+        record["holdout"] |= {"confidence": None, "interval": [None, None], "effect": record["effect"]}
 
 
 def explanation_record(explanation: Explanation, rule_table: RuleTable) -> Json:
@@ -110,6 +121,9 @@ def _column(rule_table: RuleTable, column: RuleColumn) -> list[Any] | None:
     values = arrays[0]
     if column.kind in ("counts", "mean_counts"):
         return _objects(dict(zip(CELLS, map(json_values, arrays), strict=True)))
+    if column.kind == "json":
+        # An answer may be changed by its caller, and the table must not be.
+        return list(map(as_json, values))
     if column.kind == "interval":
         return list(json_values(np.column_stack(arrays)))
     if column.kind in ("flag", "label"):

@@ -20,10 +20,12 @@ from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE, COUNTS
 from cardiorules.stats.significance import ASSUMED_CHOSEN_BEFORE, Correction, check_family_size
 from cardiorules.study.cohort import Cohort, make_cohort
+from cardiorules.study.events import read_outcome
 from cardiorules.study.given import resolve_rules
 from cardiorules.study.leaks.screen import Leak, find_leaks, leak_in_rules_notice
-from cardiorules.study.outcome import Outcome, no_outcome, read_outcome
-from cardiorules.study.parts import OutcomeOption, SentRule
+from cardiorules.study.outcome import Outcome, no_outcome
+from cardiorules.study.outcome_option import OutcomeOption
+from cardiorules.study.parts import SentRule
 from cardiorules.tables.mapping import ConceptChoices, map_concepts
 from cardiorules.tables.notices import Notice, without_impossible_values
 from cardiorules.tables.risk import choose_model, score_cohort

@@ -12,8 +12,9 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
 from cardiorules.runtime.arrays import Flags, Floats, Ints
 from cardiorules.runtime.values import Value, loose_key
-from cardiorules.stats.columns import FINDING_RANK, KEPT_BY_MEASURE_TREE, RULE_COLUMNS, STAGE
+from cardiorules.stats.columns import FINDING_RANK, KEPT_BY_MEASURE_TREE, STAGE
 from cardiorules.stats.measures import BY_ANY_NAME, MEASURES, Measure, find_measure
+from cardiorules.stats.sections import all_columns
 from cardiorules.stats.significance import Ranked
 
 _RULES_A_SLICE = 32_768
@@ -36,7 +37,7 @@ class Selection:
 
 def sortable_names() -> list[str]:
     """Every measure and column by which rules can be sorted and filtered."""
-    return [*MEASURES, *(name for name, column in RULE_COLUMNS.items() if column.direction)]
+    return [*MEASURES, *(name for name, column in all_columns().items() if column.direction)]
 
 
 def best_first(rule_table: RuleTable, ranked: Ranked) -> RuleTable:
@@ -98,8 +99,8 @@ def _passing(rule_table: RuleTable, selection: Selection, mined_columns: Sequenc
 
 
 def _find(name: str, field: str) -> Measure | RuleColumn:
-    if name in RULE_COLUMNS and RULE_COLUMNS[name].direction:
-        return RULE_COLUMNS[name]
+    if name in all_columns() and all_columns()[name].direction:
+        return all_columns()[name]
     # `find_measure` has a message of its own for the ambiguous name.
     if name in BY_ANY_NAME or name == "specificity":
         return find_measure(name, field)

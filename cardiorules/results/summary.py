@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -9,6 +10,9 @@ import numpy as np
 from cardiorules import __version__
 from cardiorules.predict.classifiers.predictor import ClassifierSummary
 from cardiorules.results.caveats import finding_notices
+from cardiorules.results.study import StudySummary, study_notices, summarise_study
+from cardiorules.review.beyond_score import can_compare_with_score
+from cardiorules.review.findings.search import contrasts_of
 from cardiorules.review.judging import Judged, NegativeControl
 from cardiorules.review.measure_tree import ImportantMeasure, MeasureTree
 from cardiorules.review.measured import measured_notices
@@ -17,9 +21,9 @@ from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.table import TESTED, RuleTable
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import STAGE
-from cardiorules.stats.recalibration import Recalibration
+from cardiorules.stats.recalibration import Recalibration, recalibrate
 from cardiorules.study.cohort import CohortSummary
-from cardiorules.study.leaks.screen import find_leaks, leak_in_rules_notice, set_aside_notice
+from cardiorules.study.leaks.screen import find_leaks, leak_in_rules_notice, set_aside_notice, time_of_outcome
 from cardiorules.study.mined import Streaming
 from cardiorules.study.plan import Plan
 from cardiorules.tables.notices import Notice
@@ -35,6 +39,7 @@ class Summary(TypedDict):
     engine_version: str
     spec: Json
     cohort: CohortSummary
+    outcome: StudySummary | None
     columns: list[str]
     set_aside: list[Json]
     concepts: Json
@@ -53,7 +58,6 @@ def summarise(
     plan: Plan,
     judged: Judged,
     risk: CohortRisk,
-    recalibration: Recalibration | None,
     measure_tree: MeasureTree,
     classifier: ClassifierSummary | None,
     negative_control: NegativeControl | None,
@@ -63,9 +67,11 @@ def summarise(
     family_size: float | None = judged.correction.family_size
     if family_size is not None and family_size >= 2**53:
         family_size = float(family_size)  # JSON readers cannot hold such an integer.
+    study = summarise_study(plan)
     notices = [
         *_leaks(plan, judged.rule_table),
         *plan.warnings,
+        *study_notices(plan, study, judged.rule_table, risk),
         *_giveaways(plan, judged.rule_table),
         *_measured(plan, judged.rule_table),
         *judged.mined.warnings,
@@ -76,13 +82,14 @@ def summarise(
         engine_version=__version__,
         spec=spec.to_json(),
         cohort=plan.cohort.summary(),
+        outcome=study,
         columns=list(plan.predictors) if spec.algorithm.chooses_columns else [],
         set_aside=as_json(plan.set_aside),
         concepts=as_json(plan.concepts),
         family_size=family_size,
         funnel=judged.funnel,
         log10_shortlist_p=None if spec.outcome else judged.correction.log_critical_p / math.log(10),
-        framingham={**risk.summary, "recalibration": as_json(recalibration)},
+        framingham={**risk.summary, "recalibration": as_json(_recalibration(plan, judged, risk))},
         important_measures=measure_tree.important,
         classifier=classifier,
         negative_control=negative_control,
@@ -93,15 +100,38 @@ def summarise(
     return summary
 
 
+def _recalibration(plan: Plan, judged: Judged, risk: CohortRisk) -> Recalibration | None:
+    """The score's line through the tested rows' events. With follow-up, those are not events by one time."""
+    cohort = plan.cohort
+    was_compared = plan.spec.review and judged.correction.family_size and can_compare_with_score(cohort, risk)
+    if not was_compared or cohort.outcome.is_timed or risk.risks is None:
+        return None
+    rows = risk.scored(cohort.tested.rows)
+    return recalibrate(risk.risks[rows], cohort.outcome.labels[rows] == cohort.outcome.event)
+
+
 def _leaks(plan: Plan, rule_table: RuleTable) -> list[Notice]:
     """Say which columns were set aside or, where the caller chose the rules, which of theirs would have been."""
     if plan.set_aside:
-        return [set_aside_notice(plan.set_aside)]
+        return [set_aside_notice(plan.set_aside, _with_its_time(plan))]
     if plan.spec.algorithm.chooses_columns or plan.spec.outcome is None:
         return []
     names = _columns_in(rule_table.rules, plan.table.names)
     leaks = find_leaks(plan.table, plan.cohort.outcome, plan.cohort.mined.rows, names)
     return [leak_in_rules_notice(leaks)] if leaks else []
+
+
+def _with_its_time(plan: Plan) -> Json | None:
+    """The job's outcome with the time that seems to go with it, where such a column was set aside and could be used."""
+    stated = plan.spec.outcome
+    outcome = plan.cohort.outcome
+    if stated is None or stated.times or len(outcome.names) != 2:
+        return None
+    event = contrasts_of(plan)[0].label
+    time = time_of_outcome(plan.table, replace(outcome, event=event), plan.cohort.mined.rows, plan.set_aside)
+    if time is None:
+        return None
+    return (stated if stated.conditions else replace(stated, value=outcome.names[event])).to_json() | {"time": time}
 
 
 def _giveaways(plan: Plan, rule_table: RuleTable) -> list[Notice]:
@@ -147,7 +177,7 @@ def _about_the_result(plan: Plan, judged: Judged) -> Sequence[Notice]:
     if not funnel["significant"]:
         return [Notice("none-significant", "No rule is stronger than chance would give in a search of this size.")]
     if plan.spec.review and plan.spec.outcome:
-        return finding_notices(judged.rule_table, plan.spec.alpha)
+        return finding_notices(judged.rule_table, plan.spec.alpha, bool(plan.spec.adjust_for))
     return []
 
 

@@ -1,127 +1,82 @@
-"""What a rule adds to the risk score: events against those the score expects, and the odds ratio given the score."""
-
-from collections.abc import Callable
+"""What a rule adds to the risk score: its events and its effect when the outcome is adjusted for the score."""
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from cardiorules.rules.bitsets import find_cover
+from cardiorules.review.estimates import Chosen
+from cardiorules.review.rule_fits import RuleFitter
+from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.patient_set import PatientSet
-from cardiorules.rules.table import PRODUCTIVE, RuleTable
-from cardiorules.runtime.arrays import Codes, Floats, Words
-from cardiorules.runtime.compiled import kernel, lowest_bit
-from cardiorules.runtime.runner import Runner
+from cardiorules.rules.table import RuleTable, as_objects
+from cardiorules.runtime.arrays import Array
+from cardiorules.runtime.runner import Runner, one_blas_thread
 from cardiorules.stats import columns
-from cardiorules.stats.intervals import Z95
-from cardiorules.stats.recalibration import STRATA, Recalibration
 from cardiorules.stats.significance import Correction, Ranked
+from cardiorules.study.adjusters import Adjusters, score_column
 from cardiorules.study.cohort import Cohort
-from cardiorules.tables.risk import CohortRisk
+from cardiorules.study.expected import adjusting
+from cardiorules.tables.risk import SCORE_COLUMN, CohortRisk
 
-_RULES_A_BATCH = 2048
-_UNSCORED = 2 * STRATA
-"""A patient's cell is twice their stratum, plus 1 if they had the event. This is the cell of the others."""
-_ENDLESS = 12.0
-"""A log odds ratio beyond this means that the fit ran off: all of one side had the event, or none did."""
+
+def can_compare_with_score(cohort: Cohort, risk: CohortRisk) -> bool:
+    """Whether the job names an event that the score does not read, and the tested rows can show how the two relate."""
+    outcome = cohort.outcome
+    if risk.risks is None or outcome.event is None or not risk.columns.isdisjoint(outcome.columns):
+        return False
+    rows = risk.scored(cohort.tested.rows)
+    had_event = outcome.labels[rows] == outcome.event
+    return bool(had_event.any() and (outcome.is_timed or not had_event.all()) and np.ptp(risk.risks[rows]) > 0)
 
 
 def compare_with_score(
-    rule_table: RuleTable, cohort: Cohort, risk: CohortRisk, correction: Correction, runner: Runner
-) -> tuple[RuleTable, Recalibration | None]:
-    """The rules with what each productive one adds to the score, and the score's recalibration to the tested rows.
+    rule_table: RuleTable, chosen: Chosen, cohort: Cohort, risk: CohortRisk, correction: Correction, runner: Runner
+) -> RuleTable:
+    """The rules with what each chosen one for the event adds to the score, among the scored and tested patients.
 
-    Nothing is added unless the job names an event, its rules could be tested, and the score does not read the outcome.
+    Args:
+        rule_table: The tested rules.
+        chosen: Those that get estimates.
+        cohort: The patients, for whom `can_compare_with_score` holds.
+        risk: Their scores.
+        correction: How the job's p-values are corrected.
+        runner: The job's threads.
     """
-    outcome = cohort.outcome
-    if risk.risks is None or outcome.event is None or outcome.column in risk.columns or not correction.family_size:
-        return rule_table, None
-    recalibration = outcome.regress_on_score(risk.risks, cohort.tested.rows)
-    if recalibration is None:
-        return rule_table, None
+    event = cohort.outcome.event
+    assert event is not None
+    assert risk.risks is not None
+    chosen = chosen.of_class(rule_table, event)
+    if not len(chosen.positions) or not correction.family_size:
+        return rule_table
 
-    is_chosen = (rule_table[columns.STAGE] >= PRODUCTIVE) & (rule_table.rules.classes == outcome.event)
-    rules = rule_table.rules.take(np.flatnonzero(is_chosen)).compact()
-    observed, log_odds_ratio, likelihood_gain, variance = _fit_each_rule(rules, cohort, recalibration, runner)
+    outcome = adjusting(cohort.outcome, Adjusters([score_column(SCORE_COLUMN, risk.risks)]))
+    rows = risk.scored(cohort.tested.rows)
+    regression = outcome.regression(event, rows)
+    batches = []
+    with one_blas_thread():
+        for group, most_cells in chosen.with_most_cells(rule_table.rules):
+            fitter = RuleFitter(regression, cohort.tested, rows, most_cells)
+            batches.append(fitter.fit_all(group, lambda fits: [*fits.effects, *fits.against_the_adjusters()], runner))
+    ratio, low, high, observed, expected, log_p = np.hstack(batches)
 
-    chances = np.zeros(cohort.table.rows)
-    chances[recalibration.rows] = recalibration.chances(risk.risks[recalibration.rows])
-    expected = rules.total(cohort.tested, runner, chances)
-
-    # The signed root of the likelihood ratio, which holds up where Wald's test does not.
-    log_p = log_ndtr(-np.sign(log_odds_ratio) * np.sqrt(2 * np.maximum(likelihood_gain, 0)))
+    log_p[np.isnan(ratio)] = np.nan
     method = "holm" if correction.method == "permutation" else correction.method
     adjusted = Ranked.of(np.nan_to_num(log_p)).adjusted(method, correction.family_size)
-
-    is_endless = np.abs(log_odds_ratio) > _ENDLESS
-    margin = np.where(is_endless, np.nan, Z95 * np.sqrt(variance))
-    with np.errstate(over="ignore"):
-        odds_ratio = np.exp(np.where(is_endless, np.copysign(np.inf, log_odds_ratio), log_odds_ratio))
-        low = np.exp(log_odds_ratio - margin)
-        high = np.exp(log_odds_ratio + margin)
-
-    def for_all_rules(values: Floats) -> Floats:
-        spread = np.full(len(rule_table), np.nan)
-        spread[is_chosen] = values
-        return spread
-
-    rule_table = rule_table.adding(
-        {
-            columns.OBSERVED_EVENTS: for_all_rules(observed),
-            columns.EXPECTED_EVENTS: for_all_rules(expected),
-            columns.ODDS_RATIO_GIVEN_SCORE: for_all_rules(odds_ratio),
-            columns.ODDS_RATIO_GIVEN_SCORE_INTERVAL: (for_all_rules(low), for_all_rules(high)),
-            columns.P_GIVEN_SCORE: for_all_rules(np.exp(log_p)),
-            columns.P_GIVEN_SCORE_ADJUSTED: for_all_rules(np.where(np.isnan(log_p), np.nan, adjusted)),
-        }
-    )
-    return rule_table, recalibration
+    results: dict[RuleColumn, Values] = {
+        columns.OBSERVED_EVENTS: observed,
+        columns.EXPECTED_EVENTS: expected,
+        columns.HAZARD_RATIO_GIVEN_SCORE if outcome.is_timed else columns.ODDS_RATIO_GIVEN_SCORE: ratio,
+        columns.RATIO_GIVEN_SCORE_INTERVAL: (low, high),
+        columns.P_GIVEN_SCORE: np.exp(log_p),
+        columns.P_GIVEN_SCORE_ADJUSTED: np.where(np.isnan(log_p), np.nan, adjusted),
+        columns.SCORE_LACKS: _lacking(rule_table.rules.take(chosen.positions), risk),
+    }
+    numbered = rule_table.numbering(columns.COMPARED_WITH_SCORE, chosen.positions)
+    return numbered.adding_for(columns.COMPARED_WITH_SCORE, results)
 
 
-def _fit_each_rule(rules: Conjunctions, cohort: Cohort, recalibration: Recalibration, runner: Runner) -> Floats:
-    """Four rows with an entry a rule: its events, log odds ratio, gain in log-likelihood, and that ratio's variance."""
-    had_event = cohort.outcome.labels[recalibration.rows] == cohort.outcome.event
-    cell = np.full(cohort.table.rows, _UNSCORED, np.int32)
-    cell[recalibration.rows] = 2 * recalibration.stratum + had_event
-
-    results = np.empty((4, len(rules)))
-    for start in range(0, len(rules), _RULES_A_BATCH):
-        batch = slice(start, start + _RULES_A_BATCH)
-        by_cell = _count_by_cell(rules.take(batch), cohort.tested, cell, runner)
-        events = by_cell[:, 1:_UNSCORED:2]
-        sizes = by_cell[:, 0:_UNSCORED:2] + events
-        fits = recalibration.with_groups(sizes, events)
-        # A rule that covers nobody or everybody has no odds ratio.
-        covered = sizes.sum(axis=1)
-        splits_patients = (covered > 0) & (covered < len(recalibration.rows))
-        results[:, batch] = (
-            events.sum(axis=1),
-            np.where(splits_patients, fits.coefficients[:, -1], np.nan),
-            fits.log_likelihood - recalibration.log_likelihood,
-            fits.last_variance,
-        )
-    return results
-
-
-def _count_by_cell(rules: Conjunctions, patients: PatientSet, cell: Codes, runner: Runner) -> Codes:
-    counts = np.zeros((len(rules), _UNSCORED + 1), np.int32)
-
-    def prepare(part: PatientSet, bits: Words) -> Callable[[slice], None]:
-        by_slot = part.by_slot(cell)
-        return lambda chosen: _add_to_cells(rules.antecedents[chosen], bits, part.everyone, by_slot, counts[chosen])
-
-    rules.scan(patients, runner, prepare)
-    return counts
-
-
-@kernel
-def _add_to_cells(antecedents: Codes, bits: Words, everyone: Words, cell: Codes, counts: Codes) -> None:
-    cover = np.empty(len(everyone), np.uint64)
-    for rule in range(len(antecedents)):
-        find_cover(antecedents, rule, bits, everyone, cover)
-        for word in range(len(cover)):
-            remaining = cover[word]
-            while remaining:
-                slot = np.uint64(64 * word + lowest_bit(remaining))
-                counts[rule, np.uint64(cell[slot])] += 1
-                remaining &= remaining - np.uint64(1)
+def _lacking(rules: Conjunctions, risk: CohortRisk) -> Array:
+    """For each rule, its columns that hold a risk factor of other Framingham models but not of the one in use."""
+    by_rule = []
+    for position in range(len(rules)):
+        names = dict.fromkeys(condition.column for condition in rules.antecedent(position))
+        by_rule.append([name for name in names if name in risk.unread_factors])
+    return as_objects(by_rule)

@@ -68,7 +68,7 @@ def _first_new(
 ) -> int | None:
     """The first rule that is significant and widens no earlier finding. It is usually among the first few."""
     for part in (ranked[:32], ranked[32:]):
-        part = part[cohort.outcome.test(counts.take(part), runner).by_rule <= log_critical_p]
+        part = part[cohort.outcome.test(counts.take(part), rules.classes[part], runner).by_rule <= log_critical_p]
         for finding in findings:
             if len(part):
                 part = part[~widens(rules.take(part), finding, cohort.mined, runner)]

@@ -45,7 +45,7 @@ def explain(asked: SentRule, job: FinishedJob) -> Explanation:
         # Any two common risk factors share many patients.
         standing = case.most_alike(case.rivals(SHORTLIST), beyond_chance=job.has_findings)
         verdict = replace(verdict, stands_for_it=standing)
-    return Explanation(case.rule, case.stage, verdict)
+    return Explanation(case.with_its_estimates(), case.stage, verdict)
 
 
 def _where_it_fell(case: Case) -> Verdict:
@@ -65,7 +65,7 @@ def _where_it_fell(case: Case) -> Verdict:
 def _beside_the_findings(verdict: Verdict, case: Case) -> Verdict:
     """The verdict with its code kept, and with what the rule would add to the findings."""
     # Of a rule that points the wrong way, or that has an idle condition on the same rows, enough has been said.
-    points_the_wrong_way = case.rule.counts.determinant[0] <= 0
+    points_the_wrong_way = case.points_the_wrong_way(case.rule.counts)
     has_idle_condition = verdict.code == "not-productive" and not case.cohort.holdout
     further = None if points_the_wrong_way or has_idle_condition else why_not_a_finding(case)
     if further is None:

@@ -42,6 +42,8 @@ def find_and_judge(plan: Plan, runner: Runner) -> Judged:
     spec = plan.spec
     runner.step("mining", until=0.4)
     mined = spec.algorithm.find(plan, runner)
+    searched = plan.searched
+    mined = replace(mined, counts=searched.outcome.with_expected(mined.counts, mined.rules, searched.mined, runner))
 
     can_be_tested = mined.family_size is not None or plan.cohort.holdout > 0
     has_findings = spec.review and spec.outcome is not None and can_be_tested
@@ -62,7 +64,7 @@ def find_and_judge(plan: Plan, runner: Runner) -> Judged:
     runner.step("reviewing", until=0.7)
     if spec.review:
         rule_table = with_productive(rule_table, plan.cohort, correction, runner.quiet())
-        rule_table = mark_findings(rule_table, shortlist, positions, correction)
+        rule_table = mark_findings(rule_table, shortlist, positions, plan.cohort, correction)
     if spec.review and spec.outcome is None:
         rule_table = with_covering_shortlist(rule_table, plan.cohort, correction, runner.quiet())
     funnel = funnel_of(rule_table, tested=can_be_tested, reviewed=spec.review)

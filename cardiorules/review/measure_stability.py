@@ -40,8 +40,8 @@ def redrawn_rules(rule_table: RuleTable, plan: Plan, correction: Correction, run
 
     def doubled_counts(patients: PatientSet, half: Flags) -> Counts:
         # Twice the counts of a random half vary as a bootstrap sample's do, and give the test its full power.
-        counts = cohort.outcome.count(sample.rules, patients, runner, within=half)
-        return Counts(2 * counts.n11, 2 * counts.n10, 2 * counts.n01, 2 * counts.n00)
+        counts = sample.rules.counts(patients, runner, within=half)
+        return cohort.outcome.with_expected(counts, sample.rules, patients, runner, within=half).doubled()
 
     for _ in range(plan.spec.resamples or 0):
         half = generator.integers(0, 2, cohort.table.rows, np.bool_)
@@ -49,7 +49,7 @@ def redrawn_rules(rule_table: RuleTable, plan: Plan, correction: Correction, run
         redrawn = sample.adding({COUNTS: counts.cells})
         if needs_test:
             tested_counts = doubled_counts(cohort.tested, half) if cohort.holdout else counts
-            log_p = cohort.outcome.test(tested_counts, Runner()).by_rule
+            log_p = cohort.outcome.test(tested_counts, sample.rules.classes, Runner()).by_rule
             redrawn = redrawn.adding({IS_SIGNIFICANT: log_p <= log_critical_p})
         yield redrawn
 

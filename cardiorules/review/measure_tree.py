@@ -14,7 +14,7 @@ from cardiorules.rules.tree import Tree
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.arrays import Array, Codes, Floats, group_rows, tally
 from cardiorules.runtime.runner import Runner
-from cardiorules.runtime.values import Value
+from cardiorules.runtime.values import Value, finite_or_none
 from cardiorules.stats.columns import IS_SIGNIFICANT, KEPT_BY_MEASURE_TREE, RISK_BAND
 from cardiorules.stats.measures import BY_ANY_NAME
 from cardiorules.stats.significance import Correction
@@ -158,7 +158,7 @@ def code_measure(name: str, values: Floats, levels: int) -> CodedMeasure:
     for start in starts:
         codes += values >= ordered[start]
     bins = [
-        Bin(level=level, min=_finite(ordered[start]), max=_finite(ordered[stop - 1]), rules=stop - start)
+        Bin(level=level, min=finite_or_none(ordered[start]), max=finite_or_none(ordered[stop - 1]), rules=stop - start)
         for level, (start, stop) in zip(names, pairwise([*starts, len(ordered)]), strict=True)
     ]
     return CodedMeasure(Column(name, codes, names), bins)
@@ -175,10 +175,6 @@ def _level_starts(ordered: Floats, levels: int) -> list[int]:
         usable = [end for end in ends if 0 < end < len(ordered)]
         starts.add(min(usable, key=lambda end: abs(end - ideal), default=0))
     return sorted(starts)
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
 
 
 def _important(tree: Tree, coded: Sequence[CodedMeasure]) -> list[ImportantMeasure]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions, Covers
@@ -14,9 +15,20 @@ from cardiorules.rules.table import SIGNIFICANT, TESTED, RuleTable
 from cardiorules.rules.unknowns import Unknowns
 from cardiorules.runtime.arrays import Ints
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.columns import COUNTS, HOLDOUT_COUNTS, LOG_P, P_ADJUSTED, STAGE
+from cardiorules.stats.columns import (
+    CHI_SQUARE,
+    COUNTS,
+    EXPECTED,
+    HOLDOUT_COUNTS,
+    HOLDOUT_EXPECTED,
+    LOG_P,
+    P_ADJUSTED,
+    STAGE,
+)
 from cardiorules.stats.significance import Correction, Ranked
+from cardiorules.stats.study_columns import EVENTS_EXPECTED
 from cardiorules.study.cohort import Cohort
+from cardiorules.study.expected import AdjustedOutcome
 from cardiorules.study.outcome import Outcome
 
 
@@ -47,13 +59,21 @@ def count_rules(
         mined_counts: Their counts on the mined rows, if a search has found them already.
     """
     covers = covers or rules
-    counts = mined_counts or cohort.outcome.count(covers, cohort.mined, runner)
+    counts = mined_counts or _count(rules, covers, cohort.mined, cohort.outcome, runner)
     totals = _totals(rules, counts, cohort.mined, runner)
-    rule_table = RuleTable(rules, consequents, totals=totals).adding({COUNTS: counts.cells})
+    rule_table = RuleTable(rules, consequents, totals=totals).adding(_as_columns(counts, COUNTS, EXPECTED))
     if cohort.holdout:
-        held_counts = cohort.outcome.count(covers, cohort.tested, runner)
-        rule_table = rule_table.adding({HOLDOUT_COUNTS: held_counts.cells})
+        held_counts = _count(rules, covers, cohort.tested, cohort.outcome, runner)
+        rule_table = rule_table.adding(_as_columns(held_counts, HOLDOUT_COUNTS, HOLDOUT_EXPECTED))
     return rule_table
+
+
+def _count(rules: Conjunctions, covers: Covers, patients: PatientSet, outcome: Outcome, runner: Runner) -> Counts:
+    return outcome.with_expected(covers.counts(patients, runner), rules, patients, runner)
+
+
+def _as_columns(counts: Counts, for_cells: RuleColumn, for_expected: RuleColumn) -> dict[RuleColumn, Values]:
+    return {for_cells: counts.cells} | ({for_expected: counts.expected} if counts.expected else {})
 
 
 def _totals(rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> Ints:
@@ -76,7 +96,12 @@ def _totals(rules: Conjunctions, counts: Counts, patients: PatientSet, runner: R
 
 def with_significance(rule_table: RuleTable, outcome: Outcome, correction: Correction, runner: Runner) -> Tested:
     """Test counted rules by the outcome's test, correct their p-values, and give each its stage so far."""
-    ranked = outcome.test(rule_table.tested_counts, runner)
+    counts = rule_table.tested_counts
+    classes = rule_table.rules.classes
+    if isinstance(outcome, AdjustedOutcome):
+        expected = outcome.expected_events(counts, classes)
+        rule_table = rule_table.adding({EVENTS_EXPECTED: expected, CHI_SQUARE: abs(outcome.strength(counts, classes))})
+    ranked = outcome.test(counts, classes, runner)
     adjusted = correction.adjust(ranked)
     stage = np.where(adjusted <= correction.alpha, np.int8(SIGNIFICANT), np.int8(TESTED))
     return Tested(rule_table.adding({LOG_P: ranked.by_rule, P_ADJUSTED: adjusted, STAGE: stage}), ranked)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal
 
-from cardiorules.rules.counts import CELLS
+from cardiorules.rules.counts import CELLS, Expected
 from cardiorules.runtime.arrays import Array
 
 if TYPE_CHECKING:
     from cardiorules.rules.table import RuleTable
 
-Kind = Literal["number", "count", "flag", "label", "interval", "counts", "mean_counts"]
-"""A `flag` holds 0 and 1, and a `label` positions in its `labels`; in both, -1 is null. The last three kinds take
-several arrays."""
+Kind = Literal["number", "count", "flag", "label", "json", "interval", "counts", "mean_counts", "expected"]
+"""A `flag` holds 0 and 1, and a `label` positions in its `labels`; in both, -1 is null. A `json` column holds lists or
+objects, and is sparse. The last four kinds take several arrays."""
 
 Values = Array | tuple[Array, ...]
 
@@ -51,6 +51,8 @@ class RuleColumn:
         if self.kind in ("counts", "mean_counts"):
             stem = self.name.removesuffix("counts")
             return tuple(stem + cell for cell in CELLS)
+        if self.kind == "expected":
+            return tuple(f"{self.name}_{side}" for side in Expected._fields)
         return (self.name,)
 
 

@@ -22,6 +22,9 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     "in_range": lambda values, ends: (values >= ends[0]) & (values < ends[1]),
 }
 OPERATORS = ("=", "!=", "in", *_COMPARISONS, "contains", "exists")
+COMPOSITES = ("any", "none")
+"""The operators of a composite outcome and of its absence. They stand only in a consequent, and are never evaluated."""
+_OPPOSITES = {"=": "!=", "!=": "=", ">=": "<", "<": ">=", ">": "<=", "<=": ">", "any": "none", "none": "any"}
 
 
 class Condition(NamedTuple):
@@ -49,9 +52,20 @@ class Condition(NamedTuple):
         """The condition that a column is not missing."""
         return cls(column, "known", True)
 
+    @classmethod
+    def any_of(cls, parts: Sequence["Condition"]) -> "Condition":
+        """The consequent that at least one of some conditions holds."""
+        return cls(parts[0].column, "any", tuple(parts))
+
+    def negated(self) -> "Condition":
+        """The condition that the other patients with a known value meet. It may be a composite."""
+        if self.op in _OPPOSITES:
+            return self._replace(op=_OPPOSITES[self.op])
+        return Condition(self.column, "none", (self,))
+
     def to_json(self) -> Json:
         """The condition as the API shows it."""
-        if self.op == "exists":
+        if self.op == "exists" or self.op in COMPOSITES:
             return {"column": self.column, "op": self.op, "where": [inner.to_json() for inner in self.value]}
         return {"column": self.column, "op": self.op, "value": list(self.value) if self.is_plural else self.value}
 
@@ -88,6 +102,9 @@ class Condition(NamedTuple):
         if self.op == "exists":
             inner = " and ".join(condition.text for condition in self.value)
             return f"some {self.column} with ({inner})" if inner else f"some {self.column}"
+        if self.op in COMPOSITES:
+            either = " or ".join(condition.text for condition in self.value)
+            return either if self.op == "any" else f"not ({either})"
         if self.op == "in_range":
             return f"{self.values[0]} <= {self.column} < {self.values[1]}"
         if self.op == "in":
@@ -216,11 +233,14 @@ def resolve_conditions(given: Iterable[Condition], table: Table, field: str) -> 
     Raises:
         InputError: A condition does not apply to the table.
     """
-    resolved = {_resolve(condition, table, f"{field}.{position}") for position, condition in enumerate(given)}
+    resolved = {resolve_condition(condition, table, f"{field}.{position}") for position, condition in enumerate(given)}
     return tuple(sorted(resolved, key=reading_order(table)))
 
 
-def _resolve(condition: Condition, table: Table, field: str) -> Condition:
+def resolve_condition(condition: Condition, table: Table, field: str) -> Condition:
+    """One of a caller's conditions in the table's spelling. The arguments are as for `resolve_conditions`."""
+    if condition.op in COMPOSITES:
+        raise InputError(f"{field}.op", f"`{condition.op}` can only be the consequent, as a job's `outcome` made it.")
     if condition.op == "exists":
         return _resolve_exists(condition, table, field)
     name = table.find(condition.column, f"{field}.column")

@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from cardiorules.runtime.arrays import Array, Floats, Ints
 
 CELLS = ("n11", "n10", "n01", "n00")
+
+
+class Expected(NamedTuple):
+    """For each rule, the outcome's events that its patients' follow-up and adjusters alone would give."""
+
+    covered: Floats
+    others: Floats
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ class Counts:
     """Patients with neither."""
     best_subrule_confidence: Floats | None = None
     """The highest confidence among each rule's sub-rules, for the measures that compare a rule with them."""
+    expected: Expected | None = None
+    """For an outcome with follow-up or adjusters."""
 
     @classmethod
     def of_margins(cls, events: Ints, covered: Ints, all_events: Ints, rows: Ints | int) -> "Counts":
@@ -49,8 +59,22 @@ class Counts:
         return self.n11, self.n10, self.n01, self.n00
 
     def take(self, rules: Array | slice) -> "Counts":
-        """The four cells of the rules that these positions or flags select, without `best_subrule_confidence`."""
-        return Counts(self.n11[rules], self.n10[rules], self.n01[rules], self.n00[rules])
+        """The counts of the rules that these positions or flags select, without `best_subrule_confidence`."""
+        expected = self.expected and Expected(self.expected.covered[rules], self.expected.others[rules])
+        return Counts(self.n11[rules], self.n10[rules], self.n01[rules], self.n00[rules], expected=expected)
+
+    def followed_by(self, more: "Counts") -> "Counts":
+        """These rules and then `more`, without `best_subrule_confidence`."""
+        n11, n10, n01, n00 = map(np.concatenate, zip(self.cells, more.cells, strict=True))
+        expected = None
+        if self.expected and more.expected:
+            expected = Expected(*map(np.concatenate, zip(self.expected, more.expected, strict=True)))
+        return Counts(n11, n10, n01, n00, expected=expected)
+
+    def doubled(self) -> "Counts":
+        """The counts if each patient were there twice."""
+        expected = self.expected and Expected(2 * self.expected.covered, 2 * self.expected.others)
+        return Counts(2 * self.n11, 2 * self.n10, 2 * self.n01, 2 * self.n00, expected=expected)
 
     @cached_property
     def covered(self) -> Ints:

@@ -175,7 +175,8 @@ class SubruleCounter:
         runner: Shares out the counting.
 
     Attributes:
-        table: The table of the patients.
+        patients: The patients whom it counts.
+        table: Their table.
     """
 
     def __init__(self, rules: Conjunctions, counts: Counts, patients: PatientSet, runner: Runner) -> None:
@@ -183,22 +184,22 @@ class SubruleCounter:
         self._conditions = rules.conditions
         self._keys = fingerprints(rules.antecedents, rules.classes)
         self._counts = counts
-        self._patients = patients
+        self.patients = patients
         self._runner = runner
 
     def count(self, rules: Conjunctions) -> tuple[Ints, Ints]:
         """For each of these rules, the covered patients who have what it predicts; and all of its covered patients."""
-        cost_of_counting = len(rules) * len(self._patients.everyone)
+        cost_of_counting = len(rules) * len(self.patients.everyone)
         cost_of_looking_up = _WORDS_A_LOOKUP * (len(rules) + len(self._keys))
         # Fingerprints are made of positions, so they can be compared only where those mean the same.
         if cost_of_counting <= cost_of_looking_up or not share_positions(rules.conditions, self._conditions):
-            return rules.count(self._patients, self._runner)
+            return rules.count(self.patients, self._runner)
 
         positions = positions_in(self._keys, fingerprints(rules.antecedents, rules.classes))
         events = self._counts.n11.take(positions, mode="clip")
         covered = self._counts.covered.take(positions, mode="clip")
         uncounted = np.flatnonzero(positions < 0)
-        events[uncounted], covered[uncounted] = rules.take(uncounted).count(self._patients, self._runner)
+        events[uncounted], covered[uncounted] = rules.take(uncounted).count(self.patients, self._runner)
         return events, covered
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.conditions import Condition
-from cardiorules.rules.counts import CELLS, Counts
+from cardiorules.rules.counts import CELLS, Counts, Expected
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.runtime.arrays import Array, Floats, Ints
 from cardiorules.runtime.values import as_json
@@ -35,8 +35,11 @@ class RuleTable:
     """JSON that the table's owner stores with it."""
     totals: Ints | None = None
     """By class: the mined patients who have it, and all who could. A rule's counts leave out the unknown ones."""
-    by_finding: Mapping[str, Floats] = field(default_factory=dict)
-    """Results that only findings have, by flat name and in the order of their ranks. As columns they would be empty."""
+    sparse: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    """Results that few rules have, which as columns would be nearly empty. They go by the column that numbers those
+    rules from 1, then by flat name, and then in the order of those numbers."""
+    effect_measure: str = "odds_ratio"
+    """What the rules' effects are ratios of."""
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -50,18 +53,11 @@ class RuleTable:
         """A column's arrays, one for each of its flat names; None where these rules do not have it."""
         if column.flat_names[0] in self.columns:
             return tuple(self.columns[name] for name in column.flat_names)
-        if column.flat_names[0] in self.by_finding:
-            return tuple(self._spread(self.by_finding[name]) for name in column.flat_names)
+        for numbering, arrays in self.sparse.items():
+            if column.flat_names[0] in arrays:
+                return tuple(_spread(arrays[name], self.columns[numbering]) for name in column.flat_names)
         derived = column.derive(self) if column.derive else None
         return None if derived is None else _as_arrays(derived)
-
-    def _spread(self, of_findings: Floats) -> Floats:
-        """Each finding's value at its rule's position, and NaN at the others."""
-        ranks = self.columns["finding_rank"]
-        is_finding = ranks > 0
-        values = np.full(len(self), np.nan)
-        values[is_finding] = of_findings[ranks[is_finding].astype(np.int64) - 1]
-        return values
 
     def __getitem__(self, column: RuleColumn) -> Array:
         arrays = self.get(column)
@@ -75,6 +71,18 @@ class RuleTable:
     def adding(self, results: Mapping[RuleColumn, Values]) -> "RuleTable":
         """The same rules with these results too, in place of any that they had under the same names."""
         return replace(self, columns=self.columns | by_flat_name(results))
+
+    def numbering(self, column: RuleColumn, positions: Array) -> "RuleTable":
+        """The same rules, with those at `positions` numbered from 1 in `column`, and NaN for the rest."""
+        numbers = np.full(len(self), np.nan, np.float32)
+        numbers[positions] = np.arange(1, len(positions) + 1)
+        others = {name: arrays for name, arrays in self.sparse.items() if name != column.name}
+        return replace(self.adding({column: numbers}), sparse=others)
+
+    def adding_for(self, numbering: RuleColumn, results: Mapping[RuleColumn, Values]) -> "RuleTable":
+        """The same rules with results for just those that have a number in `numbering`, in that order."""
+        arrays = {**self.sparse.get(numbering.name, {}), **by_flat_name(results)}
+        return replace(self, sparse={**self.sparse, numbering.name: arrays})
 
     @property
     def counts(self) -> Counts:
@@ -93,7 +101,10 @@ class RuleTable:
 
     def _counts(self, prefix: str, best_subrule_confidence: Floats | None = None) -> Counts:
         n11, n10, n01, n00 = (self.columns[prefix + cell] for cell in CELLS)
-        return Counts(n11, n10, n01, n00, best_subrule_confidence)
+        expected = None
+        if f"{prefix}expected_covered" in self.columns:
+            expected = Expected(self.columns[f"{prefix}expected_covered"], self.columns[f"{prefix}expected_others"])
+        return Counts(n11, n10, n01, n00, best_subrule_confidence, expected)
 
     def take(self, positions: Array | slice) -> "RuleTable":
         """The rules at these positions, in that order."""
@@ -142,6 +153,12 @@ class RuleTable:
     def to_bytes(self) -> bytes:
         """The stored form: Parquet, with the conditions in its metadata."""
         frame = pl.DataFrame({"antecedent": self.rules.antecedents, "class": self.rules.classes, **self.columns})
+        # A sparse result fills the top of a column of its own.
+        frame = frame.with_columns(
+            _stored(values).extend_constant(None, len(self) - len(values)).alias(f"{numbering}/{name}")
+            for numbering, arrays in self.sparse.items()
+            for name, values in arrays.items()
+        )
         legend = {
             "format_version": FORMAT_VERSION,
             "conditions": as_json(self.rules.conditions),
@@ -149,7 +166,7 @@ class RuleTable:
             "risk_bands": self.risk_bands,
             "notes": self.notes,
             "totals": None if self.totals is None else self.totals.tolist(),
-            "by_finding": {name: values.tolist() for name, values in self.by_finding.items()},
+            "effect_measure": self.effect_measure,
         }
         buffer = io.BytesIO()
         frame.write_parquet(buffer, compression="lz4", metadata={"cardiorules": orjson.dumps(legend).decode()})
@@ -159,14 +176,45 @@ class RuleTable:
     def from_bytes(cls, data: bytes) -> "RuleTable":
         """Read what `to_bytes` wrote."""
         legend = orjson.loads(pl.read_parquet_metadata(io.BytesIO(data))["cardiorules"])
-        columns = {series.name: series.to_numpy(writable=True) for series in pl.read_parquet(data)}
+        columns = {}
+        sparse: dict[str, dict[str, Array]] = {}
+        for series in pl.read_parquet(data):
+            numbering, _, name = series.name.rpartition("/")
+            if numbering:
+                sparse.setdefault(numbering, {})[name] = _loaded(series.drop_nulls())
+            else:
+                columns[name] = series.to_numpy(writable=True)
         conditions = [Condition.from_json(condition) for condition in legend["conditions"]]
         consequents = [[Condition.from_json(condition) for condition in side] for side in legend["consequents"]]
         antecedents = np.ascontiguousarray(columns.pop("antecedent"))
         rules = Conjunctions(conditions, antecedents, columns.pop("class"))
         totals = None if legend.get("totals") is None else np.array(legend["totals"], np.int64).reshape(-1, 2)
-        by_finding = {name: np.array(values, np.float64) for name, values in legend.get("by_finding", {}).items()}
-        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"], totals, by_finding)
+        measure = legend.get("effect_measure", "odds_ratio")
+        return cls(rules, consequents, columns, legend["risk_bands"], legend["notes"], totals, sparse, measure)
+
+
+def _spread(values: Array, numbers: Array) -> Array:
+    """Each value at the position that has its number. The other positions get the null of the values' type."""
+    has_value = numbers > 0
+    null = {"O": None, "i": -1}.get(values.dtype.kind, np.nan)
+    spread = np.full(len(numbers), null, values.dtype)
+    spread[has_value] = values[numbers[has_value].astype(np.int64) - 1]
+    return spread
+
+
+def _stored(values: Array) -> pl.Series:
+    if values.dtype == object:
+        return pl.Series([orjson.dumps(value).decode() for value in values], dtype=pl.String)
+    return pl.Series(values)
+
+
+def _loaded(series: pl.Series) -> Array:
+    return as_objects(map(orjson.loads, series)) if series.dtype == pl.String else series.to_numpy()
+
+
+def as_objects(values: Iterable[Any]) -> Array:
+    """JSON values as the array of a column of the kind `json`."""
+    return np.fromiter(values, object)
 
 
 def by_flat_name(results: Mapping[RuleColumn, Values]) -> dict[str, Array]:

@@ -16,6 +16,11 @@ def plain_number(number: float) -> int | float:
     return int(number) if is_whole else float(number)
 
 
+def finite_or_none(number: float) -> float | None:
+    """A number as JSON can hold it: infinity and NaN are null."""
+    return float(number) if math.isfinite(number) else None
+
+
 def loose_key(value: Value) -> Value:
     """A key that is equal for `1`, `1.0`, `"1"` and `"true"`, and for words that differ only in case or padding."""
     if not isinstance(value, str):

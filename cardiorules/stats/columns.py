@@ -55,19 +55,25 @@ def _holdout_odds_ratio_interval(rule_table: RuleTable) -> Values | None:
     return intervals(counts)["odds_ratio"] if counts else None
 
 
-def _declare_measure_of(effect: str) -> None:
-    """Name the measure in the object at the place `effect`."""
+def declare_measure_of(effect: str, is_crude: bool = False) -> None:
+    """Name the measure in the object at the place `effect`. One that `is_crude` is an odds ratio in any job."""
     declare(
         RuleColumn(
             f"{effect}.measure",
             f"{effect}.measure",
+            "" if is_crude else "`odds_ratio`, or with `outcome.time` the event's `hazard_ratio`.",
             kind="label",
             derive=lambda rule_table: np.zeros(len(rule_table), np.int8),
-            labels=lambda _: ["odds_ratio"],
+            labels=lambda rule_table: ["odds_ratio" if is_crude else rule_table.effect_measure],
             nullable=False,
             exported=False,
         )
     )
+
+
+def declare_numbering(name: str) -> RuleColumn:
+    """Add a column that numbers the few rules which have some sparse results."""
+    return declare(RuleColumn(name, kind="count", exported=False))
 
 
 def _holdout_interval(rule_table: RuleTable) -> Values | None:
@@ -81,6 +87,9 @@ declare(RuleColumn("conditions", direction="lower", derive=lambda rules: rules.r
 declare(RuleColumn("patients", direction="higher", derive=lambda rules: rules.counts.covered, exported=False))
 BEST_SUBRULE_CONFIDENCE = declare(RuleColumn("best_subrule_confidence", exported=False))
 
+EXPECTED = declare(RuleColumn("expected", kind="expected", exported=False))
+HOLDOUT_EXPECTED = declare(RuleColumn("holdout_expected", kind="expected", exported=False))
+
 # Significance.
 LOG_P = declare(RuleColumn("log_p", exported=False))
 CHI_SQUARE = declare(
@@ -93,7 +102,7 @@ declare(
     RuleColumn(
         "p_value",
         "significance.p_value",
-        "Fisher's exact test, one-sided.",
+        "One-sided: Fisher's exact test or, with follow-up or adjusters, that of the events against those expected.",
         direction="lower",
         derive=lambda rules: np.exp(rules[LOG_P]),
         sorts_as=LOG_P,
@@ -184,7 +193,7 @@ declare(
 )
 declare(RuleColumn("holdout_interval", "holdout.interval", kind="interval", derive=_holdout_interval, exported=False))
 
-_declare_measure_of("holdout.effect")
+declare_measure_of("holdout.effect", is_crude=True)
 declare(
     RuleColumn(
         "holdout_odds_ratio",
@@ -221,6 +230,7 @@ PATIENTS_WITH_PRIOR_EVENT = declare(
         kind="count",
     )
 )
+COMPARED_WITH_SCORE = declare_numbering("compared_with_score")
 OBSERVED_EVENTS = declare(
     RuleColumn("observed_events", "framingham.beyond_score.observed_events", kind="count", nullable=False)
 )
@@ -233,15 +243,34 @@ ODDS_RATIO_GIVEN_SCORE = declare(
     RuleColumn(
         "odds_ratio_given_score",
         "framingham.beyond_score.odds_ratio",
-        "Of the rule, given the score. null where it is infinite or undefined.",
+        "Of the rule, given the score. null where it is infinite or undefined, and with `outcome.time`.",
         direction="higher",
     )
 )
-ODDS_RATIO_GIVEN_SCORE_INTERVAL = declare(
+HAZARD_RATIO_GIVEN_SCORE = declare(
+    RuleColumn(
+        "hazard_ratio_given_score",
+        "framingham.beyond_score.hazard_ratio",
+        "With `outcome.time`, in place of the odds ratio.",
+        direction="higher",
+        optional=True,
+    )
+)
+RATIO_GIVEN_SCORE_INTERVAL = declare(
     RuleColumn("odds_ratio_given_score_interval", "framingham.beyond_score.interval", kind="interval")
 )
 P_GIVEN_SCORE = declare(RuleColumn("p_given_score", "framingham.beyond_score.p_value"))
 P_GIVEN_SCORE_ADJUSTED = declare(RuleColumn("p_given_score_adjusted", "framingham.beyond_score.p_adjusted"))
+SCORE_LACKS = declare(
+    RuleColumn(
+        "score_lacks",
+        "framingham.beyond_score.score_lacks",
+        "The rule's columns that other Framingham models read and this one does not. To add to it there is no news.",
+        kind="json",
+        nullable=False,
+        optional=True,
+    )
+)
 
 KEPT_BY_MEASURE_TREE = declare(RuleColumn("kept_by_measure_tree", "kept_by_measure_tree", kind="flag"))
 RISK_BAND = declare(RuleColumn("risk_band", "framingham.band", kind="label", labels=lambda rules: rules.risk_bands))
@@ -281,7 +310,7 @@ FINDING_RANK = declare(
         nullable=False,
     )
 )
-_declare_measure_of("finding.independent_effect")
+declare_measure_of("finding.independent_effect")
 INDEPENDENT_EFFECT = declare(RuleColumn("independent_effect", "finding.independent_effect.value", direction="higher"))
 INDEPENDENT_INTERVAL = declare(
     RuleColumn("independent_effect_interval", "finding.independent_effect.interval", kind="interval")
@@ -306,6 +335,6 @@ STABILITY = declare(
     )
 )
 TREND_STEP = declare(RuleColumn("trend_step", "finding.trend.step", "In the column's own unit.", nullable=False))
-_declare_measure_of("finding.trend")
+declare_measure_of("finding.trend")
 TREND_EFFECT = declare(RuleColumn("trend_effect", "finding.trend.value"))
 TREND_INTERVAL = declare(RuleColumn("trend_effect_interval", "finding.trend.interval", kind="interval"))

@@ -1,4 +1,7 @@
-"""Logistic regression, as the shortlist needs it: many small fits, each starting from the one before."""
+"""Regression as the shortlist needs it: many small fits, each starting from the one before.
+
+`Regression` is logistic. `cox.CoxRegression` changes the likelihood, and keeps the rest.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -6,22 +9,23 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from cardiorules.runtime.arrays import Flags, Floats
+from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints
 
 WEAK_PRIOR = 1 / 5**2
 """The precision of a normal prior on each coefficient that only keeps it finite where a term separates the classes."""
+NO_PRIOR = 1e-6
+"""Too weak to move an estimate, but enough to keep the equations solvable."""
 _LONGEST_STEP = 1.5
-_CLOSE_ENOUGH = 1e-3
-"""Twice the log-likelihood that a further step would gain."""
+_MOST_STEPS = 60
 
 
 class Fit(NamedTuple):
-    """A fitted regression."""
+    """A fitted regression. Where the weights have a row for each of several fits, so has everything here."""
 
     coefficients: Floats
     information: Floats
     """The inverse of the coefficients' covariance."""
-    log_likelihood: float
+    log_likelihood: Floats
     """With the prior's penalty."""
     residuals: Floats
     """By patient: the events seen less those expected."""
@@ -30,51 +34,139 @@ class Fit(NamedTuple):
 
     def errors(self) -> Floats:
         """The standard error of each coefficient."""
-        return np.asarray(np.sqrt(np.diag(np.linalg.inv(self.information))))
+        covariance = np.linalg.inv(self.information)
+        return np.asarray(np.sqrt(np.abs(np.diagonal(covariance, axis1=-2, axis2=-1))))
 
 
-@dataclass(frozen=True)
+class Slopes(NamedTuple):
+    """What one of Newton's steps needs to know of the likelihood."""
+
+    residuals: Floats
+    variances: Floats
+    information: Floats
+    log_likelihood: Floats | None = None
+    """Where it comes at no further cost."""
+
+
+class Rate(NamedTuple):
+    """The share of some patients who have the event."""
+
+    value: float
+    patients: float
+    """How many patients, all followed to the end, would give it as precisely."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Regression:
     """Some patients' events, ready to be regressed on any design."""
 
     had_event: Flags
     weights: Floats
-    """How often each patient counts."""
+    """How often each patient counts. With a row of weights for each, several fits run at once."""
+    adjusters: Floats
+    """By term and patient: what every model of these patients allows for. It may have no term."""
+
+    @classmethod
+    def unadjusted(cls, had_event: Flags, weights: Floats | None = None) -> "Regression":
+        """Patients with no adjusters, who each count once unless they have `weights`."""
+        weights = np.ones(len(had_event)) if weights is None else weights
+        return cls(had_event=had_event, weights=weights, adjusters=np.empty((0, len(had_event))))
 
     def resampled(self, random: np.random.Generator) -> Self:
         """The same patients drawn with replacement, as in a bootstrap."""
         size = len(self.weights)
         return replace(self, weights=np.bincount(random.integers(0, size, size), minlength=size).astype(np.float64))
 
+    def take(self, positions: Ints) -> Self:
+        """The patients at these positions, which may repeat."""
+        return replace(
+            self,
+            had_event=self.had_event[positions],
+            weights=self.weights[positions],
+            adjusters=self.adjusters[:, positions],
+        )
+
+    def coarsened(self, most: int) -> Self:
+        """The same patients, with at most about `most` different `outcome_codes`."""
+        return self
+
+    def outcome_codes(self) -> Codes:
+        """A number for each patient, which is the same for those to whom the same happened."""
+        return self.had_event.astype(np.int32)
+
+    def rate(self, among: Flags) -> Rate:
+        """The event's rate among the flagged patients; NaN if there are none."""
+        weights = self.weights[among]
+        patients = float(weights.sum())
+        return Rate(float(weights @ self.had_event[among]) / patients if patients else np.nan, patients)
+
     def first_intercept(self) -> float:
         """The intercept of a model with no other term."""
         events = self.weights @ self.had_event
         return float(np.log((events + 0.5) / (self.weights.sum() - events + 0.5)))
 
-    def fit(self, design: Floats, start: Floats, prior: Floats) -> Fit:
+    def bare_design(self) -> Floats:
+        """A row of ones, and then the adjusters."""
+        return np.vstack([np.ones(len(self.had_event)), self.adjusters])
+
+    def bare_fit(self) -> Fit:
+        """The fit of `bare_design`."""
+        design = self.bare_design()
+        start = np.zeros(len(design))
+        start[0] = self.first_intercept()
+        return self.fit(design, start, np.full(len(design), NO_PRIOR))
+
+    def expected_events(self, linear: Floats) -> Floats:
+        """Each patient's expected number of events, given their linear predictor."""
+        return np.asarray(expit(linear))
+
+    def fit(
+        self, design: Floats, start: Floats, prior: Floats, offset: Floats | None = None, close_enough: float = 1e-3
+    ) -> Fit:
         """Fit by Newton's method, with steps of limited length.
 
         Args:
-            design: By term and patient.
+            design: By term and patient. The first term is the intercept.
             start: The coefficients to start from.
             prior: For each coefficient, the precision of a normal prior around 0.
+            offset: By patient: a fixed part of the linear predictor.
+            close_enough: The fit ends when a further step would gain less than half of this in log-likelihood.
         """
         coefficients = start.copy()
-        for _ in range(60):
-            log_odds = coefficients @ design
-            chances = expit(log_odds)
-            residuals = self.weights * (self.had_event - chances)
-            variances = self.weights * chances * (1 - chances)
-            information = (design * variances) @ design.T + np.diag(prior)
-            gradient = design @ residuals - prior * coefficients
-            step = np.linalg.solve(information, gradient)
-            gain = float(gradient @ step)
-            if gain < _CLOSE_ENOUGH:
+        prior_information = np.diag(prior)
+        for _ in range(_MOST_STEPS):
+            linear = coefficients @ design if offset is None else coefficients @ design + offset
+            slopes = self._slopes(design, linear)
+            information = slopes.information + prior_information
+            gradient = slopes.residuals @ design.T - prior * coefficients
+            step = np.linalg.solve(information, gradient[..., np.newaxis])[..., 0]
+            gain = np.vecdot(gradient, step)
+            if gain.max() < close_enough:
                 break
-            coefficients += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+            coefficients += step / np.maximum(np.abs(step).max(axis=-1, keepdims=True) / _LONGEST_STEP, 1)
 
-        chance_of_what_happened = np.where(self.had_event, chances, 1 - chances)
-        log_likelihood = self.weights @ np.log(np.maximum(chance_of_what_happened, 1e-300))
-        penalty = prior @ coefficients**2 / 2
+        log_likelihood = self._log_likelihood(linear) if slopes.log_likelihood is None else slopes.log_likelihood
+        penalty = coefficients**2 @ prior / 2
         # The last, small step is taken without another pass over the patients.
-        return Fit(coefficients + step, information, float(log_likelihood - penalty + gain / 2), residuals, variances)
+        log_likelihood = log_likelihood - penalty + gain / 2
+        return Fit(coefficients + step, information, log_likelihood, slopes.residuals, slopes.variances)
+
+    def _slopes(self, design: Floats, linear: Floats) -> Slopes:
+        chances = _chances(linear)
+        residuals = self.weights * (self.had_event - chances)
+        variances = self.weights * chances * (1 - chances)
+        return Slopes(residuals, variances, weighted_products(design, variances))
+
+    def _log_likelihood(self, linear: Floats) -> Floats:
+        chance_of_what_happened = _chances(np.where(self.had_event, linear, -linear))
+        return np.asarray(np.vecdot(self.weights, np.log(chance_of_what_happened)))
+
+
+def _chances(log_odds: Floats) -> Floats:
+    # numpy's `exp` works on several values at once, which scipy's `expit` does not.
+    return np.asarray(1 / (1 + np.exp(np.minimum(-log_odds, 690))))
+
+
+def weighted_products(design: Floats, weights: Array) -> Floats:
+    """For each pair of terms, the weighted sum of their products over the patients."""
+    return np.asarray((design * weights[..., np.newaxis, :]) @ design.T)

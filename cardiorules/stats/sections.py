@@ -12,8 +12,23 @@ from cardiorules.stats.columns import (
     TREND_STEP,
     UNKNOWN_PATIENTS,
 )
+from cardiorules.stats.study_columns import ESTIMATED, HORIZON, STRATIFIED
 
 SECTIONS = [
+    Section(
+        "effect",
+        "Effect",
+        "The rule's ratio given `adjust_for`, on the held-out rows if there are any. For productive and given rules.",
+        needs=ESTIMATED,
+    ),
+    Section(
+        "survival",
+        "Survival",
+        "With `outcome.time`, for the same rules and rows as `effect`: the event's risk by the horizon. It is "
+        "Kaplan and Meier's, or with `competing` the cumulative incidence, and is not adjusted.",
+        needs=HORIZON,
+    ),
+    Section("strata", "Strata", "With `by`: a finding or a given rule in each level.", needs=STRATIFIED),
     Section("finding", "Finding", "For a rule on the shortlist of a job with an outcome.", needs=FINDING_KIND),
     Section(
         "finding.independent_effect",
@@ -53,6 +68,11 @@ SECTIONS = [
         optional=True,
     ),
 ]
+
+
+def all_columns() -> dict[str, RuleColumn]:
+    """The registry, by name. This file imports each one that declares columns, so it is complete here."""
+    return RULE_COLUMNS
 
 
 def members_of(place: str) -> dict[str, RuleColumn | Section]:

@@ -31,6 +31,8 @@ class Algorithm(ABC):
     """Whether the outcome steers every step, so that nobody can say how many rules it could have chosen. Only
     held-out rows can then test its rules."""
     takes_baskets: ClassVar[bool] = True
+    takes_expected_events: ClassVar[bool] = False
+    """Whether it can work with follow-up time and adjusters, under which patients differ in their expected events."""
     combines_fixed_conditions: ClassVar[bool] = True
     """Whether it combines conditions that are fixed before the outcome is read, as opposed to finding its own cuts."""
     chooses_columns: ClassVar[bool] = True

@@ -13,8 +13,10 @@ from cardiorules.rules.conditions import Condition, all_hold, resolve_conditions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.runtime.arrays import Flags, Ints, shuffled_order, tally
 from cardiorules.runtime.values import Value
-from cardiorules.study.outcome import Outcome, no_outcome, read_outcome
-from cardiorules.study.parts import OutcomeOption
+from cardiorules.study.adjusters import Adjusters
+from cardiorules.study.events import has_outcome, has_time, read_outcome
+from cardiorules.study.outcome import Outcome, no_outcome
+from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.tables.profile import names_a_patient
 from cardiorules.tables.table import Table
 
@@ -123,15 +125,17 @@ def make_cohort(
     where: Sequence[Condition],
     one_row_per: str | None,
     complete_in: Sequence[str] = (),
+    adjusters: Adjusters | None = None,
 ) -> Cohort:
     """Choose a job's rows, and count those that are left out for each reason.
 
     Args:
         table: The patients.
-        outcome: What to predict. Rows in which it is missing are left out.
+        outcome: What to predict. Rows in which it or its time is missing are left out.
         where: Conditions that every row must meet.
         one_row_per: A column for each of whose values only the first row is kept.
         complete_in: Columns in which a row must have a value.
+        adjusters: What to adjust for. Rows in which one of them is missing are left out.
     """
     selected = all_hold(resolve_conditions(where, table, "where"), table)
     _require_rows(selected, "where", "No row is left to use.")
@@ -143,17 +147,24 @@ def make_cohort(
     complete = _with_values_in(table, complete_in, firsts)
     _require_rows(complete, "missing", "No row is complete. `exclude` the emptiest columns, or use `keep`.")
 
-    used = _with_values_in(table, [outcome.column] if outcome else [], complete)
-    _require_rows(used, "outcome.column", "No row that is used has an outcome.")
+    labelled = complete & has_outcome(table, outcome) if outcome else complete
+    _require_rows(labelled, "outcome.column", "No row that is used has an outcome.")
+    remaining = {"by_where": selected, "repeated": firsts, "incomplete": complete, "no_outcome": labelled}
+
+    used = labelled
+    if outcome and outcome.times:
+        used = remaining["no_time"] = has_time(table, outcome, used)
+    if adjusters:
+        used = remaining["no_adjuster"] = _with_values_in(table, [column.name for column in adjusters.columns], used)
+        _require_rows(used, "adjust_for", "No row that is used has a value in all of these columns.")
     _refuse_repeated_patients(table, used)
 
-    sizes = [table.rows, *(int(np.count_nonzero(rows)) for rows in (selected, firsts, complete, used))]
-    reasons = ("by_where", "repeated", "incomplete", "no_outcome")
+    sizes = [table.rows, *(int(np.count_nonzero(rows)) for rows in remaining.values())]
     return Cohort(
         table,
-        read_outcome(table, outcome, used) if outcome else no_outcome(used),
-        left_out=dict(zip(reasons, (-np.diff(sizes)).tolist(), strict=True)),
-        unlabelled=np.flatnonzero(complete & ~used),
+        read_outcome(table, outcome, used, adjusters) if outcome else no_outcome(used),
+        left_out=dict(zip(remaining, (-np.diff(sizes)).tolist(), strict=True)),
+        unlabelled=np.flatnonzero(complete & ~labelled),
     )
 
 

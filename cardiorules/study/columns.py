@@ -76,7 +76,9 @@ def eligible_columns(table: Table, spec: Spec, earlier: EarlierJob | None) -> tu
         wanted.update(filter(None, (_owner_of(entry, table) for entry in insisted)))
     wanted -= set(spec.exclude)
     if spec.outcome:
-        wanted.discard(spec.outcome.column)
+        wanted -= set(spec.outcome.columns)
+    named = insisted if isinstance(spec.include, list) else set()
+    wanted -= {*spec.adjust_for, *table.risk_columns} - named
     if earlier:
         wanted -= set(earlier.table_columns)
 

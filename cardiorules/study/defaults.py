@@ -10,6 +10,9 @@ from scipy.special import comb
 from cardiorules.errors import InputError, listed
 from cardiorules.rules.candidates import WORK_A_CANDIDATE, affordable, antecedents_by_length
 from cardiorules.runtime.values import Value
+from cardiorules.study.expected import TimedOutcome
+from cardiorules.study.outcome import Outcome
+from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.study.parts import MeasureTreeOptions
 from cardiorules.study.plan import Plan
 from cardiorules.tables.column import Column
@@ -24,6 +27,9 @@ _LINKED_COST = 25
 def with_defaults(plan: Plan) -> Plan:
     """The plan with a value for each shared option that the job left open."""
     plan = plan.changing(measure_tree=_measure_tree(plan))
+    outcome = plan.cohort.outcome
+    if plan.spec.outcome and not outcome.is_crude:
+        plan = plan.changing(outcome=_with_event_and_horizon(plan.spec.outcome, outcome))
     if plan.spec.resamples is None:
         # The more patients, the less there is for reruns to correct.
         plan = plan.changing(resamples=20 if plan.cohort.mined_size <= 10_000 else 10)
@@ -31,6 +37,12 @@ def with_defaults(plan: Plan) -> Plan:
         return plan
     plan = _with_floor(plan)
     return plan if plan.spec.max_conditions else _with_length(plan)
+
+
+def _with_event_and_horizon(stated: OutcomeOption, outcome: Outcome) -> OutcomeOption:
+    if not stated.conditions and outcome.event is not None:
+        stated = replace(stated, value=outcome.names[outcome.event])
+    return replace(stated, horizon=outcome.horizon) if isinstance(outcome, TimedOutcome) else stated
 
 
 def _with_floor(plan: Plan) -> Plan:

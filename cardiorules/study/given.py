@@ -42,7 +42,7 @@ def resolve_rules(
         prefix = field_prefix.format(position)
         classes.append(_class_of(rule, class_of, table, outcome, f"{prefix}consequent"))
         antecedent = resolve_conditions(rule.antecedent, table, f"{prefix}antecedent")
-        if any(condition.column == outcome.column for condition in antecedent):
+        if any(condition.column in outcome.columns for condition in antecedent):
             raise InputError(f"{prefix}antecedent", "The outcome cannot be one of its own conditions.")
         antecedents.append(antecedent)
 
@@ -57,7 +57,10 @@ def _class_of(rule: SentRule, class_of: dict[Side, int], table: Table, outcome: 
     """The class that a rule predicts. Without an outcome, a new consequent is added to `class_of`."""
     label = outcome.event
     if rule.consequent is not None:
-        consequent = resolve_conditions(rule.consequent, table, field)
+        consequent = tuple(rule.consequent)
+        # A composite can only be the outcome's own, as the API spelt it.
+        if consequent not in outcome.consequents or not outcome.column:
+            consequent = resolve_conditions(consequent, table, field)
         if not outcome.column:
             class_of.setdefault(consequent, len(class_of))
         label = class_of.get(consequent)

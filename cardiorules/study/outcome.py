@@ -2,28 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from cardiorules.errors import InputError, listed
-from cardiorules.rules.conditions import Condition, find_level
+from cardiorules.rules.conditions import Condition
 from cardiorules.rules.counts import Counts
-from cardiorules.rules.covers import Conjunctions, Covers
+from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.subrules import SubruleCounter
-from cardiorules.runtime.arrays import Codes, Flags, Floats, Ints, shuffled_order, tally
+from cardiorules.runtime.arrays import Codes, Flags, Floats, Ints, shuffled_order
 from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
+from cardiorules.stats.measures import MEASURES
 from cardiorules.stats.permutation import smallest_log_p
-from cardiorules.stats.recalibration import Recalibration, recalibrate
 from cardiorules.stats.regression import Regression
 from cardiorules.stats.significance import Ranked, fisher_test
 from cardiorules.stats.subrule_tests import SubruleTests, fisher_against_subrules
-from cardiorules.study.parts import OutcomeOption
-from cardiorules.tables.table import Table
 
 MAX_CLASSES = 100
+WORDS_FOR_AN_EVENT = (1, "yes", "y", "positive", "present")
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,15 @@ class Outcome:
     """A class for each patient.
 
     The steps after the search name no test themselves: they ask the outcome what to sum over a rule's patients, how
-    to test that, how to shuffle it and how to regress it. Another kind of outcome, such as a time to event,
-    overrides those methods.
+    to test that, how to shuffle it and how to regress it. The outcomes of `expected.py` override those methods.
     """
 
-    column: str | None
-    """None for a job without an outcome, whose rows are all of one class."""
+    is_crude: ClassVar[bool] = True
+    """Whether a rule's four counts say all about it."""
+    is_timed: ClassVar[bool] = False
+
+    columns: Sequence[str]
+    """All that it reads. A job without an outcome has none, and its rows are all of one class."""
     labels: Codes
     """Each table row's class, or -1 where the row is not used."""
     names: Sequence[Value]
@@ -47,20 +48,41 @@ class Outcome:
     event: int | None = None
     """The class that `outcome.value` names."""
 
-    def count(self, covers: Covers, patients: PatientSet, runner: Runner, within: Flags | None = None) -> Counts:
-        """Sum what the tests need over each rule's patients.
+    @property
+    def column(self) -> str | None:
+        """The column that holds the outcome, or the first part of a composite. None for a job without an outcome."""
+        return self.columns[0] if self.columns else None
+
+    @property
+    def effect_measure(self) -> str:
+        """What the coefficients of its `regression` are logarithms of."""
+        return "hazard_ratio" if self.is_timed else "odds_ratio"
+
+    def with_expected(
+        self, counts: Counts, rules: Conjunctions, patients: PatientSet, runner: Runner, within: Flags | None = None
+    ) -> Counts:
+        """The rules' counts with whatever else the tests need summed over their patients.
 
         Args:
-            covers: The rules.
-            patients: The rows to count on.
+            counts: The rules' four counts.
+            rules: The rules.
+            patients: The rows that they were counted on.
             runner: The job's threads.
             within: By table row: whether it counts. By default, all do.
         """
-        return covers.counts(patients, runner, within)
+        return counts
 
-    def test(self, counts: Counts, runner: Runner) -> Ranked:
-        """Each rule's one-sided p-value against the other patients, from what `count` gave."""
+    def test(self, counts: Counts, classes: Codes, runner: Runner) -> Ranked:
+        """Each rule's one-sided p-value against the other patients, from what `with_expected` gave and its class."""
         return fisher_test(counts, runner)
+
+    def excess(self, counts: Counts, classes: Codes) -> Floats:
+        """By how many patients each rule does better than chance. It is negative for one that points the wrong way."""
+        return np.asarray(counts.determinant / np.maximum(counts.n, 1))
+
+    def strength(self, counts: Counts, classes: Codes) -> Floats:
+        """Each rule's chi-square statistic, with the sign of its `excess`. It is quicker than `test`, and rougher."""
+        return np.asarray(np.sign(counts.determinant) * np.nan_to_num(MEASURES["chi_squared"].of(counts)))
 
     def test_against_subrules(
         self, rules: Conjunctions, counts: Counts, counter: SubruleCounter, runner: Runner
@@ -91,60 +113,31 @@ class Outcome:
 
     def regression(self, label: int, rows: Ints) -> Regression:
         """The class `label` against the rest in these table rows, ready to be regressed on any terms."""
-        return Regression(had_event=self.labels[rows] == label, weights=np.ones(len(rows)))
+        return Regression.unadjusted(self.labels[rows] == label)
 
-    def regress_on_score(self, risks: Floats, rows: Ints) -> Recalibration | None:
-        """Refit a risk score to this outcome's event. None where the rows cannot show how the two relate.
+    def regressed_class(self, label: int) -> int:
+        """The class whose `regression` gives the effect of a rule that predicts the class `label`."""
+        return label
 
-        Args:
-            risks: Each table row's risk by the score; NaN where it has none.
-            rows: The table rows to learn from. Those without a risk are passed over.
+    def rows_to_fit(self, patients: PatientSet, label: int, most: int, seed: int) -> Ints:
+        """The patients' rows or, if they are more than `most`, a sample that keeps as many of the rarer side as it can.
+
+        Sampling by outcome leaves odds ratios as they are.
         """
-        scored = rows[~np.isnan(risks[rows])]
-        return recalibrate(scored, risks[scored], self.labels[scored] == self.event)
+        if patients.size <= most:
+            return patients.rows
+        rows = self._in_random_order(patients, seed)
+        has_class = patients.labels[rows] == label
+        rarer, commoner = sorted([rows[has_class], rows[~has_class]], key=len)
+        rarer = rarer[: most // 2]
+        return np.sort(np.concatenate([rarer, commoner[: most - len(rarer)]]))
+
+    @staticmethod
+    def _in_random_order(patients: PatientSet, seed: int) -> Ints:
+        return patients.rows[shuffled_order(patients.size, seed, stream=-(2**31))]
 
 
 def no_outcome(used: Flags) -> Outcome:
     """The outcome of a job that has none: all the rows that are `used` form one class."""
     labels = used.astype(np.int32) - 1
-    return Outcome(column=None, labels=labels, names=["all"], consequents=[()], targets=[0])
-
-
-def read_outcome(table: Table, wanted: OutcomeOption, used: Flags) -> Outcome:
-    """The outcome that a job names.
-
-    Args:
-        table: The patients.
-        wanted: The job's option, with the column in the table's spelling.
-        used: By table row: whether the job uses it. Each such row has a value in the column.
-    """
-    name = wanted.column
-    column = table.categories(name)
-    levels = column.levels or ()
-    labels = np.where(used, column.values, np.int32(-1))
-    present = np.flatnonzero(tally(labels, len(levels))).tolist()
-    if len(present) < 2:
-        found = f"only the value {listed(levels[code] for code in present)}" if present else "no values"
-        raise InputError("outcome.column", f"{name!r} has {found} in the rows used, so there is nothing to predict.")
-
-    if wanted.value is None:
-        if len(levels) > MAX_CLASSES:
-            remedy = "Choose a column of classes, or name one value in `outcome.value`."
-            raise InputError("outcome.column", f"{name!r} has more than {MAX_CLASSES} values. {remedy}")
-        return Outcome(name, labels, levels, _one_for_each(name, levels), targets=present)
-
-    value = find_level(wanted.value, table, name, "outcome.value")
-    event = levels.index(value)
-    if event not in present:
-        raise InputError("outcome.value", f"No row that is used has {name} = {value}.")
-    if len(levels) == 2:
-        return Outcome(name, labels, levels, _one_for_each(name, levels), targets=[event], event=event)
-
-    # The other levels are pooled as class 0.
-    had_event = np.where(used, labels == event, np.int32(-1))
-    consequents = [(Condition(name, "!=", value),), (Condition(name, "=", value),)]
-    return Outcome(name, had_event, [f"not {value}", value], consequents, targets=[1], event=1)
-
-
-def _one_for_each(name: str, levels: Sequence[Value]) -> list[tuple[Condition, ...]]:
-    return [(Condition(name, "=", level),) for level in levels]
+    return Outcome(columns=(), labels=labels, names=["all"], consequents=[()], targets=[0])

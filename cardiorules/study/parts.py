@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, post_load, validate
+from marshmallow import Schema, ValidationError, fields, post_load, pre_load, validate
 
-from cardiorules.rules.conditions import OPERATORS, Condition
+from cardiorules.rules.conditions import COMPOSITES, OPERATORS, Condition
 from cardiorules.runtime.values import Json, Value, as_json
 from cardiorules.stats.measures import BASIC_MEASURES, BY_ANY_NAME
+from cardiorules.stats.sections import members_of
 from cardiorules.study.fields import AnyField, Count, Scalar, about, choice, share
 from cardiorules.tables.links import LinkOption
 
@@ -24,10 +25,14 @@ class CellConditionSchema(Schema):
 
 
 class ConditionSchema(CellConditionSchema):
+    op = choice(*OPERATORS, *COMPOSITES, required=True, **about("`any` and `none` stand only in a consequent."))
     where = fields.List(
         fields.Nested(CellConditionSchema),
         validate=validate.Length(max=MAX_CONDITIONS),
-        **about("For `exists`, in place of `value`: what one row of the linked table named by `column` must meet."),
+        **about(
+            "For `exists`, in place of `value`: what one row of the linked table named by `column` must meet. "
+            "For `any` and `none`: the parts of a composite outcome."
+        ),
     )
 
     @post_load
@@ -54,6 +59,12 @@ def _conditions_field(**options: Any) -> AnyField:
 class GivenRuleSchema(Schema):
     antecedent = _conditions_field(required=True)
     consequent = _conditions_field(**about("May be left out where the job's `outcome` has a `value`."))
+
+    @pre_load
+    def _without_results(self, data: Any, **_: Any) -> Any:
+        # A rule may be sent as the API gave it. Any other unknown key is still refused.
+        results = {*members_of(""), "id", "text", "measures", "non_finite", "intervals"}
+        return {key: value for key, value in data.items() if key not in results} if isinstance(data, dict) else data
 
     @post_load
     def _build(self, data: Json, **_: Any) -> SentRule:
@@ -83,23 +94,6 @@ def bands_field() -> AnyField:
 
     description = "The risks at which `intermediate` and `high` begin, in place of the model's own bands."
     return fields.List(share(1), load_default=None, validate=ascending, **about(description))
-
-
-@dataclass(frozen=True)
-class OutcomeOption:
-    """The outcome as a job names it: a column, and perhaps the value that is the event."""
-
-    column: str
-    value: Value | None = None
-
-
-class OutcomeSchema(Schema):
-    column = fields.String(required=True)
-    value = Scalar(load_default=None, **about("This value against the rest. Without it, rules for every class."))
-
-    @post_load
-    def _build(self, data: Json, **_: Any) -> OutcomeOption:
-        return OutcomeOption(**data)
 
 
 class ConceptMappingSchema(Schema):

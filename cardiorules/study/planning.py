@@ -5,11 +5,14 @@ from dataclasses import replace
 
 from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Flags
+from cardiorules.study.adjusters import Adjusters
+from cardiorules.study.checks import check_study
 from cardiorules.study.cohort import Cohort, make_cohort
 from cardiorules.study.columns import eligible_columns, is_pattern, leaking_parts, leaks_among, matching, named_part
 from cardiorules.study.defaults import with_defaults
 from cardiorules.study.outcome import Outcome
 from cardiorules.study.plan import EarlierJob, Plan
+from cardiorules.study.score_column import with_score_column
 from cardiorules.study.spec import Spec
 from cardiorules.tables.filling import check_width, count_terms
 from cardiorules.tables.links import link_tables
@@ -18,7 +21,7 @@ from cardiorules.tables.notices import without_impossible_values
 from cardiorules.tables.risk import choose_model
 from cardiorules.tables.table import Table
 
-_NEED_AN_OUTCOME = ("classifier", "select_features", "negative_control")
+_NEED_AN_OUTCOME = ("classifier", "select_features", "negative_control", "adjust_for", "by")
 
 
 def make_plan(
@@ -45,12 +48,13 @@ def make_plan(
     spec = spec.algorithm.complete_request(spec, table, earlier)
     links = link_tables(table, spec.algorithm.linked_tables, linked or {})
     table = table.extended(spec.hierarchy, links)
+
+    concepts = map_concepts(table, spec.concepts)
+    table, spec = with_score_column(table, spec, concepts)
     spec = _in_the_tables_spelling(spec, table)
 
     eligible, left_out = eligible_columns(table, spec, earlier)
     _check_options_fit_the_table(table, spec, eligible)
-
-    concepts = map_concepts(table, spec.concepts)
     plausible_table, impossible = without_impossible_values(table, concepts)
     if spec.include != "all":
         table = plausible_table
@@ -70,7 +74,8 @@ def make_plan(
         model.check_years(spec.risk_years, "risk_years")
     spec = replace(spec, risk_model=model.id if model else None)
 
-    plan = Plan(table, spec, cohort, eligible, concepts, model, earlier, warnings=left_out + impossible)
+    warnings = [*check_study(spec, cohort), *left_out, *impossible]
+    plan = Plan(table, spec, cohort, eligible, concepts, model, earlier, warnings)
     # Defaults are chosen before leaks are set aside, so that they do not depend on the outcome.
     plan = with_defaults(plan)
     if spec.missing in ("regression", "em", "multiple"):
@@ -109,12 +114,11 @@ def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
     for entry in spec.exclude:
         exclude += matching(entry, table, "exclude") if is_pattern(entry, table) else [entry]
 
-    outcome = spec.outcome
-    if outcome:
-        outcome = replace(outcome, column=table.find(outcome.column, "outcome.column"))
     return replace(
         spec,
-        outcome=outcome,
+        outcome=spec.outcome and spec.outcome.in_the_spelling_of(table),
+        adjust_for=list(dict.fromkeys(table.find(name, "adjust_for") for name in spec.adjust_for)),
+        by=None if spec.by is None else table.find(spec.by, "by"),
         include=include,
         exclude=find_all("exclude", exclude),
         categorical=categorical,
@@ -127,6 +131,11 @@ def _check_options_fit_the_table(table: Table, spec: Spec, eligible: Sequence[st
     for option in _NEED_AN_OUTCOME:
         if spec.outcome is None and getattr(spec, option):
             raise InputError(option, "This needs an `outcome`.")
+
+    of_outcome = spec.outcome.columns if spec.outcome else []
+    for option, names in {"adjust_for": spec.adjust_for, "by": [spec.by]}.items():
+        for name in set(names).intersection(of_outcome):
+            raise InputError(option, f"{name!r} is part of the outcome.")
 
     can_shuffle = spec.outcome is not None and (spec.holdout > 0 or not table.links)
     if spec.correction == "permutation" and not can_shuffle:
@@ -150,7 +159,8 @@ def _what_refuses_baskets(spec: Spec) -> str | None:
 
 
 def _cohort(table: Table, spec: Spec, held: Flags | None, complete_in: Sequence[str] = ()) -> Cohort:
-    cohort = make_cohort(table, spec.outcome, spec.where, spec.one_row_per, complete_in)
+    adjusters = Adjusters.of(table, spec.adjust_for, spec.categorical) if spec.adjust_for else None
+    cohort = make_cohort(table, spec.outcome, spec.where, spec.one_row_per, complete_in, adjusters)
     cohort = replace(cohort, holdout=spec.holdout, seed=spec.seed, fixed_holdout=held)
     cohort = cohort.aiming_at(_targets(spec, cohort.outcome))
     if spec.holdout and not cohort.held_sizes.any():

@@ -10,6 +10,7 @@ from cardiorules.errors import InputError
 from cardiorules.runtime.values import Json
 from cardiorules.study.algorithm import Algorithm
 from cardiorules.study.fields import AnyField, about, checked, choice, options_of
+from cardiorules.study.outcome_option import refuse_follow_up
 from cardiorules.study.spec import ClassifierTraits, Spec
 
 
@@ -45,7 +46,9 @@ class JobReader:
         shared = {name: loaded[name] for name in options_of(Spec) if name in loaded}
         shared.setdefault("holdout", 0.5 if algorithm.greedy else 0.0)
         shared.setdefault("binning", classifier.binning if classifier else "thresholds")
-        spec = Spec(algorithm=algorithm, classifier=classifier, **shared)
+        unstated = frozenset({"where", "adjust_for"} - shared.keys())
+        shared |= dict.fromkeys(unstated, ())
+        spec = Spec(algorithm=algorithm, classifier=classifier, unstated=unstated, **shared)
 
         algorithm.check_request(spec)
         _check_shared_options(spec)
@@ -70,5 +73,18 @@ def _check_shared_options(spec: Spec) -> None:
         raise InputError("binning", message)
     if spec.algorithm.needs_outcome and spec.outcome is None:
         raise InputError("outcome", 'Name the outcome, as in {"column": "chd"}.')
+    refuser = _what_reads_only_counts(spec)
+    if refuser:
+        refuse_follow_up(spec.outcome, refuser)
+    if refuser and spec.adjust_for:
+        remedy = "Use `apriori`, `subgroups` or `given`, without a classifier."
+        raise InputError("adjust_for", f"`{refuser}` cannot work given other columns. {remedy}")
     if spec.correction == "permutation" and spec.alpha * (spec.permutations + 1) < 1:
         raise InputError("permutations", "Too few for any rule to reach `alpha`. Raise it above 1 / alpha.")
+
+
+def _what_reads_only_counts(spec: Spec) -> str | None:
+    """The name of the job's algorithm or classifier, if that can use neither follow-up nor adjusters."""
+    if not spec.algorithm.takes_expected_events:
+        return spec.algorithm.name
+    return spec.classifier.name if spec.classifier else None

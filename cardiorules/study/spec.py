@@ -11,6 +11,7 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.study.algorithm import Algorithm
 from cardiorules.study.fields import Count, Number, Switch, about, choice, option, options_of, share
+from cardiorules.study.outcome_option import OutcomeOption, OutcomeSchema
 from cardiorules.study.parts import (
     MAX_CONDITIONS,
     ConceptChoice,
@@ -18,11 +19,11 @@ from cardiorules.study.parts import (
     Include,
     MeasureTreeOptions,
     MeasureTreeOptionsSchema,
-    OutcomeOption,
-    OutcomeSchema,
     bands_field,
 )
 from cardiorules.tables.mapping import ConceptChoices
+
+MOST_ADJUSTERS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,8 @@ class Spec:
     algorithm: Algorithm
     """With its own options."""
     classifier: ClassifierTraits | None
+    unstated: frozenset[str] = frozenset()
+    """The options that the request left out, of those for which an empty list is also something to say."""
 
     # Which rows and columns.
     outcome: OutcomeOption | None = option(
@@ -69,13 +72,26 @@ class Spec:
     where: Sequence[Condition] = option(
         fields.List(
             fields.Nested(ConditionSchema),
-            load_default=list,
             validate=validate.Length(max=MAX_CONDITIONS),
             **about("Use only the rows that meet all of these."),
         )
     )
     one_row_per: str | None = option(
         fields.String(load_default=None, **about("Use only the first row for each value of this column."))
+    )
+
+    adjust_for: Sequence[str] = option(
+        fields.List(
+            fields.String(),
+            validate=validate.Length(max=MOST_ADJUSTERS),
+            **about(
+                "Search and test given these columns, numbers as smooth curves. `framingham_risk` is each patient's "
+                "score, here and in `where`."
+            ),
+        )
+    )
+    by: str | None = option(
+        fields.String(load_default=None, **about("Also estimate each finding in each level of this column."))
     )
 
     # From columns to conditions.

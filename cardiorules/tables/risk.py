@@ -8,10 +8,13 @@ import numpy as np
 
 from cardiorules.clinical.models import MODELS, PREFERRED, Bands, Model
 from cardiorules.errors import InputError
-from cardiorules.runtime.arrays import Flags, Floats
+from cardiorules.runtime.arrays import Flags, Floats, Ints
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.table import Table
+
+SCORE_COLUMN = "framingham_risk"
+"""What a job calls each patient's score, as if it were a column."""
 
 
 class RiskSummary(TypedDict):
@@ -41,6 +44,12 @@ class CohortRisk:
     prior_event: Flags | None = None
     columns: frozenset[str] = frozenset()
     """Those that the score reads."""
+    unread_factors: frozenset[str] = frozenset()
+    """The columns that hold an input of some other model, but not of this one."""
+
+    def scored(self, rows: Ints) -> Ints:
+        """Those of some table rows that have a risk."""
+        return rows[:0] if self.risks is None else rows[~np.isnan(self.risks[rows])]
 
 
 class _ConceptValues(dict[str, Floats]):
@@ -111,7 +120,9 @@ def score_cohort(
     )
     inputs = concepts.bindings.keys() & {*model.inputs, *model.assumed_absent}
     columns = frozenset(concepts.bindings[concept].column for concept in inputs)
-    return CohortRisk(summary, bands, risks, prior_event, columns)
+    of_other_models = {concept for other in MODELS.values() for concept in other.inputs} - inputs
+    unread = frozenset(concepts.bindings[concept].column for concept in concepts.bindings.keys() & of_other_models)
+    return CohortRisk(summary, bands, risks, prior_event, columns, unread)
 
 
 def _absent_inputs(model: Model, concepts: Concepts) -> list[str]:

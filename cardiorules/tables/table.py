@@ -64,6 +64,8 @@ class Table:
         self.hierarchy: Hierarchy = {}
         self.links: Mapping[str, Link] = {}
         self.gaps_are_absent = False
+        self.risk_columns: frozenset[str] = frozenset()
+        """Those that `with_risk_column` added. The dataset does not have them."""
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame, profiles: Iterable[Profile] = ()) -> "Table":
@@ -119,6 +121,17 @@ class Table:
         """A copy in which a missing value means "no", as it does in a basket, instead of "unknown"."""
         table = copy.copy(self)
         table.gaps_are_absent = True
+        return table
+
+    def with_risk_column(self, name: str, risks: Array) -> "Table":
+        """A copy with one more column, which holds each row's risk by a score, or NaN."""
+        table = copy.copy(self)
+        table.names = [*self.names, name]
+        table.position = self.position | {name: len(self.names)}
+        table._series = self._series | {name: pl.Series(name, risks, nan_to_null=True)}
+        table._profiles = dict(self._profiles)
+        table._categories = dict(self._categories)
+        table.risk_columns = self.risk_columns | {name}
         return table
 
     def with_columns(self, columns: Iterable[Column]) -> "Table":

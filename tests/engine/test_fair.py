@@ -13,7 +13,7 @@ from cardiorules.miners.search import rates
 from cardiorules.review.measured import measured_notices
 from cardiorules.runtime.arrays import shuffled_order
 from cardiorules.study.cohort import make_cohort
-from cardiorules.study.parts import OutcomeOption
+from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.tables.table import Table
 from tests.support import condition, expression, known_in, needs_material, random_table, recount, with_telling_gaps
 from tests.workloads import public_table

@@ -9,7 +9,7 @@ from cardiorules import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.study.cohort import make_cohort
 from cardiorules.study.leaks.screen import Leak, find_leaks, set_aside_notice
-from cardiorules.study.parts import OutcomeOption
+from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.synthetic import synthetic_cohort
 from cardiorules.tables.table import Table
 from tests.support import condition, needs_material
@@ -201,7 +201,9 @@ def test_a_job_says_what_it_set_aside(cohort):
     assert summary["set_aside"][0] == {"column": "time", "reason": TIME}
     assert [notice["message"] for notice in summary["warnings"] if notice["code"] == "set-aside"] == [
         "Set aside as not known beforehand: each of 'time', 'TIME_MI' is a follow-up time; 'stroke_30d' is another "
-        'outcome. To mine one all the same, name it: `"include": ["*", "time"]`.'
+        'outcome. To mine one all the same, name it: `"include": ["*", "time"]`. '
+        "Censored patients count as free of the event. To allow for their follow-up: "
+        '`"outcome": {"column": "y", "value": 1, "time": "time"}`.'
     ]
 
 

@@ -12,7 +12,7 @@ from cardiorules.results.pareto import pareto_front
 from cardiorules.review.measure_tree import code_measure
 from cardiorules.runtime.arrays import shuffled_order
 from tests.simulations import PLANTED_JOB, planted_table
-from tests.support import expression, known_in, random_table, recount
+from tests.support import expression, known_in, natural_spline, random_table, recount
 
 Y = {"algorithm": "apriori", "outcome": {"column": "y", "value": 1}}
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
@@ -116,7 +116,7 @@ def test_what_a_rule_adds_to_the_score_agrees_with_statsmodels(cohort):
         series.name: series.to_numpy() for series in frame.with_columns(sex=pl.col("sex") == "male").cast(pl.Float64)
     }
     risk = MODELS["dagostino2008_lipid"].risks(inputs, 10)
-    design, events = sm.add_constant(np.log(risk / (1 - risk))), inputs["chd"]
+    design, events = natural_spline(np.log(risk / (1 - risk)), knots=5), inputs["chd"]
     alone = sm.Logit(events, design).fit(disp=False)
     records = rules.to_records(rules.summary["funnel"]["productive"] + 1)
     assert records[-1]["framingham"]["beyond_score"] is None
@@ -129,9 +129,9 @@ def test_what_a_rule_adds_to_the_score_agrees_with_statsmodels(cohort):
         assert ours["observed_events"] == events[cover].sum()
         assert ours["expected_events"] == pytest.approx(alone.predict()[cover].sum(), rel=2e-3)
         assert [ours["odds_ratio"], *ours["interval"]] == pytest.approx(
-            np.exp([both.params[2], *both.conf_int()[2]]), rel=5e-3
+            np.exp([both.params[-1], *both.conf_int()[-1]]), rel=5e-3
         )
-        z = np.sign(both.params[2]) * math.sqrt(2 * (both.llf - alone.llf))
+        z = np.sign(both.params[-1]) * math.sqrt(2 * (both.llf - alone.llf))
         assert stats.norm.isf(ours["p_value"]) == pytest.approx(z, abs=0.03)
     added = {rule["text"]: rule["framingham"]["beyond_score"]["p_adjusted"] for rule in records[:-1]}
     assert added["smoker = 1 and family_history = 1 => chd = 1"] < 1e-6

@@ -27,6 +27,7 @@ class Apriori(Algorithm):
     """Finds every rule that meets the thresholds: for the outcome, or without one for any consequent."""
 
     name = "apriori"
+    takes_expected_events = True
 
     max_consequents: int = option(
         Count(validate=validate.Range(1, 10), **about("`apriori` without an outcome: 1 by default.")), default=1

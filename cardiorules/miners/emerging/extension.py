@@ -62,7 +62,7 @@ def _check_same_rows(earlier: EarlierJob, spec: Spec, table: Table) -> None:
 def _check_same_search(before: Spec, spec: Spec, table: Table, options: list[str]) -> None:
     """Each of the options must be left out, or be as it was."""
     if spec.outcome:
-        spec = replace(spec, outcome=replace(spec.outcome, column=table.find(spec.outcome.column, "outcome.column")))
+        spec = replace(spec, outcome=spec.outcome.in_the_spelling_of(table))
     name = spec.algorithm.name
     bare_job = JobReader({name: type(spec.algorithm)}, {}).read({"algorithm": name, "extends": "any"})
     left_out, was, now = (job.to_json() for job in (bare_job, before, spec))

@@ -5,6 +5,7 @@ import numpy as np
 from cardiorules.predict.comparison.network import Network
 from cardiorules.rules.candidates import choose_cuts
 from cardiorules.runtime.arrays import Array, Floats, with_constant
+from cardiorules.stats.recalibration import recalibrate
 from cardiorules.study.plan import Plan
 from cardiorules.tables.column import Column
 from cardiorules.tables.filling import fill
@@ -61,11 +62,13 @@ def framingham(plan: Plan) -> Floats:
     Those whom it cannot score get the training rate.
     """
     outcome = plan.cohort.outcome
-    risks = plan.score_patients().risks
+    risk = plan.score_patients()
+    risks = risk.risks
     assert risks is not None
     assert outcome.event is not None
     chances = majority(plan)
-    recalibration = outcome.regress_on_score(risks, plan.cohort.mined.rows)
+    scored = risk.scored(plan.cohort.mined.rows)
+    recalibration = recalibrate(risks[scored], outcome.labels[scored] == outcome.event)
     if recalibration:
         tested_risks = risks[plan.cohort.tested.rows]
         is_scored = ~np.isnan(tested_risks)

@@ -12,7 +12,7 @@ from cardiorules.predict.comparison.contenders import CONTENDERS, Contender
 from cardiorules.runtime.arrays import Flags
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.study.fields import Count, about, checked
-from cardiorules.study.parts import OutcomeOption, OutcomeSchema
+from cardiorules.study.outcome_option import OutcomeOption, OutcomeSchema
 from cardiorules.study.plan import Plan
 from cardiorules.study.planning import make_plan
 from cardiorules.tables.table import Table

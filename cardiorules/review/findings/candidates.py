@@ -15,9 +15,9 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.runtime.arrays import Array, Ints, tally
 from cardiorules.runtime.values import plain_number
-from cardiorules.stats.measures import MEASURES
 from cardiorules.study.defaults import FEWEST_PATIENTS
 from cardiorules.study.mined import MinedRules
+from cardiorules.study.outcome import Outcome
 from cardiorules.study.plan import Plan
 
 _MOST_COLUMNS = 100
@@ -89,16 +89,16 @@ def signs_of(rules: Conjunctions, label: int, other: int | None) -> Array:
     return np.asarray(signs)
 
 
-def from_rules(mined: MinedRules, signs: Array, values: TermValues, prices: Prices) -> Candidates:
+def from_rules(mined: MinedRules, outcome: Outcome, signs: Array, values: TermValues, prices: Prices) -> Candidates:
     """The mined rules whose `signs` are not 0, and a trend along each column on which one of them is a single cut."""
     rules = mined.rules
     # A rule whose own counts speak against it is no rule to show.
     signed = np.flatnonzero(signs)
     signs = signs.copy()
-    signs[signed] *= MEASURES["lift"].of(mined.counts.take(signed)) > 1
+    signs[signed] *= outcome.excess(mined.counts.take(signed), rules.classes[signed]) > 0
     positions = np.flatnonzero((rules.lengths == 1) & (signs != 0))
     if len(positions) > _MOST_SINGLE_RULES:
-        strengths = np.nan_to_num(MEASURES["phi"].of(mined.counts.take(positions)))
+        strengths = outcome.strength(mined.counts.take(positions), rules.classes[positions])
         positions = np.sort(positions[np.argsort(-strengths, kind="stable")[:_MOST_SINGLE_RULES]])
     singles = [
         Candidate(Term(tuple(rules.antecedent(position))), prices.plain, int(signs[position]))
@@ -155,7 +155,7 @@ class ColumnTerms:
         self._groupable: dict[str, Ints] = {}
         self._levels_passed_over = 0
 
-        names = _most_telling_columns(plan.predictors, mined)
+        names = _most_telling_columns(plan.predictors, mined, plan.cohort.outcome)
         for name in names:
             if plan.table.is_items(name):
                 self._add_items(name)
@@ -269,11 +269,11 @@ class ColumnTerms:
         self._levels_passed_over += len(conditions[most:])
 
 
-def _most_telling_columns(names: Sequence[str], mined: MinedRules) -> Sequence[str]:
+def _most_telling_columns(names: Sequence[str], mined: MinedRules, outcome: Outcome) -> Sequence[str]:
     if len(names) <= _MOST_COLUMNS:
         return names
     singles = np.flatnonzero(mined.rules.lengths == 1)
-    strengths = np.nan_to_num(MEASURES["chi_squared"].of(mined.counts.take(singles)))
+    strengths = np.abs(outcome.strength(mined.counts.take(singles), mined.rules.classes[singles]))
     conditions = mined.rules.antecedents[singles[np.argsort(-strengths, kind="stable")], 0]
     ranked = dict.fromkeys(variable_of(mined.rules.conditions[number])[0] for number in conditions.tolist())
     best = set(list(ranked)[:_MOST_COLUMNS])

@@ -17,6 +17,8 @@ from cardiorules.runtime.runner import Runner
 
 CLEAR_GAIN = gain_for(math.log(1e-4))
 """What a conjunction must add to its parts, and to each shorter rule."""
+_PLAIN_GAIN = gain_for(math.log(0.05))
+"""What it must add to each shorter rule with no other finding in view."""
 SMALLEST_RATIO_OVER_PARTS = 2.0
 _SMALLEST_SHARE = 0.015
 """Of all that the model explains. In a large table, any bend in a curve would pass for a combination."""
@@ -169,5 +171,9 @@ def _beats_shorter_rules(model: Model, candidate: Candidate, needed: float) -> b
     for shorter in candidate.term.shorter():
         larger, gain = model.having([*model.terms, shorter]).adding(candidate.term)
         if gain < needed or not has_size_and_sign(candidate, larger):
+            return False
+        # Where two risks together fall short of their product, "A without B" beats A given B, though B does harm.
+        alone, gain = model.having([shorter]).adding(candidate.term)
+        if gain < _PLAIN_GAIN or not has_size_and_sign(candidate, alone):
             return False
     return True

@@ -10,8 +10,8 @@ from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.reading import Finding
 from cardiorules.review.findings.terms import Term
 from cardiorules.stats.intervals import Z95
+from cardiorules.stats.regression import NO_PRIOR
 
-_NO_PRIOR = 1e-6
 _ENDLESS = 7.0
 """A log ratio beyond this means that the fit ran off: all of one side had the event, or none did."""
 
@@ -27,20 +27,20 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
-def independent_effect(finding: Finding, model: Model) -> Estimate:
-    """The odds ratio of a finding's rule, given the model's other terms."""
+def independent_effect(finding: Finding, model: Model, sign: int) -> Estimate:
+    """The ratio of a finding's rule, given the model's other terms. With a `sign` of -1, it is the other class's."""
     term = Term(finding.conditions)
     others = [other for other in model.terms if other not in finding.terms]
-    return ratio_of(term, model.having([*others, term]), scale=finding.sign)
+    return ratio_of(term, model.having([*others, term]), scale=sign)
 
 
-def effect_a_step(finding: Finding, model: Model) -> Estimate:
-    """For a trend: the odds ratio for each step up its column, given the model's other terms."""
+def effect_a_step(finding: Finding, model: Model, sign: int) -> Estimate:
+    """For a trend: the ratio for each step up its column. The rest is as for `independent_effect`."""
     main = finding.terms[0]
     if main.trend is None:
         return UNKNOWN
     straight = model.having([term for term in model.terms if term not in finding.terms[1:]])
-    return ratio_of(main, straight, scale=finding.sign * main.trend.step / main.trend.deviation)
+    return ratio_of(main, straight, scale=sign * main.trend.step / main.trend.deviation)
 
 
 def ratio_of(term: Term, model: Model, scale: float = 1.0) -> Estimate:
@@ -48,7 +48,7 @@ def ratio_of(term: Term, model: Model, scale: float = 1.0) -> Estimate:
 
     It is the maximum likelihood estimate, except where that is endless. The model's weak prior then keeps it finite.
     """
-    exact = Model(model.values, model.regression, model.terms, start=model.coefficients, prior=_NO_PRIOR)
+    exact = Model(model.values, model.regression, model.terms, start=model.coefficients, prior=NO_PRIOR)
     error = exact.error_of(term)
     fitted = exact if max(abs(exact.coefficients[term]), error) < _ENDLESS else model
     if not fitted.design[1 + fitted.terms.index(term)].any():

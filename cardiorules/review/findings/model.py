@@ -7,7 +7,7 @@ import numpy as np
 
 from cardiorules.review.findings.terms import Gaps, Term, TermValues
 from cardiorules.runtime.arrays import Floats
-from cardiorules.stats.regression import WEAK_PRIOR, Regression
+from cardiorules.stats.regression import NO_PRIOR, WEAK_PRIOR, Regression, weighted_products
 
 _FLAT_PRIOR = 1e-8
 
@@ -20,8 +20,9 @@ class Model:
         regression: Their events.
         terms: The terms beside the intercept.
         more_gaps: Gaps to allow for beside those of the terms.
-        start: Coefficients to start the fit from, by term. None stands for the intercept.
-        prior: The precision of the prior on each coefficient but the intercept.
+        start: Coefficients to start the fit from, by term. None stands for the intercept, and a number for one
+            of the regression's adjusters.
+        prior: The precision of the prior on the coefficients of the terms and gaps.
     """
 
     def __init__(
@@ -30,7 +31,7 @@ class Model:
         regression: Regression,
         terms: Sequence[Term] = (),
         more_gaps: Iterable[Gaps] = (),
-        start: Mapping[Term | Gaps | None, float] | None = None,
+        start: Mapping[Term | Gaps | int | None, float] | None = None,
         prior: float = WEAK_PRIOR,
     ) -> None:
         self.values = values
@@ -38,12 +39,15 @@ class Model:
         self.terms = tuple(dict.fromkeys(terms))
         self.gaps = tuple(dict.fromkeys(filter(None, [*map(values.gaps, self.terms), *more_gaps])))
         self.prior = prior
-        self.design = values.design([*self.terms, *self.gaps])
+        self.design = values.design([*self.terms, *self.gaps], regression.adjusters)
 
-        keys = [None, *self.terms, *self.gaps]
+        adjusters = range(len(regression.adjusters))
+        keys = [None, *self.terms, *self.gaps, *adjusters]
         start = start or {None: regression.first_intercept()}
         priors = np.full(len(keys), prior)
         priors[0] = _FLAT_PRIOR
+        priors[len(keys) - len(adjusters) :] = NO_PRIOR
+        self._priors = priors
         self.fit = regression.fit(self.design, np.array([start.get(key, 0.0) for key in keys]), priors)
         self.coefficients = dict(zip(keys, self.fit.coefficients.tolist(), strict=True))
 
@@ -71,12 +75,17 @@ class Model:
         return float(self._errors[1 + self.terms.index(term)])
 
     @cached_property
+    def information_of_counts(self) -> Floats:
+        """The information if each patient's events varied by themselves. In Cox's model they nearly do."""
+        return np.asarray(weighted_products(self.design, self.fit.variances) + np.diag(self._priors))
+
+    @cached_property
     def _errors(self) -> Floats:
         return self.fit.errors()
 
 
 def _likelihood_ratio(larger: Model, smaller: Model) -> float:
-    return max(2 * (larger.fit.log_likelihood - smaller.fit.log_likelihood), 0.0)
+    return max(2 * float(larger.fit.log_likelihood - smaller.fit.log_likelihood), 0.0)
 
 
 class TermBatch:
@@ -110,7 +119,7 @@ class TermBatch:
         squares[self._trend_rows] = self._trend_squares @ weighted[1]
 
         # Take out the part of each term that the model's terms explain.
-        whitening = np.linalg.inv(np.linalg.cholesky(fit.information))
+        whitening = np.linalg.inv(np.linalg.cholesky(model.information_of_counts))
         explained = sums[:, 1:] @ whitening.T
         variances = squares - (explained**2).sum(axis=1)
 

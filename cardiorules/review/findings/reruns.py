@@ -18,7 +18,7 @@ from cardiorules.review.findings.reading import Finding, read_findings
 from cardiorules.review.findings.selection import Selection
 from cardiorules.review.findings.terms import TermValues
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.regression import Regression
+from cardiorules.stats.regression import Rate, Regression
 
 _CERTAIN_PRICES = 10
 _RIVALS_A_COMBINATION = 3
@@ -130,17 +130,16 @@ def _reliability(finding: Finding, reruns: Sequence[Rerun], real: Regression, va
 def _luck(finding: Finding, resampled: Regression, real: Regression, values: TermValues) -> float:
     """By how many standard errors a finding's rate is higher among the resampled patients than among the real ones."""
     patients = values.meeting(finding.conditions)
-    had_event = real.had_event[patients]
-    weights = resampled.weights[patients]
-    if not weights.any():
+    truth = real.rate(patients)
+    redrawn = resampled.rate(patients)
+    if math.isnan(redrawn.value + truth.value):
         return 0.0
-    rise = _steady(weights @ had_event / weights.sum()) - _steady(had_event.mean())
-    return finding.sign * rise * math.sqrt(len(had_event))
+    return finding.sign * (_steady(redrawn.value) - _steady(truth.value)) * math.sqrt(truth.patients)
 
 
-def corrected_rate(events: int, patients: int, luck: float) -> float:
-    """The rate of `events` among `patients`, less `luck` standard errors."""
-    lowered = _steady(events / patients) - luck / math.sqrt(patients)
+def corrected_rate(rate: Rate, luck: float) -> float:
+    """A rate less `luck` standard errors."""
+    lowered = _steady(rate.value) - luck / math.sqrt(rate.patients)
     return math.sin(max(lowered, 0) / 2) ** 2
 
 

@@ -9,16 +9,18 @@ from cardiorules.review.findings.figures import UNKNOWN, Estimate
 from cardiorules.review.findings.reruns import corrected_rate
 from cardiorules.review.findings.shortlist import Listed, adjusted_for_shortlist
 from cardiorules.rules.column import RuleColumn, Values
-from cardiorules.rules.conditions import Condition, reading_order
-from cardiorules.rules.counts import Counts
+from cardiorules.rules.conditions import Condition, all_hold, reading_order
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.padding import padded_matrix, sort_padding_last, widened
-from cardiorules.rules.table import SHORTLIST, RuleTable, by_flat_name
+from cardiorules.rules.table import SHORTLIST, RuleTable
 from cardiorules.runtime.arrays import Array, Flags, Ints
 from cardiorules.runtime.runner import Runner
 from cardiorules.stats import columns
 from cardiorules.stats.intervals import wilson_of
+from cardiorules.stats.regression import Rate
 from cardiorules.stats.significance import Correction
+from cardiorules.study.cohort import Cohort
+from cardiorules.study.expected import TimedOutcome
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
 
@@ -51,10 +53,13 @@ def with_findings(
         return mined, np.array(positions, np.int64)
 
     rules = _joined(rules, new, plan)
-    added = rules.take(slice(len(mined.rules), None)).compact().counts(plan.searched.mined, runner)
-    n11, n10, n01, n00 = map(np.concatenate, zip(mined.counts.cells, added.cells, strict=True))
+    added = rules.take(slice(len(mined.rules), None)).compact()
+    patients = plan.searched.mined
+    counts = plan.cohort.outcome.with_expected(added.counts(patients, runner), added, patients, runner)
     family_size = (mined.family_size or 0) + len(new)
-    return replace(mined, rules=rules, counts=Counts(n11, n10, n01, n00), family_size=family_size), np.array(positions)
+    return replace(mined, rules=rules, counts=mined.counts.followed_by(counts), family_size=family_size), np.array(
+        positions
+    )
 
 
 def _joined(rules: Conjunctions, new: Sequence[Listed], plan: Plan) -> Conjunctions:
@@ -73,7 +78,7 @@ def _joined(rules: Conjunctions, new: Sequence[Listed], plan: Plan) -> Conjuncti
 
 
 def mark_findings(
-    rule_table: RuleTable, shortlist: Sequence[Listed], positions: Ints, correction: Correction
+    rule_table: RuleTable, shortlist: Sequence[Listed], positions: Ints, cohort: Cohort, correction: Correction
 ) -> RuleTable:
     """The tested rules with the findings, which stand at `positions`, moved on to the shortlist."""
     if not shortlist:
@@ -97,12 +102,12 @@ def mark_findings(
         columns.P_ADJUSTED: spread(adjusted, rule_table[columns.P_ADJUSTED]),
         columns.IS_SIGNIFICANT: spread(adjusted <= correction.alpha, rule_table[columns.IS_SIGNIFICANT]),
         columns.FINDING_KIND: spread(kinds, np.array(-1, np.int8)),
-        columns.FINDING_RANK: spread(np.arange(1, len(shortlist) + 1), np.array(np.nan, np.float32)),
     }
-    return replace(rule_table.adding(marks), by_finding=by_flat_name(_figures(findings, shortlist)))
+    ranked = rule_table.adding(marks).numbering(columns.FINDING_RANK, positions)
+    return ranked.adding_for(columns.FINDING_RANK, _figures(findings, shortlist, cohort))
 
 
-def _figures(findings: RuleTable, shortlist: Sequence[Listed]) -> dict[RuleColumn, Values]:
+def _figures(findings: RuleTable, shortlist: Sequence[Listed], cohort: Cohort) -> dict[RuleColumn, Values]:
     """The results that only findings have, in the shortlist's order."""
     stabilities = [listed.reliability.stability if listed.reliability else np.nan for listed in shortlist]
     trends = [listed.finding.terms[0].trend for listed in shortlist]
@@ -114,7 +119,7 @@ def _figures(findings: RuleTable, shortlist: Sequence[Listed]) -> dict[RuleColum
     estimates = {
         (columns.INDEPENDENT_EFFECT, columns.INDEPENDENT_INTERVAL): [listed.effect for listed in shortlist],
         (columns.TREND_EFFECT, columns.TREND_INTERVAL): [listed.effect_a_step for listed in shortlist],
-        (columns.NEW_RATE, columns.NEW_RATE_INTERVAL): _rates_in_new_patients(findings, shortlist),
+        (columns.NEW_RATE, columns.NEW_RATE_INTERVAL): _rates_in_new_patients(findings, shortlist, cohort),
     }
     for (value_column, interval_column), of_each in estimates.items():
         values, lows, highs = np.array(of_each).T
@@ -123,19 +128,37 @@ def _figures(findings: RuleTable, shortlist: Sequence[Listed]) -> dict[RuleColum
     return figures
 
 
-def _rates_in_new_patients(findings: RuleTable, shortlist: Sequence[Listed]) -> list[Estimate]:
+def _rates_in_new_patients(findings: RuleTable, shortlist: Sequence[Listed], cohort: Cohort) -> list[Estimate]:
     """Each finding's rate on the held-out rows, or else its mined rate less the luck that the reruns measured."""
-    counts = findings.tested_counts
-    rates = []
-    for listed, events, patients in zip(shortlist, counts.n11.tolist(), counts.covered.tolist(), strict=True):
-        if patients and findings.holdout_counts:
-            rates.append(_with_interval(events / patients, patients))
-        elif patients and listed.reliability:
+    estimates = []
+    for listed, rate in zip(shortlist, _rates(findings, cohort), strict=True):
+        if np.isnan(rate.value):
+            estimates.append(UNKNOWN)
+        elif cohort.holdout:
+            estimates.append(_with_interval(*rate))
+        elif listed.reliability:
             luck = listed.reliability.luck
             # The correction is taken to be uncertain by half of its size, which is like having fewer patients.
-            rates.append(_with_interval(corrected_rate(events, patients, luck), patients / (1 + (luck / 2) ** 2)))
+            estimates.append(_with_interval(corrected_rate(rate, luck), rate.patients / (1 + (luck / 2) ** 2)))
         else:
-            rates.append(UNKNOWN)
+            estimates.append(UNKNOWN)
+    return estimates
+
+
+def _rates(findings: RuleTable, cohort: Cohort) -> list[Rate]:
+    """The share of each finding's tested patients who have what it predicts. With follow-up, that is at the horizon."""
+    outcome = cohort.outcome
+    if not isinstance(outcome, TimedOutcome):
+        counts = findings.tested_counts
+        pairs = zip(counts.n11.tolist(), counts.covered.tolist(), strict=True)
+        return [Rate(events / patients if patients else np.nan, patients) for events, patients in pairs]
+
+    rows = cohort.tested.rows
+    follow_up = outcome.follow_up(rows)
+    rates = []
+    for position, label in enumerate(findings.rules.classes.tolist()):
+        risk = follow_up.rate(all_hold(findings.rules.antecedent(position), cohort.table)[rows].astype(np.float64))
+        rates.append(risk if label == outcome.event else risk._replace(value=1 - risk.value))
     return rates
 
 

@@ -1,6 +1,6 @@
 """A quick look at every mined conjunction: how many more events does it have than a model expects?
 
-The patients are laid out by their expected chance and their outcome, so that all in one word of a bitset have about
+The patients are laid out by their expected events and their outcome, so that all in one word of a bitset have about
 the same residual. A rule's sum of residuals then costs no more than counting it.
 """
 
@@ -29,10 +29,11 @@ def excess_z_scores(rules: Conjunctions, model: Model, runner: Runner) -> Floats
     fit = model.fit
     values = model.values
     strata = int(np.clip(len(values.rows) // _PATIENTS_A_STRATUM, 2, _MOST_STRATA))
-    linear_predictor = fit.coefficients @ model.design
-    edges = np.unique(np.quantile(linear_predictor, np.arange(1, strata) / strata))
+    # Rounded, so that patients with the same terms tie whatever their outcome.
+    expected = (model.regression.had_event - fit.residuals).round(12)
+    edges = np.unique(np.quantile(expected, np.arange(1, strata) / strata))
     # A value on an edge, which many patients may share, gets a stratum of its own.
-    stratum = np.searchsorted(edges, linear_predictor, "left") + np.searchsorted(edges, linear_predictor, "right")
+    stratum = np.searchsorted(edges, expected, "left") + np.searchsorted(edges, expected, "right")
     is_shared = np.bincount(stratum)[stratum] >= _PATIENTS_A_STRATUM // 4
     stratum = np.where(is_shared, stratum, stratum // 2 * 2)
     _, cell = np.unique(2 * stratum + model.regression.had_event, return_inverse=True)

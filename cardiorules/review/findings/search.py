@@ -10,15 +10,13 @@ from cardiorules.review.findings.conjunctions import add_conjunctions, screen_al
 from cardiorules.review.findings.prices import Prices, TermCounts, search_prices
 from cardiorules.review.findings.selection import MOST_CONDITIONS, Selection
 from cardiorules.review.findings.terms import Term, TermValues
-from cardiorules.rules.patient_set import PatientSet
-from cardiorules.runtime.arrays import Ints, shuffled_order
 from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import loose_key
 from cardiorules.study.mined import MinedRules
+from cardiorules.study.outcome import WORDS_FOR_AN_EVENT
 from cardiorules.study.plan import Plan
 
 MOST_SEARCHED_ROWS = 25_000
-_WORDS_FOR_AN_EVENT = (1, "yes", "y", "positive", "present")
 
 
 @dataclass(frozen=True)
@@ -38,29 +36,16 @@ def contrasts_of(plan: Plan) -> list[Contrast]:
     """Of two classes, the event against the other. Of more, each target against the rest."""
     outcome = plan.cohort.outcome
     sizes = plan.cohort.mined.sizes
-    present = np.flatnonzero(sizes).tolist()
+    # With follow-up, there is something to find even if everybody had the event.
+    present = [0, 1] if outcome.is_timed else np.flatnonzero(sizes).tolist()
     if len(present) != 2:
         return [Contrast(label, None) for label in outcome.targets if len(present) > 2 and sizes[label]]
     event = outcome.event
     if event is None:
-        named = [label for label in present if loose_key(outcome.names[label]) in _WORDS_FOR_AN_EVENT]
+        named = [label for label in present if loose_key(outcome.names[label]) in WORDS_FOR_AN_EVENT]
         event = named[0] if named else min(present, key=lambda label: sizes[label])
     (other,) = set(present) - {event}
     return [Contrast(event, other if other in outcome.targets else None)]
-
-
-def rows_to_fit(patients: PatientSet, label: int, most: int, seed: int) -> Ints:
-    """The patients' rows or, if they are more than `most`, a sample that keeps as many of the rarer side as it can.
-
-    Sampling by outcome leaves odds ratios as they are.
-    """
-    if patients.size <= most:
-        return patients.rows
-    rows = patients.rows[shuffled_order(patients.size, seed, stream=-(2**31))]
-    has_class = patients.labels[rows] == label
-    rarer, commoner = sorted([rows[has_class], rows[~has_class]], key=len)
-    rarer = rarer[: most // 2]
-    return np.sort(np.concatenate([rarer, commoner[: most - len(rarer)]]))
 
 
 def candidates_for(
@@ -79,11 +64,11 @@ def candidates_for(
         from_columns: Whether single terms come from the columns, as opposed to the rules alone.
         pricing: Gives the prices from the number of terms that the columns offer.
     """
-    rows = rows_to_fit(plan.cohort.mined, contrast.label, MOST_SEARCHED_ROWS, plan.spec.seed)
+    rows = plan.cohort.outcome.rows_to_fit(plan.cohort.mined, contrast.label, MOST_SEARCHED_ROWS, plan.spec.seed)
     values = TermValues(plan.table, rows)
     signs = signs_of(mined.rules, contrast.label, contrast.other)
     if not from_columns:
-        return from_rules(mined, signs, values, pricing(None))
+        return from_rules(mined, plan.cohort.outcome, signs, values, pricing(None))
     terms = ColumnTerms(plan, mined, contrast.label, values)
     return terms.priced(pricing(terms.counts), mined.rules, signs)
 

@@ -16,7 +16,7 @@ MOST_SINGLE_TERMS = 16
 MOST_CONDITIONS = 48
 SMALLEST_RATIO = 1.2
 SMALLEST_RATIO_A_DEVIATION = 1.1
-"""In a large table anything is significant. A smaller odds ratio, for a flag and for a trend, is no finding."""
+"""In a large table anything is significant. A smaller ratio, for a flag and for a trend, is no finding."""
 _WORTH_A_FIT = 0.6
 """A score test only estimates a gain, so a term is fitted once its score reaches this share of its price."""
 _MOST_FAILURES = 2
@@ -43,7 +43,7 @@ class Selection:
 
     def explained(self, model: Model) -> float:
         """What all of a model's terms gain together."""
-        return 2 * (model.fit.log_likelihood - self._bare_likelihood)
+        return 2 * float(model.fit.log_likelihood - self._bare_likelihood)
 
     def may_add(self, term: Term) -> bool:
         """Whether there is room for a term. One that was dropped stays out, so that the search ends."""

@@ -10,7 +10,7 @@ from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.prices import log_p_of
 from cardiorules.review.findings.reading import Finding, read_findings
 from cardiorules.review.findings.reruns import Reliability, reliability_of
-from cardiorules.review.findings.search import Contrast, contrasts_of, rows_to_fit, select_terms, shortlist_candidates
+from cardiorules.review.findings.search import Contrast, contrasts_of, select_terms, shortlist_candidates
 from cardiorules.review.findings.terms import TermValues
 from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.runner import Runner, one_blas_thread
@@ -81,17 +81,13 @@ def _findings_of(contrast: Contrast, contrasts: int, plan: Plan, mined: MinedRul
     reliabilities: list[Reliability | None] = [None] * len(findings)
     if spec.resamples:
         reliabilities = [*reliability_of(findings, selection, spec.resamples, spec.seed, runner)]
-    return [
-        Listed(
-            finding,
-            contrast.class_of(finding.sign),
-            independent_effect(finding, tested),
-            effect_a_step(finding, tested),
-            log_p,
-            reliability,
-        )
-        for finding, log_p, reliability in zip(findings, log_ps, reliabilities, strict=True)
-    ]
+    shortlist = []
+    for finding, log_p, reliability in zip(findings, log_ps, reliabilities, strict=True):
+        label = contrast.class_of(finding.sign)
+        sign = 1 if plan.cohort.outcome.regressed_class(label) == contrast.label else -1
+        effects = independent_effect(finding, tested, sign), effect_a_step(finding, tested, sign)
+        shortlist.append(Listed(finding, label, *effects, log_p, reliability))
+    return shortlist
 
 
 def _on_tested_rows(model: Model, contrast: Contrast, plan: Plan) -> Model:
@@ -99,5 +95,5 @@ def _on_tested_rows(model: Model, contrast: Contrast, plan: Plan) -> Model:
     patients = plan.cohort.tested
     if not plan.cohort.holdout and patients.size == len(model.values.rows):
         return model
-    rows = rows_to_fit(patients, contrast.label, _MOST_ESTIMATED_ROWS, plan.spec.seed)
+    rows = plan.cohort.outcome.rows_to_fit(patients, contrast.label, _MOST_ESTIMATED_ROWS, plan.spec.seed)
     return Model(TermValues(plan.table, rows), plan.cohort.outcome.regression(contrast.label, rows), model.terms)

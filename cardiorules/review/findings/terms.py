@@ -16,8 +16,6 @@ Gaps = frozenset[str]
 Variable = tuple[str, str]
 """What a term is about: a column, and for a basket one of its items."""
 
-_OPPOSITE_CUT = {">=": "<", "<": ">=", ">": "<=", "<=": ">"}
-
 
 class Trend(NamedTuple):
     """A straight line along a numeric column. It is flat beyond `low` and `high`, so that outliers do not tilt it."""
@@ -75,12 +73,12 @@ def variable_of(condition: Condition) -> Variable:
 
 def opposite_of(condition: Condition, table: Table) -> Condition | None:
     """The condition that the other patients with a known value meet, if there is a simple one."""
-    if condition.op in _OPPOSITE_CUT:
-        return condition._replace(op=_OPPOSITE_CUT[condition.op])
+    if condition.op in ("<", "<=", ">", ">="):
+        return condition.negated()
     if condition.op != "=":
         return None
     others = [level for level in table.categories(condition.column).levels or () if level != condition.value]
-    return condition._replace(value=others[0]) if len(others) == 1 else condition._replace(op="!=")
+    return condition._replace(value=others[0]) if len(others) == 1 else condition.negated()
 
 
 def has_gaps_read_as_no(table: Table, name: str) -> bool:
@@ -154,9 +152,9 @@ class TermValues:
             return term.trend.standardised(self.column(term.trend.column, as_numbers=True).values)
         return self.meeting(term.conditions)
 
-    def design(self, terms: Sequence[Term | Gaps]) -> Floats:
-        """A row of ones, and then a row for each term."""
+    def design(self, terms: Sequence[Term | Gaps], adjusters: Floats) -> Floats:
+        """A row of ones, a row for each term, and then the rows of the `adjusters`."""
         for term in terms:
             if term not in self._values:
                 self._values[term] = self.compute(term).astype(np.float64)
-        return np.array([np.ones(len(self.rows)), *(self._values[term] for term in terms)])
+        return np.array([np.ones(len(self.rows)), *(self._values[term] for term in terms), *adjusters])

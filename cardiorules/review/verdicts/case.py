@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cardiorules.review.estimates import Chosen, with_estimates
 from cardiorules.review.findings.rules import position_of
 from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.conditions import Condition, all_hold
+from cardiorules.rules.counts import Counts
 from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.arrays import Flags, Ints
 from cardiorules.runtime.runner import Runner
@@ -85,6 +87,28 @@ class Case:
                 stored_class = rule_table.rules.classes[position]
                 self.rule = replace(self.rule, totals=np.tile(rule_table.totals[stored_class], (len(consequents), 1)))
             self.stage = int(self.rule[STAGE][0])
+
+    @property
+    def ratio_name(self) -> str:
+        """What the job's effects are, in words."""
+        return self.cohort.outcome.effect_measure.replace("_", " ")
+
+    def points_the_wrong_way(self, counts: Counts) -> bool:
+        """Whether, by these counts of the rule, what it predicts is no commoner than would be expected without it."""
+        return bool(self.cohort.outcome.excess(counts, self.rule.rules.classes)[0] <= 0)
+
+    @property
+    def allowing_for(self) -> str:
+        """The end of a sentence that compares the rule's patients with the others."""
+        given = ["follow-up"] if self.cohort.outcome.is_timed else []
+        given += self.plan.spec.adjust_for
+        return f", allowing for {', '.join(given)}" if given else ""
+
+    def with_its_estimates(self) -> RuleTable:
+        """The rule as the job stored it or, if the job did not test it, with the estimates that `given` would add."""
+        if self.job.is_first_format or not self.cohort.outcome.columns or self.stage is not None:
+            return self.rule
+        return with_estimates(self.rule, Chosen(np.zeros(1, np.int64), np.empty(0, np.int64)), self.cohort, self.runner)
 
     def position_of(self, antecedent: Sequence[Condition]) -> int | None:
         """Where the job's rules have this antecedent with the asked rule's consequent."""

@@ -24,8 +24,8 @@ def why_not_covering(case: Case, log10_shortlist_p: float) -> Verdict:
             reason = f"It takes in {shared} of the {size} patients of a finding on the shortlist"
             return Verdict("widens", f"{reason}, so it only widens that.", position)
 
-    left = case.cohort.outcome.count(rules, case.cohort.tested, case.runner, remaining)
-    log10_p = case.cohort.outcome.test(left, case.runner).by_rule[0] / math.log(10)
+    left = rules.counts(case.cohort.tested, case.runner, remaining)
+    log10_p = case.cohort.outcome.test(left, rules.classes, case.runner).by_rule[0] / math.log(10)
     if len(listed) == MOST_A_CLASS and log10_p <= log10_shortlist_p:
         reason = f"The shortlist already has {MOST_A_CLASS} stronger findings for this class."
         return Verdict("shortlist-full", reason)

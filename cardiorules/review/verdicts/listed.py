@@ -1,7 +1,7 @@
 """What is said of a rule that is on the shortlist, and how a finding is named to the reader."""
 
 from cardiorules.review.verdicts.case import Case, Verdict
-from cardiorules.rules.table import RuleTable, conjoin
+from cardiorules.rules.table import SHORTLIST, RuleTable, conjoin
 from cardiorules.stats import columns
 
 
@@ -14,6 +14,8 @@ def name_of(finding: RuleTable) -> str:
     """The one finding of a table in a few words, as in `finding 2 (smoker = 1)`."""
     antecedent = finding.rules.antecedent(0)
     subject = conjoin(antecedent)
+    if finding[columns.STAGE][0] != SHORTLIST:
+        return subject
     if is_trend(finding):
         subject = f"the trend along {antecedent[0].column}, shown as {subject}"
     return f"finding {finding[columns.FINDING_RANK][0]:.0f} ({subject})"
@@ -35,7 +37,7 @@ def why_shortlisted(case: Case) -> Verdict:
         sentences.append(f"What was tested is the trend along {case.antecedent[0].column}; the cut only shows it.")
     if case.cohort.holdout:
         sentences.append(_on_held_out_rows(finding, case.plan.spec.alpha))
-    elif finding.counts.determinant[0] <= 0:
+    elif case.points_the_wrong_way(finding.counts):
         sentences.append("The outcome is no commoner under it than outside it: it shows only given the other findings.")
     return Verdict("shortlisted", " ".join(sentences))
 

@@ -24,13 +24,20 @@ class Refit:
     findings: dict[int, Term]
     """By position among the job's rules."""
     model: Model
-    """Of the rule's class on the findings. Terms that only refined a finding's shape are not stored or fitted."""
+    """Of the outcome on the findings. Terms that only refined a finding's shape are not stored or fitted."""
     candidates: Candidates
     term: Term
     """The rule."""
     gain: float
     effect: Estimate
-    """The rule's odds ratio given the findings."""
+    """The rule's ratio given the findings."""
+    sign: int
+    """-1 where the model is not of the rule's class: a rule for being spared has a hazard ratio below 1."""
+
+    @property
+    def strength(self) -> float:
+        """The rule's ratio, turned so that more than 1 speaks for it."""
+        return self.effect.value if self.sign > 0 else 1 / self.effect.value
 
     @property
     def price(self) -> float:
@@ -60,11 +67,13 @@ def refit(case: Case) -> Refit | None:
         for position in listed
         if rule_table.rules.classes[position] in (contrast.label, contrast.other)
     }
-    model = Model(values, case.cohort.outcome.regression(label, values.rows), list(findings.values()))
+    outcome = case.cohort.outcome
+    sign = 1 if outcome.regressed_class(label) == label else -1
+    model = Model(values, outcome.regression(outcome.regressed_class(label), values.rows), list(findings.values()))
     term = Term(tuple(case.antecedent))
     larger, gain = model.adding(term)
     effect = ratio_of(term, larger)
-    return None if math.isnan(effect.value) else Refit(findings, model, candidates, term, gain, effect)
+    return None if math.isnan(effect.value) else Refit(findings, model, candidates, term, gain, effect, sign)
 
 
 def _family_searched(case: Case) -> int | None:

@@ -19,8 +19,10 @@ def why_not_significant(case: Case) -> Verdict:
     if family_size is None:
         return Verdict("not-tested", f"Without a `holdout`, rules from `{spec.algorithm.name}` cannot be tested.")
     rows = " on the held-out rows" if case.cohort.holdout else ""
-    if case.rule.tested_counts.determinant[0] <= 0:
-        return Verdict("not-significant", f"The outcome is no commoner under this rule than outside it{rows}.")
+    if case.points_the_wrong_way(case.rule.tested_counts):
+        return Verdict(
+            "not-significant", f"The outcome is no commoner under this rule than outside it{rows}{case.allowing_for}."
+        )
     return Verdict(
         "not-significant",
         f"Its p-value{rows} is {math.exp(case.rule[LOG_P][0]):.2g}. Corrected for {family_size:,} rules "

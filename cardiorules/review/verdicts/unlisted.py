@@ -85,13 +85,13 @@ def _only_its_parts(case: Case, fit: Refit) -> Verdict | None:
     if fit.candidates.only_rules and not fit.term.variables <= offered:
         return None  # It could have been listed as a profile, which need not be more than its parts.
     gain, log_ratio = over_its_parts(fit.model, fit.term)
-    if gain >= CLEAR_GAIN and log_ratio >= math.log(SMALLEST_RATIO_OVER_PARTS):
+    if gain >= CLEAR_GAIN and fit.sign * log_ratio >= math.log(SMALLEST_RATIO_OVER_PARTS):
         return None
 
     reason = (
         f"It is not clearly more than its parts. Given each of its conditions and the findings{_rows(case, fit)}, "
-        f"having them together has an odds ratio of {math.exp(log_ratio):.2f} ({p_text(_p_of(gain))}). "
-        f"A combination needs at least {SMALLEST_RATIO_OVER_PARTS:g}, with p below {_p_of(CLEAR_GAIN):.1g}."
+        f"having them together has {_a_ratio(case)} of {math.exp(log_ratio):.2f} ({p_text(_p_of(gain))}). "
+        f"A combination needs a factor of {SMALLEST_RATIO_OVER_PARTS:g}, with p below {_p_of(CLEAR_GAIN):.1g}."
     )
     parts = [position for position, finding in fit.findings.items() if finding.variables <= fit.term.variables]
     if parts:
@@ -105,8 +105,10 @@ def _by_what_it_adds(case: Case, fit: Refit) -> Verdict:
     if not _adds_something(case, fit):
         lead = "It adds nothing clear to the findings." if fit.findings else "It shows no clear effect."
         return Verdict("adds-little", f"{lead} {adds}")
-    if fit.effect.value < SMALLEST_RATIO:
-        return Verdict("too-small", f"It is too small to matter. {adds} A finding needs at least {SMALLEST_RATIO:g}.")
+    if fit.strength < SMALLEST_RATIO:
+        return Verdict(
+            "too-small", f"It is too small to matter. {adds} A finding needs a factor of {SMALLEST_RATIO:g}."
+        )
     if fit.gain < fit.price:
         return Verdict("adds-little", f"It is not clear enough to be a finding. {adds} {_what_it_needs(fit)}")
     if len(fit.findings) >= MOST_FINDINGS:
@@ -120,17 +122,22 @@ def _by_what_it_adds(case: Case, fit: Refit) -> Verdict:
 
 def _adds_something(case: Case, fit: Refit) -> bool:
     """Whether the rule would add to the findings if it were the only one ever tried."""
-    return fit.effect.value > 1 and _p_of(fit.gain) <= case.plan.spec.alpha
+    return fit.strength > 1 and _p_of(fit.gain) <= case.plan.spec.alpha
 
 
 def _what_it_adds(case: Case, fit: Refit) -> str:
-    """A sentence with the rule's odds ratio and p-value given the findings."""
+    """A sentence with the rule's ratio and p-value given the findings."""
     value, low, high = fit.effect
-    given = "Given the findings" if fit.findings else "Taken alone"
+    others = [*case.plan.spec.adjust_for, "the findings"] if fit.findings else case.plan.spec.adjust_for
+    given = f"Given {', '.join(others)}" if others else "Taken alone"
     if fit.findings and high > _WIDEST_INTERVAL * low:
-        return f"{given}{_rows(case, fit)}, too few patients are left to give it an odds ratio of its own."
+        return f"{given}{_rows(case, fit)}, too few patients are left to give it {_a_ratio(case)} of its own."
     figures = f"{value:.2f} (95% interval {low:.2f} to {high:.2f}, {p_text(_p_of(fit.gain))})"
-    return f"{given}{_rows(case, fit)}, its odds ratio is {figures}."
+    return f"{given}{_rows(case, fit)}, its {case.ratio_name} is {figures}."
+
+
+def _a_ratio(case: Case) -> str:
+    return "a hazard ratio" if case.cohort.outcome.is_timed else "an odds ratio"
 
 
 def _what_it_needs(fit: Refit) -> str:

@@ -34,6 +34,9 @@ def _unmined_column(case: Case) -> Verdict | None:
         return None
     for condition in case.antecedent:
         if condition.op != "exists" and condition.column not in case.plan.predictors:
+            if condition.column in case.plan.spec.adjust_for:
+                reason = f"{condition.column!r} is adjusted for, so it is mined only if `include` names it."
+                return Verdict("column-not-mined", reason)
             return Verdict("column-not-mined", f"{condition.column!r} was not among the mined columns.")
     return None
 

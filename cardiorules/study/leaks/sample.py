@@ -130,12 +130,13 @@ def draw_sample(table: Table, outcome: Outcome, rows: Ints, most: int) -> Sample
     labels = outcome.labels[rows]
     levels = outcome.names
     event = outcome.event
-    unpooled = table.categories(outcome.column)
-    all_levels = unpooled.levels or ()
-    if event is not None and len(levels) < len(all_levels) <= MAX_CLASSES:
-        event = all_levels.index(levels[event])
-        labels = unpooled.values[rows]
-        levels = all_levels
+    if event is not None and outcome.consequents[event][0].op == "=":
+        unpooled = table.categories(outcome.column)
+        all_levels = unpooled.levels or ()
+        if len(levels) < len(all_levels) <= MAX_CLASSES:
+            event = all_levels.index(levels[event])
+            labels = unpooled.values[rows]
+            levels = all_levels
 
     sizes = np.bincount(labels, minlength=len(levels))
     present = np.flatnonzero(sizes).tolist()

@@ -13,11 +13,12 @@ import numpy as np
 
 from cardiorules.errors import InputError, listed
 from cardiorules.runtime.arrays import Flags, Ints
+from cardiorules.runtime.values import Json
 from cardiorules.study.leaks.by_values import Pattern, find_patterns
 from cardiorules.study.leaks.follow_up import find_dated_flags, find_times, flag_values
 from cardiorules.study.leaks.names import Kind, meaning_of
 from cardiorules.study.leaks.parts import leaking_in_link, leaking_items
-from cardiorules.study.leaks.sample import Sample, draw_sample
+from cardiorules.study.leaks.sample import Sample, Tally, draw_sample
 from cardiorules.study.outcome import Outcome
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.table import Table
@@ -61,9 +62,10 @@ def find_leaks(table: Table, outcome: Outcome, rows: Ints, names: Sequence[str])
     """The leaks among the columns `names`, in the table's order, judged on these table `rows`."""
     if outcome.column is None or not len(rows):
         return []
-    suspects = {name for name in names if name != outcome.column}
+    suspects = {name for name in names if name not in outcome.columns}
     # The outcome and the excluded columns are evidence too: `TIMESTRK` tells what `STROKE` is.
     evidence = [name for name in table.names if name in suspects or meaning_of(name).kind is not Kind.PLAIN]
+    evidence += outcome.columns
     evidence = [name for name in dict.fromkeys([outcome.column, *evidence]) if _has_one_value_a_row(table, name)]
     others = evidence[1:]
 
@@ -153,13 +155,40 @@ def _is_rarer(flag: Flags | None, other: Flags) -> bool:
     return flag is not None and bool(flag.sum() < other.sum())
 
 
-def set_aside_notice(leaks: Sequence[Leak]) -> Notice:
-    """The one line that tells which columns were set aside, why, and how to bring one back."""
+def time_of_outcome(table: Table, outcome: Outcome, rows: Ints, leaks: Sequence[Leak]) -> str | None:
+    """Of the times among some leaks, the one named after the outcome, or else the one that its event cuts shortest."""
+    times = [leak.column for leak in leaks if leak.reason == _FOLLOW_UP_TIME and leak.column in table.position]
+    times = [name for name in times if table.is_numeric(name)]
+    if not times or outcome.column is None:
+        return None
+    sample = draw_sample(table, outcome, rows, _SCREENED_ROWS)
+    had_event = (outcome.labels[sample.rows] == outcome.event).astype(np.int64)
+    subjects = {meaning_of(name).subject for name in outcome.columns}
+
+    def fit(name: str) -> tuple[bool, float]:
+        _, z_score = Tally.of(sample.column(name), had_event, 2).shortness()
+        return meaning_of(name).subject in subjects, z_score
+
+    return max(times, key=fit)
+
+
+def set_aside_notice(leaks: Sequence[Leak], timed_outcome: Json | None = None) -> Notice:
+    """The one line that tells which columns were set aside, why, and how to bring one back.
+
+    Args:
+        leaks: What was set aside.
+        timed_outcome: The option that would use one of them as the outcome's time, if there is such a column.
+    """
     remedy = json.dumps(["*", leaks[0].column], ensure_ascii=False)
     message = (
         f"Set aside as not known beforehand: {_by_reason(leaks)}. "
         f'To mine one all the same, name it: `"include": {remedy}`.'
     )
+    if timed_outcome:
+        option = json.dumps(timed_outcome, ensure_ascii=False)
+        message += (
+            f' Censored patients count as free of the event. To allow for their follow-up: `"outcome": {option}`.'
+        )
     return Notice("set-aside", message, _only_column(leaks))
 
 
@@ -170,6 +199,15 @@ def leak_in_rules_notice(leaks: Sequence[Leak]) -> Notice:
         "They were tested as given, but such a rule can be true and predict nothing."
     )
     return Notice("leak-in-rules", message, _only_column(leaks))
+
+
+def leak_in_adjusters_notice(leaks: Sequence[Leak]) -> Notice:
+    """The one line that warns of leaks among the columns that a job adjusts for."""
+    message = (
+        f"The job adjusts for what does not seem to be known beforehand: {_by_reason(leaks)}. "
+        "That can hide real effects and make false ones."
+    )
+    return Notice("leak-in-adjusters", message, _only_column(leaks))
 
 
 def _by_reason(leaks: Sequence[Leak]) -> str:

@@ -133,7 +133,9 @@ class MatchedRuleSchema(Schema):
     counts = one(CountsSchema)
     unknown = one(SECTION_SCHEMAS["unknown"], nullable=True)  # type: ignore[assignment]
     finding = one(SECTION_SCHEMAS["finding"], nullable=True)
-    confidence = number()
+    effect = one(SECTION_SCHEMAS["effect"], nullable=True)
+    survival = one(SECTION_SCHEMAS["survival"], nullable=True)
+    confidence = number("null with `outcome.time`, where `survival` has the risk at the horizon.")
     holdout = one(SECTION_SCHEMAS["holdout"], "null means that the rule is not validated.", nullable=True)
 
 

@@ -99,6 +99,28 @@ class ClassifierSchema(Schema):
     )
 
 
+class FollowUpSchema(Schema):
+    horizon = number(nullable=False)
+    median = number("By the reverse Kaplan-Meier method.", nullable=False)
+    events = count()
+    competing_events = count()
+    censored = count()
+    risk_at_horizon = number("Of all the rows used.")
+
+
+class AdjusterSchema(Schema):
+    column = text()
+    form = text("`curve`, `levels`, or `redundant` if it is constant or follows from those before it.")
+
+
+class StudyOutcomeSchema(Schema):
+    event = fields.String(required=True, allow_none=True, **about("Such as `num > 0`. null for rules on every class."))
+    pooled = many(Scalar(), "The values of the outcome's column that count as no event.")
+    effect_measure = text("`odds_ratio` or `hazard_ratio`.")
+    follow_up = one(FollowUpSchema, nullable=True)
+    adjusted_for = many(AdjusterSchema)
+
+
 class RuleSetSchema(Schema):
     id = text()
     job_id = text()
@@ -107,6 +129,7 @@ class RuleSetSchema(Schema):
     engine_version = text()
     spec = mapping("The job, with every default filled in.")
     cohort = mapping("`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.")
+    outcome = one(StudyOutcomeSchema, "null without an outcome, and in rule sets of format 1.", nullable=True)
     columns = many(fields.String(), "The columns that were mined.")
     set_aside = many(SetAsideSchema, "Columns not mined because they are known only once the outcome is.")
     concepts = mapping("Each concept's column, with its unit or coding.")

@@ -78,7 +78,7 @@ def _fit_ridge(terms: Sequence[Term], values: TermValues, has_class: Flags, weig
         steps_a_deviation = term.trend.deviation / term.trend.step if term.trend else 1
         priors[row] = RIDGE * steps_a_deviation**2
 
-    regression = Regression(has_class, weights)
+    regression = Regression.unadjusted(has_class, weights)
     start = np.zeros(len(design))
     start[0] = regression.first_intercept()
     coefficients = regression.fit(design, start, priors).coefficients[1:]
@@ -105,7 +105,7 @@ def _held_out_slope(selection: Selection, seed: int, runner: Runner) -> float:
         log_odds[held] = _fit_ridge(choose_again(selection, weights), values, has_class, weights).log_odds[held]
         runner.advance(0)
 
-    regression = Regression(has_class, np.ones(size))
+    regression = Regression.unadjusted(has_class)
     start = np.array([regression.first_intercept(), 0])
     fit = regression.fit(np.array([np.ones(size), log_odds]), start, np.array([_FLAT_PRIOR, WEAK_PRIOR]))
     return float(fit.coefficients[1].clip(0, 1))

@@ -1,0 +1,56 @@
+"""The rule columns that come from regressing single rules: effects, survival, curves and strata.
+
+Few rules have most of them, so each group is sparse, under a column that numbers its rules.
+"""
+
+from cardiorules.rules.column import RuleColumn
+from cardiorules.stats.columns import declare, declare_measure_of, declare_numbering
+
+EVENTS_EXPECTED = declare(
+    RuleColumn(
+        "events_expected",
+        "significance.expected_events",
+        "With follow-up or adjusters: the events that the covered patients would have had, were they like the others.",
+        optional=True,
+    )
+)
+
+ESTIMATED = declare_numbering("estimated")
+declare_measure_of("effect")
+EFFECT = declare(RuleColumn("effect", "effect.value", "null where it is infinite or undefined.", direction="higher"))
+EFFECT_INTERVAL = declare(RuleColumn("effect_interval", "effect.interval", kind="interval"))
+
+HORIZON = declare(RuleColumn("horizon", "survival.horizon", "In the unit of `outcome.time`.", nullable=False))
+RISK_AT_HORIZON = declare(
+    RuleColumn(
+        "risk_at_horizon",
+        "survival.risk",
+        "Of the covered patients. null if none of them was followed so long.",
+        direction="higher",
+    )
+)
+RISK_AT_HORIZON_INTERVAL = declare(RuleColumn("risk_at_horizon_interval", "survival.interval", kind="interval"))
+AT_RISK = declare(
+    RuleColumn("at_risk", "survival.at_risk", "The covered patients still followed and free of events.", kind="count")
+)
+OTHERS_RISK = declare(RuleColumn("others_risk_at_horizon", "survival.others", "Of the rule's other known patients."))
+OTHERS_RISK_INTERVAL = declare(
+    RuleColumn("others_risk_at_horizon_interval", "survival.others_interval", kind="interval")
+)
+
+WITH_CURVES = declare_numbering("with_curves")
+CURVES = declare(
+    RuleColumn("curves", "curves", "With `outcome.time`: for findings and given rules.", kind="json", optional=True)
+)
+
+STRATIFIED = declare_numbering("stratified")
+STRATA_ITEMS = declare(RuleColumn("strata", "strata.items", kind="json", nullable=False))
+P_HETEROGENEITY = declare(
+    RuleColumn(
+        "p_heterogeneity",
+        "strata.p_heterogeneity",
+        "That the effect is the same in all levels, by a likelihood ratio test. It is not corrected. "
+        "null if fewer than two levels have an effect.",
+        direction="lower",
+    )
+)

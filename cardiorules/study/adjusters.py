@@ -1,0 +1,123 @@
+"""The columns that a job adjusts for, as terms of a regression: categories as flags, and numbers as smooth curves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cardiorules.errors import InputError
+from cardiorules.runtime.arrays import Floats, Ints
+from cardiorules.stats.recalibration import log_odds_of
+from cardiorules.tables.column import Column
+from cardiorules.tables.table import Table
+
+MOST_TERMS = 100
+_MOST_VALUES_AS_LEVELS = 5
+_KNOTS = (
+    (2000, (0.025, 0.1833, 0.3417, 0.5, 0.6583, 0.8167, 0.975)),
+    (200, (0.05, 0.275, 0.5, 0.725, 0.95)),
+    (60, (0.05, 0.35, 0.65, 0.95)),
+    (0, (0.1, 0.5, 0.9)),
+)
+"""From the fewest events to the quantiles at which a curve may bend. They are Harrell's."""
+_MOST_ROWS_FOR_KNOTS = 50_000
+_REDUNDANT = 1e-9
+"""A term is dropped if the earlier ones leave less than this share of its variance."""
+
+Form = Literal["curve", "levels", "redundant"]
+
+
+class Design(NamedTuple):
+    """The adjusters of some patients."""
+
+    terms: Floats
+    """By term and patient. Each has a mean of 0 and a variance of 1, and none is correlated with another."""
+    forms: dict[str, Form]
+    """How each column entered. A `redundant` one is constant, or follows from those before it."""
+
+
+@dataclass(frozen=True)
+class Adjusters:
+    """Some columns, each with a value in every row that the job uses."""
+
+    columns: Sequence[Column] = ()
+
+    @classmethod
+    def of(cls, table: Table, names: Sequence[str], categorical: Sequence[str]) -> "Adjusters":
+        """The named columns of a table. Those that are `categorical` are levels even if they hold numbers."""
+        columns = []
+        for name in names:
+            if table.is_items(name):
+                raise InputError("adjust_for", f"{name!r} holds baskets, not one value a patient.")
+            has_few_values = (table.profile(name).distinct or np.inf) <= _MOST_VALUES_AS_LEVELS
+            if name in table.risk_columns:
+                columns.append(score_column(name, table.numbers(name).values))
+            elif name in categorical or has_few_values:
+                columns.append(table.categories(name))
+            else:
+                columns.append(table.column(name))
+        for column in columns:
+            if len(column.levels or ()) > MOST_TERMS:
+                message = f"{column.name!r} has more than {MOST_TERMS} values, which is too many to adjust for."
+                raise InputError("adjust_for", message)
+        return cls(columns)
+
+    def design(self, rows: Ints, events: int) -> Design:
+        """The terms for these table rows. The more `events` they had, the more freely a curve may bend."""
+        quantiles = next(quantiles for fewest, quantiles in _KNOTS if events >= fewest)
+        owned = [(column, term) for column in self.columns for term in _terms_of(column, rows, quantiles)]
+        forms: dict[str, Form] = {column.name: "redundant" for column in self.columns}
+        if not owned:
+            return Design(np.empty((0, len(rows))), forms)
+
+        raw = np.array([term for _, term in owned], np.float64)
+        raw -= raw.mean(axis=1, keepdims=True)
+        covariance = raw @ raw.T / len(rows)
+        # Gram and Schmidt's method, on the covariances: each mixture is what one term adds to those before it.
+        mixtures = np.empty((0, len(raw)))
+        for position, (column, _) in enumerate(owned):
+            mixture = np.eye(len(raw))[position] - mixtures @ covariance[position] @ mixtures
+            variance = mixture @ covariance @ mixture
+            if variance > _REDUNDANT * covariance[position, position]:
+                mixtures = np.vstack([mixtures, mixture / np.sqrt(variance)])
+                forms[column.name] = "curve" if column.levels is None else "levels"
+        return Design(mixtures @ raw, forms)
+
+
+def score_column(name: str, risks: Floats) -> Column:
+    """A risk score as an adjuster: its log odds, on which the outcome's are nearly straight."""
+    return Column(name, log_odds_of(risks))
+
+
+def _terms_of(column: Column, rows: Ints, quantiles: Sequence[float]) -> Iterator[np.ndarray]:
+    values = column.values[rows]
+    if column.levels is not None:
+        for code in np.flatnonzero(np.bincount(values))[1:]:
+            yield values == code
+    elif values.min() < values.max():
+        yield from _natural_spline(values, quantiles)
+
+
+def _natural_spline(values: Floats, quantiles: Sequence[float]) -> Iterator[Floats]:
+    """The terms of a curve that is cubic between its knots and straight beyond them. The first is the line."""
+    sample = values[:: 1 + len(values) // _MOST_ROWS_FOR_KNOTS]
+    knots = np.unique(np.quantile(sample, quantiles))
+    if len(knots) < 3:
+        # Most patients share a value, as with cigarettes a day.
+        knots = np.unique(np.quantile(np.unique(sample), quantiles))
+    width = knots[-1] - knots[0] or np.ptp(values)
+    scaled = (values - knots[0]) / width
+    knots = (knots - knots[0]) / width
+    yield scaled
+
+    def bend_at(knot: float) -> Floats:
+        # Beyond the last knot, at 1, the cubes cancel but for a square. Spelt out, an outlier loses no digits.
+        past = scaled.clip(knot, 1) - knot
+        return np.asarray(past * past * past / (1 - knot) + 3 * (1 - knot) * beyond)
+
+    beyond = np.maximum(scaled - 1, 0)
+    if len(knots) > 2:
+        last_bend = bend_at(knots[-2])
+        for knot in knots[:-2]:
+            yield bend_at(knot) - last_bend

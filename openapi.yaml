@@ -2309,13 +2309,18 @@ paths:
                 cholesterol: null
                 hdl: null
                 bmi: null
+                weight: null
+                height: null
                 smoking: null
                 conditions: null
                 procedures: null
                 medicationRequests: null
                 medicationStatements: null
       summary: Answer `patient-view` with at most one card.
-      description: 'All data must come as prefetch, or the answer is 412: nothing is fetched from an address in a request.'
+      description: 'What the prefetch lacks is fetched from `fhirServer`, if that is configured for the caller. The answer
+        is 412
+
+        only when something needed cannot be had.'
       tags:
       - cds-hooks
       operationId: callService
@@ -2431,10 +2436,12 @@ paths:
           - pce2013
         required: false
       summary: Turn a patient's Bundle into a RiskAssessment.
-      description: '`probabilityDecimal` is a percentage. `basis` lists the values used with their dates, and `note` every
-        assumption
+      description: '`probabilityDecimal` is a percentage. Where part of the chart is unread or missing, `probabilityRange`
+        takes its
 
-        and conflict. Where there is no score there is no `prediction`, and `note` says why.'
+        place, and its `low` is the least that the risk can be. `basis` lists the values used with their dates, and `note`
+
+        every assumption and conflict. Where there is no score there is no `prediction`, and `note` says why.'
       tags:
       - fhir
       operationId: predictRisk
@@ -2478,6 +2485,29 @@ paths:
             schema:
               type: object
               description: A Bundle with one Patient and their resources, or Parameters holding one.
+  /fhir/metadata:
+    get:
+      summary: Describe the FHIR endpoint as an R4 CapabilityStatement. It needs no key.
+      tags:
+      - fhir-metadata
+      operationId: getCapabilities
+      security: []
+      x-scopes: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/fhir+json:
+              schema:
+                type: object
+                description: A CapabilityStatement.
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/fhir+json:
+              schema:
+                type: object
+                description: An OperationOutcome.
   /v1/keys:
     post:
       requestBody:
@@ -2720,6 +2750,8 @@ tags:
   description: CDS Hooks 2.0. A client's signed token may stand in for a key.
 - name: fhir
   description: FHIR R4. Errors are OperationOutcomes.
+- name: fhir-metadata
+  description: What the FHIR endpoint can do.
 - name: access
   description: The tenant's keys, and the record of calls about patients.
 - name: operations
@@ -6808,11 +6840,15 @@ components:
           pattern: ^[^\x00-\x1f]{1,200}\Z
         context:
           $ref: '#/components/schemas/HookContext'
+        fhirServer:
+          description: The base URL of the EHR's FHIR server.
+        fhirAuthorization:
+          description: An object with the `access_token` for that server.
         prefetch:
           type:
           - object
           - 'null'
-          description: Every key that discovery lists; null where there is no data.
+          description: Any of the keys that discovery lists; null where there is no data.
           additionalProperties: true
       required:
       - context

@@ -314,6 +314,19 @@ def test_a_slow_server_holds_only_some_threads(ehr, server):
     assert waited == [ORDINARY] * 6
 
 
+def test_calls_in_a_burst_each_get_their_own_patient(ehr, server, monkeypatch):
+    monkeypatch.setattr("cardiorules_service.cds.waiting.PATIENCE_SECONDS", 30)
+    calls, server.resources = [], []
+    for number in range(12):
+        record = man(pressure(150 + number, day=days_ago(1)))
+        record = json.loads(json.dumps(record).replace("p1", f"patient-{number}"))
+        server.resources += [entry["resource"] for entry in record["entry"]]
+        calls.append(call_of(record, server, without=["patient", "bloodPressure"]))
+    with ThreadPoolExecutor(12) as threads:
+        for number, card in enumerate(threads.map(lambda call: card_for(ehr, call), calls)):
+            assert f"{150 + number} mmHg" in card["detail"]
+
+
 def test_the_size_limit_is_on_unpacked_bytes(connect, server):
     ehr, call = connect(fetch_mb=1), call_of(man(), server, only=["patient"])
     small, large = (json.dumps(searchset([], id="x" * size)).encode() for size in (400_000, 600_000))

@@ -15,9 +15,10 @@ from cardiorules.clinical.fhir.elements import entries, member, string
 from cardiorules.clinical.terminology.lookup import Terminology
 from cardiorules_service.answers import FHIR_JSON
 from cardiorules_service.cds.addresses import is_same, parsed, path_under
-from cardiorules_service.cds.outbound import TOO_SLOW, FetchError, Visit, WaitingRoom
+from cardiorules_service.cds.outbound import TOO_SLOW, FetchError, Visit
 from cardiorules_service.cds.prefetch import PATIENT
 from cardiorules_service.cds.results import Result
+from cardiorules_service.cds.waiting import WaitingRoom
 
 MOST_PAGES = 50
 MOST_MEDICATIONS = 100

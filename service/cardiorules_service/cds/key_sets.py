@@ -12,7 +12,8 @@ import jwt
 from cardiorules.clinical.fhir.elements import member
 from cardiorules.runtime.values import Json
 from cardiorules_service.cds.addresses import is_same
-from cardiorules_service.cds.outbound import TOO_SLOW, FetchError, Visit, WaitingRoom
+from cardiorules_service.cds.outbound import TOO_SLOW, FetchError, Visit
+from cardiorules_service.cds.waiting import WaitingRoom
 
 FRESH_SECONDS = 300
 """How long fetched keys are used before they are fetched again, and so how long a withdrawn key still works."""

@@ -5,14 +5,13 @@ proxy or password from the environment, and logs no address, which would hold a 
 """
 
 import asyncio
+import codecs
 import logging
 import ssl
-import threading
 import time
 import zlib
-from collections import Counter
-from collections.abc import Coroutine, Iterable, Iterator, Mapping
-from contextlib import aclosing, contextmanager, suppress
+from collections.abc import Coroutine, Iterable, Mapping
+from contextlib import aclosing, suppress
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -47,34 +46,6 @@ class FetchError(Exception):
         super().__init__(reason)
         self.reason = reason
         self.status = status
-
-
-class WaitingRoom:
-    """A limit on the threads that wait for other servers, so that slow ones cannot hold all of a process's threads.
-
-    Args:
-        places: How many threads may wait at once.
-        places_a_server: How many of them may wait for the same server.
-    """
-
-    def __init__(self, places: int, places_a_server: int) -> None:
-        self._places = places
-        self._places_a_server = places_a_server
-        self._waiting: Counter[httpx.URL] = Counter()
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def place(self, server: httpx.URL) -> Iterator[None]:
-        """Hold a place while waiting for `server`, or raise a `FetchError` at once if none is free."""
-        with self._lock:
-            if self._waiting.total() >= self._places or self._waiting[server] >= self._places_a_server:
-                raise FetchError("too many calls are waiting for the server")
-            self._waiting[server] += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._waiting[server] -= 1
 
 
 @cache
@@ -173,7 +144,7 @@ class Visit:
             if len(unpacked) > room or unpacker.unused_data:
                 raise FetchError("the answer is too large")
             body += unpacked
-        content = orjson.loads(body)
+        content = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
         if not isinstance(content, dict):
             raise FetchError("the answer is not a JSON object")
         return content

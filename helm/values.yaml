@@ -12,6 +12,7 @@ existingSecret: cardiorules
 # A ReadWriteMany claim in place of S3. It is mounted at /objects, which is then the storage URL.
 existingClaim: ""
 # A ConfigMap mounted at /etc/cardiorules, for the files that CARDIORULES_CDS_CLIENTS and CARDIORULES_FHIR_CODES name.
+# SSL_CERT_FILE in `settings` may name another: the certificate authorities to trust, if a FHIR server's is your own.
 existingConfigMap: ""
 # An account of yours, for storage access without keys.
 serviceAccountName: ""
@@ -69,7 +70,8 @@ networkPolicy:
   # Who may call the API. By default, any pod in the cluster.
   from:
     - namespaceSelector: {}
-  # Where the pods may connect, beside DNS. Add `to` to narrow it to your PostgreSQL, Redis and storage.
+  # Where the pods may connect, beside DNS. Add `to` to narrow it to your PostgreSQL, Redis and storage, and to the
+  # `fhir_servers` and `jwks_url` of your CDS clients. Add the port of any of those that is not on 443.
   egress:
     - ports: [{port: 5432}, {port: 6379}, {port: 443}]
 

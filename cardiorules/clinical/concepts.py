@@ -6,12 +6,15 @@ queries all follow from it. The order of the entries shows in results and in the
 
 from typing import TypeVar
 
-from cardiorules.clinical import code_sets
+from cardiorules.clinical import code_sets, drug_sets
 from cardiorules.clinical.concept_types import NO_WORDS, YES_WORDS, BodySize, Concept, Event, Flag, Quantity, Unit
 from cardiorules.clinical.sources import Answered, Demographic, Diagnosed, History, Observed, Prescribed, Source
 
 _CHOLESTEROL_FACTOR = 38.67
-_BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4")
+_BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4", "96607-7", "35094-2", "34553-8")
+# In no stated posture, sitting, standing, lying, averaged, and by a cuff.
+_SYSTOLIC = ("8480-6", "8459-0", "8460-8", "8461-6", "96608-5", "76534-7")
+_DIASTOLIC = ("8462-4", "8453-3", "8454-1", "8455-8", "96609-3", "76535-4")
 
 # fmt: off
 _ENTRIES = (
@@ -32,7 +35,7 @@ _ENTRIES = (
         possible=(50, 300),
         calculator_range=(90, 200),
         units={"mmHg": Unit(1, usual_median=(105, 200), cuts=(120, 140, 160))},
-        source=Observed(loinc=("8480-6",), panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
+        source=Observed(loinc=_SYSTOLIC, panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
     ),
     Quantity(
         name="dbp",
@@ -43,7 +46,7 @@ _ENTRIES = (
         ),
         possible=(20, 200),
         units={"mmHg": Unit(1, usual_median=(50, 120), cuts=(80, 90, 100))},
-        source=Observed(loinc=("8462-4",), panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
+        source=Observed(loinc=_DIASTOLIC, panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
     ),
     Quantity(
         name="bmi",
@@ -52,7 +55,7 @@ _ENTRIES = (
         possible=(10, 90),
         calculator_range=(15, 50),
         units={"kg/m2": Unit(1, usual_median=(16, 50), cuts=(25, 30, 35))},
-        source=Observed(loinc=("39156-5",)),
+        source=Observed(loinc=("39156-5", "89270-3")),
     ),
     Quantity(
         name="total_cholesterol",
@@ -79,7 +82,7 @@ _ENTRIES = (
             "mg/dL": Unit(1, usual_median=(20, 100), cuts=(40, 60)),
             "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(0.75, 2.6), cuts=(1.0, 1.6)),
         },
-        source=Observed(loinc=("2085-9", "14646-4")),
+        source=Observed(loinc=("2085-9", "14646-4", "35197-3", "18263-4", "49130-8")),
     ),
     Quantity(
         name="ldl",
@@ -90,7 +93,7 @@ _ENTRIES = (
             "mg/dL": Unit(1, usual_median=(40, 300), cuts=(100, 130, 160)),
             "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(1.7, 8), cuts=(2.6, 3.4, 4.1)),
         },
-        source=Observed(loinc=("13457-7", "18262-6", "2089-1", "22748-8", "39469-2")),
+        source=Observed(loinc=("13457-7", "18262-6", "2089-1", "22748-8", "39469-2", "18261-8", "96259-7")),
     ),
     Quantity(
         name="triglycerides",
@@ -100,7 +103,7 @@ _ENTRIES = (
             "mg/dL": Unit(1, usual_median=(50, 600), cuts=(150, 200)),
             "mmol/L": Unit(88.57, usual_median=(0.6, 7), cuts=(1.7, 2.3)),
         },
-        source=Observed(loinc=("2571-8", "14927-8", "35217-9")),
+        source=Observed(loinc=("2571-8", "14927-8", "35217-9", "3043-7", "3048-6")),
     ),
     Quantity(
         name="glucose",
@@ -134,10 +137,10 @@ _ENTRIES = (
             "never", "former", "ex", "past", "never smoker", "former smoker", "ex-smoker", "non-smoker", "nonsmoker",
         },
         source=Answered(
-            loinc=("72166-2",),
+            loinc=("72166-2", "11367-0"),
             prefetch_key="smoking",
-            yes=("449868002", "428041000124106", "428071000124103", "428061000124105", "77176002"),
-            no=("8517006", "266919005"),
+            yes=code_sets.SMOKER,
+            no=code_sets.NON_SMOKER,
         ),
     ),
     Flag(
@@ -152,7 +155,7 @@ _ENTRIES = (
             "treatedbp", "bpmeds", "bpmed", "bpmedication", "bptreated", "bptreatment", "onbpmeds", "antihypertensive",
             "antihypertensives", "treatedhypertension", "hypertensiontreatment", "htnmeds",
         ),
-        source=Prescribed(code_sets.BLOOD_PRESSURE_INGREDIENTS, code_sets.BLOOD_PRESSURE_ATC_PREFIXES),
+        source=Prescribed(drug_sets.INGREDIENTS, drug_sets.BRANDS, drug_sets.ATC_PREFIXES),
     ),
     Flag(
         name="hypertension",
@@ -191,13 +194,13 @@ _ENTRIES = (
         name="weight",
         possible=(20, 400),
         factors={"kg": 1.0, "g": 0.001, "[lb_av]": 0.45359237},
-        source=Observed(loinc=("29463-7",)),
+        source=Observed(loinc=("29463-7", "3141-9", "3142-7")),
     ),
     BodySize(
         name="height",
         possible=(1, 2.6),
         factors={"m": 1.0, "cm": 0.01, "[in_i]": 0.0254},
-        source=Observed(loinc=("8302-2",)),
+        source=Observed(loinc=("8302-2", "3137-7", "3138-5", "8308-9", "8306-3")),
     ),
 )
 # fmt: on

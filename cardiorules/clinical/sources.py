@@ -4,13 +4,30 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
-class FindingCodes:
-    """The codes of a diagnosis or a procedure. ICD codes are prefixes, written without their dot."""
+@dataclass(frozen=True, kw_only=True)
+class Codes:
+    """Codes in each system, parted by spaces. Those of ICD are prefixes, written without their dot."""
 
-    snomed: tuple[str, ...] = ()
-    icd10: tuple[str, ...] = ()
-    icd9: tuple[str, ...] = ()
+    snomed: str = ""
+    loinc: str = ""
+    icd10: str = ""
+    icd10_am: str = ""
+    """What the Australian form adds to ICD-10."""
+    icd10_pcs: str = ""
+    icd9: str = ""
+    icd9_procedures: str = ""
+    cpt: str = ""
+    """CPT and HCPCS codes, or ranges such as `33510-33536`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingCodes(Codes):
+    """The codes of a diagnosis or a procedure. Where several prefixes fit a code, the longest decides."""
+
+    past: Codes = Codes()
+    """The codes that recall it, as "history of" does."""
+    excepted: Codes = Codes()
+    """The codes under its prefixes that mean something else."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +53,10 @@ class Observed:
 class Answered(Observed):
     """An Observation whose value is a coded answer. An active Condition stands in where there is no answer."""
 
-    yes: tuple[str, ...]
-    """The SNOMED CT codes that mean yes, as an answer or as a Condition."""
-    no: tuple[str, ...]
+    yes: FindingCodes
+    """The codes that mean yes, as an answer or as a Condition. Its past codes mean no."""
+    no: Codes
+    """The answers that mean no, and always did."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +79,10 @@ class History:
 class Prescribed:
     """A current order for a drug, or a statement that the patient takes one."""
 
-    ingredients: Mapping[str, str | None]
-    """From an ingredient's name to its RxNorm code, where it has one."""
+    ingredients: Mapping[str, str]
+    """From an ingredient's name to its RxNorm codes and those of its common products, parted by spaces."""
+    brands: Mapping[str, str]
+    """From an ingredient's name to the brands that hold it, parted by spaces."""
     atc_prefixes: tuple[str, ...]
 
 

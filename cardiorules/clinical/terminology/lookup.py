@@ -1,174 +1,205 @@
-"""Looking up the concept that a code stands for.
+"""The terminology: what a condition, a procedure, a medicine or an observation of a chart means.
 
-The codes come from the registry of concepts. EHRs send narrower codes than any list has, so a site can add its own.
+An item is read by its code or by its name, whichever can be read. One that neither explains is unread, which is
+different from showing no disease.
 """
 
-import re
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
-import orjson
+from cardiorules.clinical.concepts import ANSWERED, EVENTS
+from cardiorules.clinical.terminology import drugs, systems, words
+from cardiorules.clinical.terminology.answers import smoking_answer
+from cardiorules.clinical.terminology.code_table import FINDINGS, NONE_OF_OURS, CodeTable, Sense, StandardCode
+from cardiorules.clinical.terminology.drugs import Reach
+from cardiorules.clinical.terminology.terms import Code, Drug, DrugReading, FindingReading, Shown, Term, UnreadCodes
+from cardiorules.clinical.terminology.wording import Clarity, read_name
 
-from cardiorules.clinical.concepts import ANSWERED, DIAGNOSED, EVENTS, HISTORY, OBSERVED, PRESCRIBED
-from cardiorules.clinical.sources import FindingCodes
-from cardiorules.clinical.terminology.systems import LOINC
-from cardiorules.clinical.terminology.terms import Drug, DrugReading, FindingReading, Shown, Term
-from cardiorules.errors import SettingsError
-
-Coding = tuple[str, str]
-SNOMED = "http://snomed.info/sct"
-_RXNORM = "http://www.nlm.nih.gov/research/umls/rxnorm"
-_ATC = "http://www.whocc.no/atc"
-_ICD9 = "http://hl7.org/fhir/sid/icd-9"
-_ICD10 = "http://hl7.org/fhir/sid/icd-10"
-
-OBSERVED_CONCEPT = {(LOINC, code): concept for concept, source in OBSERVED.items() for code in source.loinc}
-"""From the coding of an Observation to the concept that it measures."""
-
-_FINDINGS = {
-    **{concept: source.codes for concept, source in DIAGNOSED.items()},
-    **{event: HISTORY[event].codes for event in EVENTS},
-    **{concept: source.codes for concept, source in HISTORY.items() if concept not in EVENTS},
-    **{concept: FindingCodes(snomed=source.yes) for concept, source in ANSWERED.items()},
-}
-_DRUGS = PRESCRIBED["treated_bp"]
-_NOT_SYSTEMIC = {"topical", "ophthalmic", "eye", "foam", "cream", "ointment", "scalp"}
-_DISEASE_WORDS = re.compile(
-    r"myocardial infarct|heart attack|\bn?stemi\b|angina|coronary (artery|heart)|heart failure|(?<!heat )\bstroke"
-)
-_NOT_THE_PATIENTS = re.compile(r"\b(no|not|without|family|risk|screening|rule[d ]*out)\b")
+_CACHED_ITEMS = 8192
+_LARGEST_CACHED_ITEM = 2000
+"""In characters. A larger item is read each time, so that the caches stay small."""
+_MOST_NAMES = 40
+"""The different names of one item that are read. An item with more is unread."""
+_TREATED = "treated_bp"
+_SHOWN_SYSTEMS = {systems.RXNORM: "RxNorm", systems.ATC: "ATC"}
 
 
-def is_readable(codings: list[Coding]) -> bool:
-    """Whether any of a Condition's codings is in a system that the lists cover."""
-    return any(system.startswith((SNOMED, _ICD9, _ICD10)) for system, _ in codings)
-
-
-def names_cardiovascular_disease(text: str) -> bool:
-    """Whether a Condition's text names such a disease, and does not deny it or give it to somebody else."""
-    text = text.lower()
-    return bool(_DISEASE_WORDS.search(text)) and not _NOT_THE_PATIENTS.search(text)
-
-
-@dataclass(frozen=True)
 class Terminology:
-    """The codes of findings and of blood-pressure drugs, with a site's additions."""
+    """Reads the items of a chart. `site.load_terminology` makes one.
 
-    findings: dict[str, frozenset[str]]
-    """From a concept to its keys: SNOMED CT codes, ICD-10 prefixes, and ICD-9 prefixes after `9:`."""
-    drug_names: frozenset[str]
-    drug_codes: dict[str, str]
-    """From an RxNorm code to the name that is shown for it."""
+    Args:
+        table: The meanings of codes.
+        added_drug_names: A site's further names of drugs for blood pressure, each made plain.
+    """
+
+    def __init__(self, table: CodeTable, added_drug_names: Sequence[str] = ()) -> None:
+        self._table = table
+        self._added_drug_names = added_drug_names
+        self._cached_finding = lru_cache(_CACHED_ITEMS)(self._read_finding)
+        self._cached_drug = lru_cache(_CACHED_ITEMS)(self._read_drug)
+        self._cached_observed = lru_cache(_CACHED_ITEMS)(self._read_observed)
 
     def finding(self, term: Term, is_procedure: bool = False) -> FindingReading:
-        """Read the code of a Condition or a Procedure."""
-        codings = [(code.system, code.code) for code in term.codes]
-        concepts = self.findings_of(codings)
-        if "prior_cvd" not in concepts and any(event in concepts for event in EVENTS):
-            concepts.append("prior_cvd")
-        if concepts or is_procedure or is_readable(codings):
-            return FindingReading(tuple(Shown(concept) for concept in concepts))
-        if any(names_cardiovascular_disease(text) for text in (term.text, *(code.display for code in term.codes))):
-            return FindingReading((Shown("prior_cvd", by_wording=True),))
-        return FindingReading(unread=tuple(codings) or (("", ""),))
+        """Read the code of a Condition, or of a Procedure if `is_procedure`."""
+        read = self._cached_finding if _size(term) <= _LARGEST_CACHED_ITEM else self._read_finding
+        return read(term, is_procedure)
 
     def drug(self, drug: Drug) -> DrugReading:
         """Read a medicine."""
-        terms = (*drug.products, *drug.ingredients)
-        codes = [code for term in terms for code in term.codes]
-        codings = [(code.system, code.code) for code in codes]
-        names = [*(term.text for term in terms), *(code.display for code in codes)]
-        name = self.blood_pressure_drug(codings, " ".join(names))
-        return DrugReading(name, () if name or any(names) else tuple(codings) or (("", ""),))
+        size = sum(_size(term) for terms in drug for term in terms)
+        read = self._cached_drug if size <= _LARGEST_CACHED_ITEM else self._read_drug
+        return read(drug)
 
     def observed(self, term: Term) -> tuple[str, ...]:
-        """The concepts that an Observation, or a component of one, measures."""
-        return tuple({OBSERVED_CONCEPT[code[:2]] for code in term.codes if code[:2] in OBSERVED_CONCEPT})
+        """The concepts that an Observation, or a component of one, measures. Only codes count, never names."""
+        read = self._cached_observed if _size(term) <= _LARGEST_CACHED_ITEM else self._read_observed
+        return read(term)
 
     def answer(self, concept: str, term: Term) -> bool | None:
-        """What a coded answer says of a concept, or None if it does not say."""
-        answers = {code.code for code in term.codes if code.system == SNOMED}
-        says_yes = not answers.isdisjoint(ANSWERED[concept].yes)
-        says_no = not answers.isdisjoint(ANSWERED[concept].no)
-        return None if says_yes == says_no else says_yes
+        """What the value `term` of an Observation says of a concept, or None if it does not say."""
+        senses = [self._table.senses(code) for code in self._standard([term])]
+        answers = {found[concept] is Sense.PRESENT for found in senses if concept in found}
+        if not answers and concept == "smoker":
+            names, _ = _names([term])
+            answers = {answer for name in names if (answer := smoking_answer(name)) is not None}
+        return answers.pop() if len(answers) == 1 else None
 
     def query_codes(self, concept: str) -> list[tuple[str, str]]:
-        """The systems and codes under which to search for Observations of a concept."""
-        source = OBSERVED[concept]
-        return [(LOINC, code) for code in (*source.panels, *source.loinc)]
+        """The systems and codes under which to search for Observations of a concept, panels included."""
+        return list(self._table.searched[concept])
 
-    def findings_of(self, codings: list[Coding]) -> list[str]:
-        """The concepts that the codings of a Condition or a Procedure stand for."""
-        keys: set[str] = set()
-        for system, code in codings:
-            keys.update(_keys_of_coding(system, code))
-        return [concept for concept, known_keys in self.findings.items() if not known_keys.isdisjoint(keys)]
+    def _standard(self, terms: Iterable[Term], is_procedure: bool = False) -> list[StandardCode]:
+        codes = [code for term in terms for code in term.codes]
+        return [one for code in codes for one in self._table.standardise(code.system, code.code, is_procedure)]
 
-    def blood_pressure_drug(self, codings: list[Coding], names: str) -> str | None:
-        """The name of the drug if it lowers blood pressure, or else None.
+    def _read_observed(self, term: Term) -> tuple[str, ...]:
+        concepts = {concept for code in self._standard([term]) for concept in self._table.observed.get(code, ())}
+        return tuple(sorted(concepts))
 
-        Orders carry product codes, not ingredient codes, so the ingredient's name is the surest sign.
+    def _read_finding(self, term: Term, is_procedure: bool) -> FindingReading:
+        shown, is_read_by_code = self._shown_by_codes(term, is_procedure)
+        names, has_all_names = _names([self._without_settled_names(term)])
+        readings = [read_name(name) for name in names]
+        for reading in readings:
+            for worded in reading.shown:
+                _add_worded(shown, worded, is_procedure)
+        _add_implied_disease(shown)
 
-        Args:
-            codings: The drug's codings.
-            names: All that the order says of the drug in words.
-        """
-        words: set[str] = set(re.findall(r"[a-z]+", names.lower()))
-        if words & _NOT_SYSTEMIC:
-            return None
-        if ingredients := words & self.drug_names:
-            return min(ingredients)
-        for system, code in codings:
-            if system == _RXNORM and code in self.drug_codes:
-                return self.drug_codes[code]
-        for system, code in codings:
-            if system == _ATC and code.startswith(_DRUGS.atc_prefixes):
-                return f"ATC {code[:3]}"
-        return None
+        clarities = {reading.clarity for reading in readings}
+        is_read_by_name = Clarity.READ in clarities and Clarity.DOUBTFUL not in clarities
+        is_read = has_all_names and (is_read_by_code or is_read_by_name)
+        return FindingReading(tuple(shown.values()), () if is_read else self._unread([term]))
+
+    def _shown_by_codes(self, term: Term, is_procedure: bool) -> tuple[dict[str, Shown], bool]:
+        """What an item's codes show, by concept, and whether any of them could be read."""
+        shown: dict[str, Shown] = {}
+        is_read = False
+        for code in self._standard([term], is_procedure):
+            senses = self._table.senses(code)
+            senses.pop(_TREATED, None)
+            is_read = is_read or bool(senses) or (code[0] != systems.ATC and self._table.is_covered(code))
+            for concept, sense in senses.items():
+                if concept in FINDINGS and sense is not Sense.DENIED:
+                    is_past = sense is Sense.PAST or (concept in shown and shown[concept].is_past)
+                    shown[concept] = Shown(concept, is_past=is_past)
+        return shown, is_read
+
+    def _without_settled_names(self, term: Term) -> Term:
+        """A term without the names of its codes that are listed as none of our concepts."""
+        settled = {code.display for code in term.codes if self._is_none_of_ours(code)}
+        codes = tuple(code for code in term.codes if code.display not in settled)
+        return Term(codes, "" if term.text in settled else term.text)
+
+    def _is_none_of_ours(self, code: Code) -> bool:
+        return any(NONE_OF_OURS in self._table.senses(one) for one in self._table.standardise(code.system, code.code))
+
+    def _read_drug(self, drug: Drug) -> DrugReading:
+        terms = [*drug.products, *drug.ingredients]
+        codes = self._standard(terms)
+        names, has_all_names = _names(self._without_settled_names(term) for term in terms)
+        readings = [drugs.read_drug_name(name) for name in names]
+        named = [reading.blood_pressure_drug for reading in readings if reading.blood_pressure_drug]
+        found = [*named, *self._added_drugs(names), *self._coded_drugs(codes)]
+
+        route_names, _ = _names(drug.routes)
+        reaches = {reading.reach for reading in readings} | {drugs.reach_of_route(name) for name in route_names}
+        says_local = Reach.LOCAL in reaches or drugs.is_local_by_code([*codes, *self._standard(drug.routes)])
+        # Clonidine reaches the skin only as a patch, which some EHRs call topical.
+        is_local = says_local and Reach.SYSTEMIC not in reaches and "clonidine" not in found
+        if found and not is_local:
+            return DrugReading(found[0])
+
+        is_product_read = any(self._is_drug_read(term) for term in drug.products)
+        are_ingredients_read = bool(drug.ingredients) and all(self._is_drug_read(term) for term in drug.ingredients)
+        is_read = is_product_read or are_ingredients_read or (is_local and bool(names or found))
+        return DrugReading(None, () if is_read and has_all_names else self._unread(terms))
+
+    def _added_drugs(self, names: list[str]) -> list[str]:
+        texts = [f" {words.plain(name)} " for name in names] if self._added_drug_names else []
+        return [added for text in texts for added in self._added_drug_names if f" {added} " in text]
+
+    def _coded_drugs(self, codes: list[StandardCode]) -> list[str]:
+        """A name to show for each code that stands for a drug for blood pressure."""
+        found = []
+        for system, code in codes:
+            if _TREATED in self._table.senses((system, code)):
+                shown_code = code[:3] if system == systems.ATC else code
+                fallback = f"{_SHOWN_SYSTEMS.get(system, 'code')} {shown_code}"
+                found.append(self._table.drug_names.get((system, code), fallback))
+        return found
+
+    def _is_drug_read(self, term: Term) -> bool:
+        for system, code in self._standard([term]):
+            senses = self._table.senses((system, code))
+            if NONE_OF_OURS in senses or (system == systems.ATC and self._table.is_covered((system, code))):
+                return True
+        names, _ = _names([term])
+        return any(drugs.read_drug_name(name).is_read for name in names)
+
+    def _unread(self, terms: Iterable[Term]) -> UnreadCodes:
+        codes = [code for term in terms for code in term.codes if code.system or code.code]
+        pairs = dict.fromkeys((self._spelling(code.system), code.code) for code in codes)
+        return tuple(pairs) or (("", ""),)
+
+    def _spelling(self, address: str) -> str:
+        """The standard address of a known system. Any other stays as it was sent, for the site to recognise."""
+        system = systems.standard_system(address, self._table.aliases)
+        return system if system in systems.STANDARD_ALIASES.values() else address
 
 
-def _bare(code: str) -> str:
-    return code.replace(".", "").upper()
+def _size(term: Term) -> int:
+    size = len(term.text) + 1
+    for code in term.codes:
+        size += len(code.system) + len(code.code) + len(code.display) + 1
+    return size
 
 
-def _keys_of_coding(system: str, code: str) -> list[str]:
-    """The keys under which a list may hold a code. For ICD, they are the code's prefixes."""
-    if system == SNOMED and code.isdigit():
-        return [code]
-    if system.startswith(_ICD10) and not system.endswith("pcs") and code[:1].isalpha():
-        bare = _bare(code)[:8]
-        return [bare[:length] for length in range(3, len(bare) + 1)]
-    # ICD-9 procedures have only two digits before the dot.
-    if system.startswith(_ICD9) and len(code.partition(".")[0]) >= 3:
-        bare = _bare(code)
-        return [f"9:{bare[:length]}" for length in (3, 4, 5)]
-    return []
+def _names(terms: Iterable[Term]) -> tuple[list[str], bool]:
+    """The different names of some terms, as far as they are read, and whether that is all of them."""
+    names: list[str] = []
+    for term in terms:
+        names += [term.text, *(code.display for code in term.codes)]
+    distinct = [name for name in dict.fromkeys(names) if name]
+    is_whole = len(distinct) <= _MOST_NAMES and all(len(name) <= words.LONGEST_NAME for name in distinct)
+    return [name[: words.LONGEST_NAME] for name in distinct[:_MOST_NAMES]], is_whole
 
 
-def _keys_of_finding(codes: FindingCodes) -> frozenset[str]:
-    icd9_keys = [f"9:{prefix}" for prefix in codes.icd9]
-    return frozenset([*codes.snomed, *codes.icd10, *icd9_keys])
+def _add_worded(shown: dict[str, Shown], worded: Shown, is_procedure: bool) -> None:
+    """Add what a name shows to what the codes and the other names show."""
+    concept = worded.concept
+    if concept in ANSWERED and is_procedure:
+        return  # Advice about smoking is given to former smokers too.
+    if concept not in shown:
+        shown[concept] = worded
+    elif worded.is_past and concept in EVENTS and not is_procedure:
+        # Problem lists put "history of" beside the code of the event itself.
+        shown[concept] = shown[concept]._replace(is_past=True)
 
 
-def with_additions(additions: Path | None) -> Terminology:
-    """The built-in lists, with a site's additions.
-
-    Args:
-        additions: A JSON file with an object from a finding, or `treated_bp`, to further codes or drug names.
-
-    Raises:
-        SettingsError: The file cannot be read, or has another shape.
-    """
-    findings = {concept: _keys_of_finding(codes) for concept, codes in _FINDINGS.items()}
-    try:
-        added = orjson.loads(additions.read_bytes()) if additions else {}
-        added_drugs = {word.lower() for word in added.pop("treated_bp", [])}
-        for concept, codes in added.items():
-            findings[concept] |= {_bare(code) for code in codes}
-    except (OSError, ValueError, KeyError, AttributeError, TypeError) as error:
-        shape = f"an object from {', '.join(_FINDINGS)} or treated_bp to a list of strings"
-        raise SettingsError(f"CARDIORULES_FHIR_CODES must name a JSON file with {shape}: {error!r}") from None
-    drug_names = frozenset(_DRUGS.ingredients) | added_drugs
-    drug_codes = {code: name for name, code in _DRUGS.ingredients.items() if code}
-    drug_codes |= {word: f"RxNorm {word}" for word in added_drugs if word.isdigit()}
-    return Terminology(findings, drug_names, drug_codes)
+def _add_implied_disease(shown: dict[str, Shown]) -> None:
+    """An infarction, a stent or a bypass is cardiovascular disease."""
+    signs = [shown[concept] for concept in (*EVENTS, "prior_cvd") if concept in shown]
+    if signs:
+        by_wording = all(sign.by_wording for sign in signs)
+        is_past = all(sign.is_past for sign in signs)
+        shown["prior_cvd"] = Shown("prior_cvd", by_wording, is_past)

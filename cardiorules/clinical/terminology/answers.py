@@ -1,0 +1,25 @@
+"""Reading a smoking status that is given in words. Only a whole, usual answer counts."""
+
+import re
+
+from cardiorules.clinical.terminology import words
+
+_HABIT = r"(?:current(?:ly)?|every ?day|some days?|daily|heavy|light|moderate|very|occasional|social|chain|active)"
+_PRODUCT = r"(?:tobacco|cigarettes?|cigars?|pipe)"
+_YES = re.compile(
+    rf"(?:(?:{_HABIT}|{_PRODUCT}) ){{0,5}}(?:smoker|smokes)(?: (?:{_HABIT}|{_PRODUCT})){{0,3}}"
+    r"(?: ,)?(?: current status unknown| \d+(?: \d+)? (?:cigs?|cigarettes?|packs?|ppd)(?: (?:a |per )?day)?)?"
+    rf"|{_HABIT}(?: {_HABIT})?"
+)
+_NO = re.compile(
+    rf"(?:current )?(?:never|former|ex|non|past|previous|not a) ?(?:(?:{_HABIT}|{_PRODUCT}) ){{0,3}}smoker"
+    rf"|(?:has )?never smoked(?: {_PRODUCT})?|(?:stopped|quit|gave up) smoking|does not smoke|never|former|quit"
+)
+
+
+def smoking_answer(name: str) -> bool | None:
+    """Whether an answer such as "Former smoker" says that the patient smokes today, or None if it does not say."""
+    text = words.plain(name).removesuffix(" finding")
+    if _NO.fullmatch(text):
+        return False
+    return True if _YES.fullmatch(text) else None

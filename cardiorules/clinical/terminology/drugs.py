@@ -1,0 +1,184 @@
+"""Reading the name of a medicine.
+
+A name is read if each drug that it lists is a known ingredient, a known brand, or has the ending of a known class.
+Any other may be a brand of a drug for blood pressure, so it is unread.
+"""
+
+import re
+from collections.abc import Collection
+from enum import Enum
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from cardiorules.clinical import drug_sets
+from cardiorules.clinical.concepts import PRESCRIBED
+from cardiorules.clinical.terminology import systems, words
+from cardiorules.clinical.terminology.code_table import StandardCode
+
+_CACHED_NAMES = 8192
+_SHORTEST_ROOT = 3
+"""The letters that must stand before a class's ending, so that "April" is no ACE inhibitor."""
+
+_CLASSES = re.compile(
+    r"\b(?:anti ?hypertensive|(?:beta|alpha|calcium channel|angiotensin (?:\w+ ){0,2}receptor) ?(?:blocker|antagonist)"
+    r"|ace ?i(?:nhibitor)?|angiotensin converting enzyme inhibitor|arb|diuretic|thiazide|calcium antagonist"
+    r"|(?:blood pressure|bp|water) (?:pill|tablet|med|medication|medicine|drug))s?\b"
+)
+_FALSE_FRIENDS = words.word_set("stanozolol levobunolol metipranolol levobetaxolol befunolol")
+"""These end like beta blockers, but are a steroid or are made only for the eye."""
+_MOSTLY_FOR_THE_EYE = ("timolol", "betaxolol", "carteolol")
+_EYE_DROP_SIGNS = re.compile(r"%|\b(?:drops?|gtts?|ml|solution|soln|\w+zolamide|\w+prost|brimonidine|pilocarpine)\b")
+_LOCAL = re.compile(
+    r"\b(?:topical\w*|cutaneous|external|ex|top|cream|crm|ointment|oint|lotion|foam|gel|shampoo|scalp|skin|ophthalmic"
+    r"|ophth?|opht|ocular|intraocular|eyes?|conjunctival|otic|ears?|nasal|inhal\w+|nebuli[sz]\w+|vaginal|rectal|anal)\b"
+)
+_SYSTEMIC = re.compile(
+    r"\b(?:oral\w*|po|mouth|tablets?|tabs?|capsules?|caps?|patch\w*|transdermal|tts|inject\w+|intravenous|iv|infusion)\b"
+)
+_LOCAL_CODES = {
+    # Topical, cutaneous, ophthalmic, otic and conjunctival routes, then cream, ointment, lotion and eye drops.
+    *((systems.SNOMED, code) for code in ("6064005", "448598008", "54485002", "10547007", "416174007")),
+    *((systems.SNOMED, code) for code in ("385099005", "385101003", "17519006", "385125006", "385124005")),
+}
+_LOCAL_ATC_GROUPS = ("D", "S", "C05")
+_BRACKETS = re.compile(r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]")
+_BETWEEN_DRUGS = re.compile(r"[/+;,&]| and | with ")
+_SOUND_ALIKES = (("ph", "f"), ("h", ""), ("y", "i"), ("k", "c"), ("z", "s"))
+_DOUBLED = re.compile(r"(.)\1")
+_NATIONAL_AFFIXES = re.compile(r"^e(?=s[pt])|(?:um|[eaoi])$")
+
+
+class Reach(Enum):
+    """Where in the body a medicine acts."""
+
+    UNSTATED = "unstated"
+    LOCAL = "local"
+    SYSTEMIC = "systemic"
+
+
+class DrugNameReading(NamedTuple):
+    """What one name of a medicine says."""
+
+    blood_pressure_drug: str | None
+    is_read: bool
+    reach: Reach
+
+
+def sound_of(word: str) -> str:
+    """The key that an ingredient's spellings share: amlodipine, Amlodipin, amlodipino and amlodipinum."""
+    for letters, sound in _SOUND_ALIKES:
+        word = word.replace(letters, sound)
+    return _NATIONAL_AFFIXES.sub("", _DOUBLED.sub(r"\1", word))
+
+
+class _Names:
+    """The names of drugs, by their spelling for brands and by their sound for ingredients."""
+
+    def __init__(self) -> None:
+        source = PRESCRIBED["treated_bp"]
+        ingredients = [*source.ingredients, *drug_sets.RARER_INGREDIENTS.split()]
+        self.ingredients = {sound_of(name): name for name in ingredients}
+        self.brands = {brand: name for name, brands in source.brands.items() for brand in brands.split()}
+        self.endings = tuple(sound_of(ending) for ending in drug_sets.ENDINGS.split())
+        self.other_ingredients = {sound_of(name) for name in words.word_list("other_ingredients.txt")}
+        self.other_endings = tuple(sound_of(ending) for ending in words.word_list("other_endings.txt"))
+        self.other_brands = words.word_list("other_brands.txt")
+        self.everyday = words.word_list("everyday_remedies.txt")
+
+    def for_blood_pressure(self, word: str) -> str | None:
+        if word in self.brands:
+            return self.brands[word]
+        sound = sound_of(word)
+        if len(word) > 2 and sound in self.ingredients and (len(sound) > 3 or word == self.ingredients[sound]):
+            return self.ingredients[sound]
+        if word in _FALSE_FRIENDS or word in self.other_brands or sound in self.other_ingredients:
+            return None
+        return word if _has_ending(sound, self.endings) and word.isascii() else None
+
+    def is_other_drug(self, word: str) -> bool:
+        if word in self.other_brands or word in _FALSE_FRIENDS:
+            return True
+        sound = sound_of(word)
+        if sound in self.other_ingredients:
+            return True
+        return _has_ending(sound, self.other_endings) and word not in words.vocabulary()
+
+
+def _has_ending(sound: str, endings: tuple[str, ...]) -> bool:
+    return sound[_SHORTEST_ROOT - 1 :].endswith(endings) and sound != "april"
+
+
+@cache
+def _names() -> _Names:
+    return _Names()
+
+
+@lru_cache(maxsize=_CACHED_NAMES)
+def read_drug_name(name: str) -> DrugNameReading:
+    """Read a name of at most `words.LONGEST_NAME` characters."""
+    text = words.plain(name)
+    reach = _reach_of_text(text)
+    found = [drug for word in text.split() if (drug := _names().for_blood_pressure(word))]
+    if found:
+        drug = min(found, key=lambda one: (one in ("hct", "hctz"), one))
+        if reach is Reach.UNSTATED and _is_for_eye_or_scalp(drug, text):
+            reach = Reach.LOCAL
+        return DrugNameReading(drug, True, reach)
+    if drug_class := _CLASSES.search(text):
+        return DrugNameReading(drug_class[0], True, reach)
+    return DrugNameReading(None, _lists_only_known_drugs(name), reach)
+
+
+def _is_for_eye_or_scalp(drug: str, text: str) -> bool:
+    """Whether the strength or the company of a drug shows that it is not swallowed, as in "timolol 0.5%"."""
+    if drug.startswith(_MOSTLY_FOR_THE_EYE):
+        return bool(_EYE_DROP_SIGNS.search(text))
+    return drug == "minoxidil" and "%" in text
+
+
+def _lists_only_known_drugs(name: str) -> bool:
+    # What stands in brackets is another name for the same drug, so it may be known or not.
+    if any(_is_known_drug(words.plain(bracketed).split()) for bracketed in _BRACKETS.findall(name)):
+        first_name, _, rest = _BRACKETS.sub("\0", name).partition("\0")
+        if not _BETWEEN_DRUGS.search(first_name) and not _has_strange_word(words.plain(rest).split()):
+            return True
+    parts = [words.plain(part).split() for part in _BETWEEN_DRUGS.split(_BRACKETS.sub(" ", name).lower())]
+    unknown_parts = [part for part in parts if not _is_known_drug(part)]
+    return len(unknown_parts) < len(parts) and not any(_has_strange_word(part) for part in unknown_parts)
+
+
+def _is_known_drug(tokens: list[str]) -> bool:
+    """Whether some words name a drug. Beside an ingredient, a strange word is taken for its brand or its maker."""
+    names = _names()
+    if any(names.is_other_drug(token) for token in tokens if words.is_wordlike(token)):
+        return True
+    # "Potassium" is a remedy by itself, but only a salt beside an unknown drug.
+    is_everyday = any(token in names.everyday or token.removesuffix("s") in names.everyday for token in tokens)
+    return is_everyday and not _has_strange_word(tokens)
+
+
+def _has_strange_word(tokens: list[str]) -> bool:
+    known = (_names().everyday, words.word_list("dose_words.txt"))
+    for token in tokens:
+        if words.is_wordlike(token) and not any(token in listed for listed in known) and not words.is_english(token):
+            return True
+    return False
+
+
+def _reach_of_text(text: str) -> Reach:
+    if _SYSTEMIC.search(text):
+        return Reach.SYSTEMIC
+    return Reach.LOCAL if _LOCAL.search(text) else Reach.UNSTATED
+
+
+def reach_of_route(name: str) -> Reach:
+    """Where a medicine acts, by the name of its route or its form."""
+    return _reach_of_text(words.plain(name))
+
+
+def is_local_by_code(codes: Collection[StandardCode]) -> bool:
+    """Whether the codes of a medicine, its route or its form put it on the skin, or in the eye or the ear."""
+    atc_codes = [code for system, code in codes if system == systems.ATC]
+    if atc_codes and all(code.startswith(_LOCAL_ATC_GROUPS) for code in atc_codes):
+        return True
+    return not _LOCAL_CODES.isdisjoint(codes)

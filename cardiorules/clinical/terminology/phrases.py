@@ -1,0 +1,198 @@
+"""How clinicians write the concepts in English.
+
+Each list holds regular expressions for whole words of a name that `words.plain` has made plain. Every repetition is
+bounded by a word or by a count of words, so no name takes long to read.
+"""
+
+# A few words of the same phrase.
+_NEAR = r"(?:(?!without |no |not )\w+ ){0,4}?"
+_FAR = r"(?:(?!without |no |not )\w+ ){0,9}?"
+
+_CORONARY = r"(?:\w*coronary|lad|rca|lcx|lmca|circumflex|left main(?! bronch| stem bronch)|anterior descending)"
+_OPENING = r"(?:stent\w*|angioplast\w+|atherectomy|rotablation|dila(?:ta)?tion|thrombectomy|lithotripsy|des|ptca)"
+_NARROWING = (
+    r"(?:\w*stenos[ie]s|occlu\w+|thrombo(?:sis|tic)|thrombus|embol\w+|athero\w+|arterioscler\w+|obstruct\w+"
+    r"|insufficiency|narrowing|block\w*)"
+)
+_WALL = (
+    r"(?:anterior|inferior|lateral|posterior|(?:antero|infero|postero)\w+|septal|apical|subendocardial|\w*transmural"
+    r"|q wave|ventricular|atrial|papillary muscle|st (?:segment )?elevation)"
+)
+_BRAIN = (
+    r"(?:\w*cerebral|cerebrum|cerebell\w+|brain ?stem|brain|intracranial|lacunar|thalam\w+|pontine|pons|medullary"
+    r"|midbrain|basal ganglia|capsular|capsule|\w*cortical|occipital|parietal|frontal|temporal lobe|hemispher\w+"
+    r"|watershed|striat\w+|putam\w+|lobar|mca|aca|pca|pica|(?:anterior|posterior) circulation)"
+)
+_NECK_ARTERY = r"(?:carotid|basilar|vertebral arter\w+|vertebro ?basilar|\w*cerebral|cerebellar arter\w+|ica|mca)"
+_LEG = r"(?:(?:lower )?(?:limb|extremit)\w*|legs?|foot|feet|toes?)"
+_LEG_ARTERY = r"(?:\w*femoral|femoro\w*|\w*iliac|\w*popliteal|\w*tibial|peroneal|fem pop|sfa|peripheral)"
+_BLEED = r"(?:hemorrhag\w+|bleed\w*|hematoma)"
+_PAIN = r"(?:pain|ulcer\w*|gangrene)"
+
+MENTIONS = {
+    "mi": (
+        r"(?:post)?myocardial (?:re ?)?infarct\w*|heart attacks?|n?stemis?|nonstemi|ami|mi|minoca|[ai]wmi|nqw?mi",
+        r"(?:cardiac|heart|coronary) infarct\w*|infarct\w* (?:, )?(?:of )?(?:the )?(?:heart|myocardi\w+)",
+        rf"{_WALL} (?:wall )?infarct\w*|post ?infarct\w*|dressler\w*|myocardial necrosis",
+    ),
+    "pci": (
+        r"p?pci|ptca|percutaneous (?:transluminal )?(?:coronary|myocardial) (?:\w+ )?(?:intervention|revascular)\w*",
+        rf"{_CORONARY} {_FAR}{_OPENING}|{_OPENING} (?:, )?{_FAR}{_CORONARY}",
+        r"(?:heart|cardiac) (?:artery )?stent\w*|stents? (?:\w+ )?in (?:the )?heart|drug eluting stents?",
+    ),
+    "cabg": (
+        r"cabgs?x?|midcab|opcab|tecab|lima (?:to )?lad|aorto ?coronary (?:\w+ )?(?:graft|anastomos)\w*",
+        rf"\w*coronary {_NEAR}bypass\w*|bypass\w* (?:, )?{_FAR}\w*coronary",
+        r"(?:heart|cardiac|single|double|triple|quadruple|quintuple|vessel) bypass\w*",
+        rf"(?:mammary|thoracic artery) {_NEAR}{_CORONARY}|coronary (?:artery |vein )?graft\w*",
+        rf"(?:\w*graft|anastomosis) (?:replacement )?(?:of|to) {_NEAR}coronary arter\w+",
+    ),
+    "prior_cvd": (
+        # Coronary disease.
+        r"angina\w*|stenocardia|angor|cad|chd|ihd|acs|ashd|ascvd|cvd|nste ?acs|\d v ?c?a?d|prinzmetal",
+        r"coronary (?:\w+ ){0,2}?(?:diseases?|syndromes?|\w*spasm|sclerosis|dissection|ischemia|dysfunction|lesion)",
+        rf"{_CORONARY} {_NEAR}{_NARROWING}|(?:{_NARROWING}|disease|spasm|dissection) (?:, )?{_FAR}{_CORONARY}",
+        r"(?:ischemic|atherosclerotic|arteriosclerotic) (?:\w+ )?(?:heart|cardi\w+|myocardi\w+|chest pain)",
+        r"(?:myocardial|cardiac|subendocardial|silent) ischemia|ischemia of (?:the )?(?:heart|myocardium)",
+        r"(?:single|double|triple|one|two|three|multi|[123]) ?vessel (?:\w+ )?disease|left main (?:stem )?disease",
+        r"cardiovascular disease|hibernating myocardium|\w*(?:coronary|myocardial) (?:\w+ )?revascular\w+",
+        r"coronary (?:artery )?endarterectomy|endarterectomy of coronary",
+        # Stroke and transient ischemia.
+        r"(?:post|mini)?strokes?|cvas?|tias?|apoplexy|ich|sah|cadasil|wallenberg\w*|amaurosis fugax|[ptl]aci|poci",
+        r"(?:cerebro ?vascular|cerebral vascular) (?:\w+ )?(?:accident|disease|event|insult|disorder|insufficiency)s?",
+        rf"{_BRAIN} {_NEAR}(?:infarct\w*|ischemi\w+)|(?:infarct\w*|ischemia) (?:, )?{_NEAR}{_BRAIN}|multi infarct",
+        rf"(?:{_BRAIN}|subarachnoid|intraparenchymal|intraventricular) {_BLEED}",
+        rf"{_BLEED} (?:, |of |in |into )(?:\w+ ){{0,2}}?(?:{_BRAIN}|subarachnoid)",
+        r"(?:transient|trans) (?:\w+ )?isch\w* attacks?|ischemic (?:attacks?|neurologic\w* deficit)|brain attack",
+        rf"{_NECK_ARTERY} (?:arter\w+ )?(?:{_NARROWING}|disease|syndromes?)|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
+        r"(?:lacunar|lateral medullary|subclavian steal) syndrome|vertebrobasilar (?:\w+ )?ischemia",
+        rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
+        # Heart failure.
+        r"(?:heart|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:failure|insufficiency)",
+        r"chf|ccf|hf|lvf|adhf|hf ?(?:r|p|mr|m|imp) ?ef|failure (?:, |of (?:the )?)(?:\w+ )?(?:heart|ventricle)",
+        r"(?:cardiac|heart) decompensation|decompensatio cordis|cardiac asthma|cardiogenic (?:shock|pulmonary edema)",
+        r"(?:heart|cardiac) (?:lung )?transplant\w*|transplant\w* (?:of )?heart|lvad|ventricular assist device",
+        r"cardiorenal syndrome|nyha|new york heart association|congestive heart disease|low cardiac output syndrome",
+        # Disease of the arteries of the legs.
+        r"pad|pvd|paod|pvod|clti|claudica\w+|leriche|arteriosclerosis obliterans",
+        r"peripheral (?:arter\w+|vascular|circulatory) (?:\w+ )?(?:diseases?|disorders?|insufficiency|occlusion)",
+        rf"peripheral angiopathy|{_LEG} ischemia|ischemia of (?:\w+ )?{_LEG}|ischemic (?:{_LEG}|rest pain)",
+        rf"(?:atherosclerosis|arteriosclerosis) {_FAR}(?:{_LEG}|{_LEG_ARTERY})|arterial (?:occlusive disease|ulcer)",
+        rf"{_LEG_ARTERY} (?:arter\w+ |vascular )?(?:bypass|angioplasty|stent\w*|endarterectomy|atherosclerosis)",
+        rf"{_LEG_ARTERY} arter\w+ (?:stenosis|occlusion|disease)|aorto ?iliac (?:\w+ )?disease",
+        rf"(?:bypass|angioplasty|stent\w*|endarterectomy|stenosis|occlusion) {_NEAR}{_LEG_ARTERY} arter\w+",
+    ),
+    "diabetes": (r"diabet(?:es|ics?)|dm|dmii?|t [12] d|n?iddm|iidm|dka|mody|lada|n?pdr",),
+    "hypertension": (r"hypertensi(?:on|ve)|htn|hbp|high blood pressure|high bp",),
+    "smoker": (
+        r"(?:ex)?smokers?|smokes|smoking|tobacco (?:use|user|abuse|dependen\w+)|tobaccoism",
+        r"(?:nicotine|cigarettes?) (?:dependen\w+|addiction|use)",
+    ),
+}
+"""The ways to name each concept."""
+
+LOOK_ALIKES = (
+    r"(?:ludwig|vincent|plaut|abdominal|intestinal|mesenteric|streptococcal|agranulocytic|herpetic)s? angina",
+    r"angina (?:, )?(?:bullosa|tonsillaris|lacunaris|ludovici|abdominis)",
+    r"(?:heat|sun) strokes?|stroke (?:volume|scale|index|work)|cva (?:tenderness|pain)|(?:pituitary|ovarian) apoplexy",
+    r"(?:neurogenic|spinal|jaw|venous|pseudo) claudication|claudication of (?:the )?jaw",
+    rf"(?<!non )traumatic {_NEAR}{_BLEED}|carotid (?:sinus|body)|coronary sinus|brain stem auditory",
+    r"(?:fat|heel|knuckle|eye|heating|heat|finger|gauze|sanitary|incontinence|retromolar) pad|pad (?:test|change)",
+    r"pvd (?:, )?(?:of )?(?:\w+ )?(?:eyes?|posterior vitreous)|vitreous (?:detachment|degeneration) (?:\w+ ){0,3}pvd",
+    r"chd congenital|congenital heart (?:disease|defect) chd|mi (?:, )?mitral|sah (?:, )?systemic|dm dermatomyositis",
+    r"diabetes (?:, )?insipidus|(?:pre|borderline|non|renal|phosphate) (?:diabet\w+|dm)(?: mellitus)?",
+    r"(?:gestational|pregnancy induced) (?:diabet\w+|dm)|diabetes (?:mellitus )?(?:, )?(?:gestational|arising in preg\w+)",
+    r"(?:pulmonary|ocular|intraocular|portal|intracranial|venous|abdominal) (?:\w+ )?(?:hypertensi\w+|htn)",
+    r"(?:gestational|pregnancy induced|maternal|white coat|pre|non|anti) (?:pregnancy induced )?(?:hypertensi\w+|htn)",
+    r"hypertension (?:, )?(?:pulmonary|ocular|portal|intracranial|gestational)(?! \w)",
+    r"(?:non|never|passive|second ?hand) (?:a )?(?:\w+ )?smok\w+|(?:marijuana|cannabis|crack) smok\w+",
+    r"(?:smokeless|chewing) tobacco(?: \w+)?|nicotine dependence (?:, )?(?:chewing|due to vaping|vaping)",
+    r"smok(?:es|ing) (?:marijuana|cannabis|status|history|cessation)|history of (?:\w+ )?(?:smoking|tobacco \w+)",
+    r"smoker (?:melanosis|palate)|(?:exposure|exposed) to (?:\w+ )?smok\w+",
+)
+"""Phrases that hold one of those names and mean something else."""
+
+DOUBTS = (
+    r"\w*infarct\w*|\w*ischemi\w+|athero\w+|arterioscler\w+|\w*revascular\w+|\w*endarterectomy|\w*angioplast\w+",
+    r"stent\w*|bypass\w*|thromboly\w+|\w*coronary|cerebrovascular|hemipleg\w+|hemipare\w+|ictus|insult|mace|ave",
+    r"(?:heart|cardiac|cardio ?vascular|vascular|arterial|artery|circulatory|myocardial)"
+    r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?|history|surgery|operation|procedure|rehab\w*)",
+    r"(?:diseases?|disorders?|operation|surgery|procedure) (?:of|on) (?:the )?(?:heart|cardiovascular|circulatory)",
+    r"open heart|weak heart|cardiopathy|(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
+    r"(?:reduced|low|depressed|impaired|poor) (?:left ventricular |lv )?(?:ejection fraction|ef|lvef)|lvsd",
+    r"(?:impaired|poor) (?:left ventricular|lv) function|(?:blocked|clogged|hardening of the) arter\w+|vessel disease",
+    r"insulin (?:dependent|pump|use|therapy)|(?:on|of) insulin|ketoacidosis|sugar disease|vascular dementia",
+    r"(?:vein|arterial|vascular) graft|arter\w+ (?:occlusion|stenosis|thrombosis)|gangrene|decompensat\w+",
+)
+"""Phrases that leave open whether one of the concepts is meant. A name with one, and no mention, is unread."""
+
+EXPLANATIONS = (
+    r"renal|kidney|ureter\w*|urethr\w+|urinary|prostat\w+|bil(?:e|iary)|pancrea\w+|hepat\w+|liver|splen\w+|spleen",
+    r"gastr\w+|stomach|esophag\w+|\w*intestin\w+|bowel|colon\w*|colitis|duoden\w+|jejun\w+|ile(?:um|al)|mesenter\w+",
+    r"roux|bariatric|appendi\w+|oment\w+|hernia|gallbladder|lungs?|pulmonary|bronch\w+|trache\w+|nasal|lacrimal",
+    r"optic|retin\w+|eyes?|ocular|glaucoma|muscles?|bone|placenta\w*|ovar\w+|testi\w+|priapism|thyroid|adrenal",
+    r"congenital|valv\w+|rheumatic|aort(?:a|ic)|dialysis|fistula|neonat\w+|newborn|traumatic|volkmann|cirrhosis",
+    r"\w*angiogra\w+|arteriogra\w+|calcium|ct|catheteri[sz]ation|ultraso\w+|risk|screening|alcoholic|starvation",
+)
+"""Words that settle such a doubt: they put the matter in another organ, or make it a test."""
+
+SECOND_HAND = {
+    "pci": r"in ?stent|restenosis|(?:stent|angioplasty) (?:\w+ )?(?:thrombosis|stenosis|occlusion|status|implant)"
+    r"|(?:thrombosis|stenosis|occlusion) of (?:\w+ ){0,3}stent|patent|stented",
+    "cabg": r"(?:graft|bypass) (?:\w+ )?(?:disease|occlusion|stenosis|thrombosis|failure|status|angiogra\w+)|patent"
+    r"|(?:\w+sclerosis|\w+graphy|\w+gram|fluoroscopy|angioplasty|stent\w*|occlusion|stenosis|complication|breakdown)"
+    rf" (?:\w+ )?(?:of|in|to) {_FAR}(?:bypass|graft)",
+    "mi": r"post ?(?:myocardial )?infarct\w*|dressler\w*",
+    "smoker": r"ex ?(?:\w+ )?smoker|former\w*|(?<!to )quit|stopped|gave up|in (?:\w+ ){0,2}remission|personal history",
+}
+"""Phrases, anywhere in a clause, that make a mention a reference to something earlier."""
+
+LEADING_WORDS = """
+    a an the any of for to or nor known documented diagnosis diagnosed evidence sign signs symptom symptoms clinical
+    personal medical past history hx ho pmh pmhx psh prior previous old healed remote significant obstructive having
+    developing had has type i ii 1 2 acute chronic congestive unstable stable essential ischemic hemorrhagic embolic
+    premature early sudden systolic diastolic left right anterior inferior lateral posterior septal apical
+    anteroseptal anterolateral inferolateral inferoposterior wall non st segment elevation q wave silent mellitus
+    pectoris artery disease current cigarette tobacco percutaneous transluminal insertion placement
+"""
+"""Words that may stand between a mention and what is said of it, as in "no known history of acute MI"."""
+
+DENIED_BEFORE = (
+    r"no|not|never|without|denies|denied|negative|neg|absence|free|nil",
+    r"(?<!cannot )(?<!not )(?<!t )(?<!unable to )rule[ds]? out",
+    r"risk (?:factors? |assessment |score )?(?=of|for)(?:of|for)|screen\w*|fear|worried about|concern about",
+    r"(?<!secondary )(?:prevention|prophylaxis)|to prevent|(?:predisposition|susceptibility) to",
+)
+DENIED_AFTER = (
+    r"(?:was |is |has been )?(?:ruled out|excluded|not present|not found)|risk|(?<!diabetic )screen\w*",
+    r"(?:primary )?(?:prevention|prophylaxis)|(?:, )?(?:no|none|negative|absent|denied|never)(?= ,|$)",
+)
+PAST_BEFORE = (
+    r"history|hx|ho|pmhx?|psh|prior|previous|old|healed|remote|past|post|following|after|since|presence",
+    r"sequelae?|late effects?|known",
+)
+PAST_AFTER = (r"(?:, )?(?:old|healed|remote|history|hx|in (?:the )?past|in situ|in place|present|status|\w+ \w+ ago)",)
+
+_RELATIVE = (
+    r"(?:(?:grand)?(?:mother|father|parent)|mom|mum|dad|brother|sister|sibling|son|daughter|aunt|uncle|cousin"
+    r"|relative|husband|wife|spouse|partner|family member|grandma|grandpa)s?"
+)
+FAMILY_BEFORE = (
+    r"(?:family|fam|familial|maternal|paternal|parental) (?:medical )?(?:history|hx|h o)",
+    r"(?:fh|fhx|fmh|fmhx|famhx)(?! , | with | and | \+ )",
+    rf"(?<!in )(?<!by )(?<!per )(?<!with )(?<!of ){_RELATIVE}(?! reports| says| states)",
+    r"(?:infant|child|newborn|baby) of",
+)
+FAMILY_AFTER = (
+    rf"(?:, )?(?:in |of )?(?:(?:the|a|her|his|both|maternal|paternal|first|degree) ){{0,3}}{_RELATIVE}"
+    r"(?! complicating| reports| says| states| (?:has|had|with|died)\b| in childbirth)",
+    r"(?:, )?(?:runs )?in (?:the )?family|(?:, )?(?:family history|fhx?)(?= ,|$)",
+)
+OWN_AGAIN = (r"personal|patient|pt|self|own|pmhx?|status post|but|now|has|currently",)
+"""Words that end a list of the family's diseases."""
+
+EPONYMOUS = "disease syndrome procedure operation test scale questionnaire sign fracture cyst palsy ulcer score repair"
+"""Words that follow a person's name, which need not be known."""
+
+KEY_STEMS = r"[ck]ard|[ck]oron|infar|isch|diab|[cz]erebr|vas[ck]|angi|arter|ather|herz|hea?rt|stro?k|tensi|myo|ves+el"
+"""Parts of our own words. An unknown word with one may be a slip of the pen or another language, so is never let by."""

@@ -101,7 +101,9 @@ def _contained(expansion: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def _refuse_part(expansion: dict[str, Any], entry_count: int) -> None:
     total = expansion.get("total")
     if isinstance(total, int) and total > entry_count:
-        raise SiteFileError(f"has a partial expansion: {entry_count} of {total} codes. Expand it with a larger `count`.")
+        raise SiteFileError(
+            f"has a partial expansion: {entry_count} of {total} codes. Expand it with a larger `count`."
+        )
     extensions = _objects(expansion, "extension")
     is_marked = any(one.get("url") in _SIGNS_OF_A_PART and one.get("valueBoolean") is True for one in extensions)
     # Without a total, a page that is as long as was asked for may well have another after it.

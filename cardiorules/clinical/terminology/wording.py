@@ -142,7 +142,9 @@ class _Clause:
             return True
         if concept not in ("mi", "pci", "cabg", "prior_cvd"):
             return False  # A "history of diabetes" is diabetes.
-        return self._follows(self.patterns.past_before, match) or bool(self.patterns.past_after.match(self._after(match)))
+        return self._follows(self.patterns.past_before, match) or bool(
+            self.patterns.past_after.match(self._after(match))
+        )
 
     def _after(self, match: re.Match[str]) -> str:
         """What follows a mention and the words that merely complete it."""

@@ -217,7 +217,7 @@ def export():
         diagnosis("44054006", patient="a", onsetDateTime="2012-01-01"),
         order("metoprolol", patient="a", authoredOn="2010-03-05"),
         pressure(130, day="2015-01-01", patient="b"),
-        diagnosis("399261000", patient="c"),
+        diagnosis("232717009", patient="c"),
         *people,
     ]
     return "\n".join(map(json.dumps, resources)).encode()
@@ -279,7 +279,7 @@ def test_patients_with_and_without_an_event_are_read_alike(local):
         (coded("http://hl7.org/fhir/sid/icd-9-cm", "410.11"), False, False),
         (coded("http://hl7.org/fhir/sid/icd-9-cm", "493.90"), True, False),
         ({"text": "Myocardial infarction"}, False, False),
-        ({"text": "Family history of stroke"}, True, True),
+        ({"text": "Family history of stroke"}, True, False),
         ({"text": "Herzinfarkt"}, True, True),
     ],
 )

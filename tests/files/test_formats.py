@@ -37,7 +37,7 @@ def test_fhir_bulk_data_is_read_like_any_other_format(data):
 def test_fhir_is_read_with_the_code_lists_given(tmp_path):
     (tmp_path / "codes.json").write_text('{"mi": ["123456"]}')
     reading = Reading(ReadOptions(), code_lists=load_terminology(tmp_path / "codes.json"))
-    assert read_table(export("123456"))["mi"].to_list() == [0]
+    assert read_table(export("123456"))["mi"].to_list() == [None]
     assert read_table(export("123456"), reading)["mi"].to_list() == [1]
 
 

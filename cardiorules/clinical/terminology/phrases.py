@@ -38,18 +38,21 @@ MENTIONS = {
     "pci": (
         r"p?pci|ptca|percutaneous (?:transluminal )?(?:coronary|myocardial) (?:\w+ )?(?:intervention|revascular)\w*",
         rf"{_CORONARY} {_FAR}{_OPENING}|{_OPENING} (?:, )?{_FAR}{_CORONARY}",
-        r"(?:heart|cardiac) (?:artery )?stent\w*|stents? (?:\w+ )?in (?:the )?heart|drug eluting stents?",
+        r"(?:heart|cardiac) (?:artery )?stent\w*|stents? (?:\w+ )?in (?:the )?heart",
+        r"drug eluting stents?(?! (?:s )?(?:of|in|to) )",
     ),
     "cabg": (
         r"cabgs?x?|midcab|opcab|tecab|lima (?:to )?lad|aorto ?coronary (?:\w+ )?(?:graft|anastomos)\w*",
         rf"\w*coronary {_NEAR}bypass\w*|bypass\w* (?:, )?{_FAR}\w*coronary",
         r"(?:heart|cardiac|single|double|triple|quadruple|quintuple|vessel) bypass\w*",
         rf"(?:mammary|thoracic artery) {_NEAR}{_CORONARY}|coronary (?:artery |vein )?graft\w*",
-        rf"(?:\w*graft|anastomosis) (?:replacement )?(?:of|to) {_NEAR}coronary arter\w+",
+        rf"(?:\w*graft|anastomosis|replacement) (?:of|to) {_NEAR}coronary arter\w+",
+        rf"[lr]ima (?:\w+ )?(?:anastomosis|graft)|svg (?:to )?(?:{_CORONARY}|om|pda)",
     ),
     "prior_cvd": (
         # Coronary disease.
-        r"angina\w*|stenocardia|angor|cad|chd|ihd|acs|ashd|ascvd|cvd|nste ?acs|\d v ?c?a?d|prinzmetal",
+        r"pre ?infarction|impending infarction|cardiac syndrome x|(?:heart|cardiac) revascular\w+",
+        r"angin(?:a|al|osus)|stenocardia|angor|cad|chd|ihd|acs|ashd|ascvd|cvd|nste ?acs|\d v ?c?a?d|prinzmetal",
         r"coronary (?:\w+ ){0,2}?(?:diseases?|syndromes?|\w*spasm|sclerosis|dissection|ischemia|dysfunction|lesion)",
         rf"{_CORONARY} {_NEAR}{_NARROWING}|(?:{_NARROWING}|disease|spasm|dissection) (?:, )?{_FAR}{_CORONARY}",
         r"(?:ischemic|atherosclerotic|arteriosclerotic) (?:\w+ )?(?:heart|cardi\w+|myocardi\w+|chest pain)",
@@ -65,13 +68,14 @@ MENTIONS = {
         rf"{_BLEED} (?:, |of |in |into )(?:\w+ ){{0,2}}?(?:{_BRAIN}|subarachnoid)",
         r"(?:transient|trans) (?:\w+ )?isch\w* attacks?|ischemic (?:attacks?|neurologic\w* deficit)|brain attack",
         rf"{_NECK_ARTERY} (?:arter\w+ )?(?:{_NARROWING}|disease|syndromes?)|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
-        r"(?:lacunar|lateral medullary|subclavian steal) syndrome|vertebrobasilar (?:\w+ )?ischemia",
+        r"(?:lacunar|lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
         rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
         # Heart failure.
         r"(?:heart|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:failure|insufficiency)",
         r"chf|ccf|hf|lvf|adhf|hf ?(?:r|p|mr|m|imp) ?ef|failure (?:, |of (?:the )?)(?:\w+ )?(?:heart|ventricle)",
         r"(?:cardiac|heart) decompensation|decompensatio cordis|cardiac asthma|cardiogenic (?:shock|pulmonary edema)",
-        r"(?:heart|cardiac) (?:lung )?transplant\w*|transplant\w* (?:of )?heart|lvad|ventricular assist device",
+        r"(?:cardiac|heart lung) transplant\w*|transplant\w* (?:of )?heart|lvad|ventricular assist device",
+        r"cor pulmonale|cardiac edema|transplanted heart|heart (?:and lungs )?transplant\w*|heart assist",
         r"cardiorenal syndrome|nyha|new york heart association|congestive heart disease|low cardiac output syndrome",
         # Disease of the arteries of the legs.
         r"pad|pvd|paod|pvod|clti|claudica\w+|leriche|arteriosclerosis obliterans",
@@ -101,13 +105,17 @@ LOOK_ALIKES = (
     r"pvd (?:, )?(?:of )?(?:\w+ )?(?:eyes?|posterior vitreous)|vitreous (?:detachment|degeneration) (?:\w+ ){0,3}pvd",
     r"chd congenital|congenital heart (?:disease|defect) chd|mi (?:, )?mitral|sah (?:, )?systemic|dm dermatomyositis",
     r"diabetes (?:, )?insipidus|(?:pre|borderline|non|renal|phosphate) (?:diabet\w+|dm)(?: mellitus)?",
-    r"(?:gestational|pregnancy induced) (?:diabet\w+|dm)|diabetes (?:mellitus )?(?:, )?(?:gestational|arising in preg\w+)",
+    r"(?:gestational|pregnancy induced) (?:diabet\w+|dm)|diabetes (?:mellitus )?(?:, )?(?:gestational|arising in)",
+    r"non ?(?:coronary|ischemic|cardiac|cardiogenic|atherosclerotic)|transient hypertension of pregnancy",
+    rf"{_BLEED} (?:following|after|due to|from) (?:\w+ )?(?:injury|trauma|fall)|stroke like|mi (?:therapy|session)",
     r"(?:pulmonary|ocular|intraocular|portal|intracranial|venous|abdominal) (?:\w+ )?(?:hypertensi\w+|htn)",
     r"(?:gestational|pregnancy induced|maternal|white coat|pre|non|anti) (?:pregnancy induced )?(?:hypertensi\w+|htn)",
     r"hypertension (?:, )?(?:pulmonary|ocular|portal|intracranial|gestational)(?! \w)",
     r"(?:non|never|passive|second ?hand) (?:a )?(?:\w+ )?smok\w+|(?:marijuana|cannabis|crack) smok\w+",
     r"(?:smokeless|chewing) tobacco(?: \w+)?|nicotine dependence (?:, )?(?:chewing|due to vaping|vaping)",
-    r"smok(?:es|ing) (?:marijuana|cannabis|status|history|cessation)|history of (?:\w+ )?(?:smoking|tobacco \w+)",
+    r"smok(?:es|ing) (?:marijuana|cannabis|status|history|cessation)",
+    # This says nothing of today, whereas "personal history" is the classifications' term for a habit that has ended.
+    r"(?<!personal )history of (?:\w+ )?(?:smoking|(?:tobacco|nicotine) \w+)",
     r"smoker (?:melanosis|palate)|(?:exposure|exposed) to (?:\w+ )?smok\w+",
 )
 """Phrases that hold one of those names and mean something else."""
@@ -118,7 +126,9 @@ DOUBTS = (
     r"(?:heart|cardiac|cardio ?vascular|vascular|arterial|artery|circulatory|myocardial)"
     r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?|history|surgery|operation|procedure|rehab\w*)",
     r"(?:diseases?|disorders?|operation|surgery|procedure) (?:of|on) (?:the )?(?:heart|cardiovascular|circulatory)",
-    r"open heart|weak heart|cardiopathy|(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
+    r"open heart|weak heart|cardiopathy|(?:heart|ventricular) aneurysm|aneurysm of (?:\w+ )?(?:heart|ventricle)",
+    r"binswanger|benedikt|foville|gubler|weber syndrome|bernheim|buerger|moyamoya|locked in",
+    r"(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
     r"(?:reduced|low|depressed|impaired|poor) (?:left ventricular |lv )?(?:ejection fraction|ef|lvef)|lvsd",
     r"(?:impaired|poor) (?:left ventricular|lv) function|(?:blocked|clogged|hardening of the) arter\w+|vessel disease",
     r"insulin (?:dependent|pump|use|therapy)|(?:on|of) insulin|ketoacidosis|sugar disease|vascular dementia",
@@ -150,7 +160,7 @@ SECOND_HAND = {
 LEADING_WORDS = """
     a an the any of for to or nor known documented diagnosis diagnosed evidence sign signs symptom symptoms clinical
     personal medical past history hx ho pmh pmhx psh prior previous old healed remote significant obstructive having
-    developing had has type i ii 1 2 acute chronic congestive unstable stable essential ischemic hemorrhagic embolic
+    mention resulting in suspected developing had has type i ii 1 2 acute chronic congestive unstable stable essential ischemic hemorrhagic embolic
     premature early sudden systolic diastolic left right anterior inferior lateral posterior septal apical
     anteroseptal anterolateral inferolateral inferoposterior wall non st segment elevation q wave silent mellitus
     pectoris artery disease current cigarette tobacco percutaneous transluminal insertion placement
@@ -161,6 +171,7 @@ DENIED_BEFORE = (
     r"no|not|never|without|denies|denied|negative|neg|absence|free|nil",
     r"(?<!cannot )(?<!not )(?<!t )(?<!unable to )rule[ds]? out",
     r"risk (?:factors? |assessment |score )?(?=of|for)(?:of|for)|screen\w*|fear|worried about|concern about",
+    r"(?:observation|evaluation|testing|test|assessment) for",
     r"(?<!secondary )(?:prevention|prophylaxis)|to prevent|(?:predisposition|susceptibility) to",
 )
 DENIED_AFTER = (
@@ -185,14 +196,19 @@ FAMILY_BEFORE = (
 )
 FAMILY_AFTER = (
     rf"(?:, )?(?:in |of )?(?:(?:the|a|her|his|both|maternal|paternal|first|degree) ){{0,3}}{_RELATIVE}"
-    r"(?! complicating| reports| says| states| (?:has|had|with|died)\b| in childbirth)",
+    r"(?!(?: ,)? complicating| reports| says| states| (?:has|had|with|died)\b| in childbirth)",
     r"(?:, )?(?:runs )?in (?:the )?family|(?:, )?(?:family history|fhx?)(?= ,|$)",
 )
 OWN_AGAIN = (r"personal|patient|pt|self|own|pmhx?|status post|but|now|has|currently",)
 """Words that end a list of the family's diseases."""
 
-EPONYMOUS = "disease syndrome procedure operation test scale questionnaire sign fracture cyst palsy ulcer score repair"
-"""Words that follow a person's name, which need not be known."""
+AFTER_A_NAME = """
+    disease syndrome procedure operation test scale questionnaire score sign fracture cyst palsy ulcer repair induced
+    virus infection allergy poisoning vaccine vaccination antibody level deficiency
+"""
+"""Words that follow the name of a person, a germ or a substance, which need not be known."""
+
+BEFORE_A_NAME = ("caused by", "allergy to", "allergic to", "exposure to", "poisoning by", "infection by", "level of")
 
 KEY_STEMS = r"[ck]ard|[ck]oron|infar|isch|diab|[cz]erebr|vas[ck]|angi|arter|ather|herz|hea?rt|stro?k|tensi|myo|ves+el"
 """Parts of our own words. An unknown word with one may be a slip of the pen or another language, so is never let by."""

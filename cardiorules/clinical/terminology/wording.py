@@ -7,9 +7,10 @@ misspelt one and a placeholder are all unread, and never pass for the absence of
 import re
 from collections.abc import Iterable
 from enum import Enum
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
+from cardiorules.clinical.concepts import HISTORY
 from cardiorules.clinical.terminology import phrases, words
 from cardiorules.clinical.terminology.terms import Shown
 
@@ -19,7 +20,11 @@ _CONTEXT_WORDS = 24
 """How far before or after a mention its denial is looked for."""
 _LEADING_WORDS = words.word_set(phrases.LEADING_WORDS)
 _TRAILING_WORDS = words.word_set("mellitus pectoris type i ii 1 2 disease graft grafting surgery")
-_EPONYMOUS = words.word_set(phrases.EPONYMOUS)
+_AFTER_A_NAME = words.word_set(phrases.AFTER_A_NAME)
+_ADJECTIVE_ENDINGS = ("al", "ic", "ous", "ive", "ar", "ary", "ory", "oid", "ing", "ed")
+_LONGEST_ABBREVIATION = 5
+# SNOMED CT ends its English names so. Such a name is spelt rightly, so a rare word in it is no cause for doubt.
+_OFFICIAL_ENDINGS = ("(disorder)", "(finding)", "(procedure)", "(situation)", "(regime/therapy)")
 
 
 class Clarity(Enum):
@@ -77,7 +82,7 @@ def read_name(name: str) -> NameReading:
     mentioned_words: set[str] = set()
     for whole_clause in text.split(";"):
         clause = _Clause(whole_clause.strip())
-        for concept, is_past in clause.affirmed():
+        for concept, is_past in clause.affirmed:
             is_past_by_concept[concept] = is_past and is_past_by_concept.get(concept, True)
         is_doubtful = is_doubtful or clause.is_doubtful()
         mentioned_words |= clause.mentioned_words
@@ -85,7 +90,8 @@ def read_name(name: str) -> NameReading:
     shown = tuple(Shown(concept, True, is_past) for concept, is_past in is_past_by_concept.items())
     if is_doubtful:
         return NameReading(shown, Clarity.DOUBTFUL)
-    is_read = _is_understood(text.split(), mentioned_words) and (bool(shown) or not _is_mnemonic(name))
+    is_understood = _is_understood(text.split(), mentioned_words, is_official=name.endswith(_OFFICIAL_ENDINGS))
+    is_read = is_understood and (bool(shown) or not _is_mnemonic(name))
     return NameReading(shown, Clarity.READ if is_read else Clarity.UNREAD)
 
 
@@ -106,13 +112,18 @@ class _Clause:
         by_concept = self.patterns.mentions.items()
         return [(concept, match) for concept, pattern in by_concept for match in pattern.finditer(self.text)]
 
+    @cached_property
+    def _family_cues(self) -> list[re.Match[str]]:
+        return list(self.patterns.family_before.finditer(self.text))
+
+    @cached_property
     def affirmed(self) -> list[tuple[str, bool]]:
         """The concept of each mention that is about the patient and is not denied, and whether it is past."""
         return [(concept, self._is_past(concept, match)) for concept, match in self.mentions if self._holds(match)]
 
     def is_doubtful(self) -> bool:
         """Whether the clause hints at one of our concepts outside its mentions, and nothing explains the hint."""
-        if any(concept == "prior_cvd" or concept in ("mi", "pci", "cabg") for concept, _ in self.affirmed()):
+        if any(concept in HISTORY for concept, _ in self.affirmed):
             return False
         has_diabetes = any(concept == "diabetes" for concept, _ in self.mentions)
         for doubt in self.patterns.doubts.finditer(self.text):
@@ -140,7 +151,7 @@ class _Clause:
         second_hand = self.patterns.second_hand.get(concept)
         if second_hand and second_hand.search(self.text):
             return True
-        if concept not in ("mi", "pci", "cabg", "prior_cvd"):
+        if concept not in HISTORY:
             return False  # A "history of diabetes" is diabetes.
         return self._follows(self.patterns.past_before, match) or bool(
             self.patterns.past_after.match(self._after(match))
@@ -167,30 +178,45 @@ class _Clause:
 
     def _is_in_family_list(self, match: re.Match[str]) -> bool:
         before = self.text[: match.start()]
-        # The cue may look at the mention itself, so the search runs over the whole clause.
-        cues = [cue for cue in self.patterns.family_before.finditer(self.text) if cue.end() <= match.start()]
+        cues = [cue for cue in self._family_cues if cue.end() <= match.start()]
         if not cues or self.patterns.own_again.search(before[: cues[-1].start()][-16:]):
             return False
         between = before[cues[-1].end() :].strip().removeprefix("has")
         return not self.patterns.own_again.search(between)
 
 
-def _is_understood(tokens: list[str], mentioned_words: set[str]) -> bool:
-    """Whether all the words of a name are known, and one of them says something."""
+def _is_understood(tokens: list[str], mentioned_words: set[str], is_official: bool) -> bool:
+    """Whether all the words of a name are known or harmless, and a known one says something."""
     empty_words = words.word_list("empty_words.txt")
     says_something = False
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+    for position, token in enumerate(tokens):
         if not words.is_wordlike(token) or token in empty_words or token.removesuffix("s") in empty_words:
             continue
-        is_known = token in mentioned_words or words.is_english(token) or _is_eponym(token, following)
-        if not is_known:
+        if token in mentioned_words or words.is_english(token) or token in words.word_list("other_ingredients.txt"):
+            says_something = True
+        elif not _could_be_harmless(token):
             return False
-        says_something = True
+        elif _is_proper_name(tokens, position):
+            says_something = says_something or is_official
+        elif not is_official and not _is_adjective(tokens, position):
+            return False
     return says_something
 
 
-def _is_eponym(word: str, following: str) -> bool:
-    return following in _EPONYMOUS and len(word) > 4 and word.isascii() and not _patterns().key_stems.search(word)
+def _could_be_harmless(word: str) -> bool:
+    """Whether an unknown word is neither an abbreviation, nor in another script, nor like one of our own words."""
+    return len(word) > _LONGEST_ABBREVIATION and word.isascii() and not _patterns().key_stems.search(word)
+
+
+def _is_proper_name(tokens: list[str], position: int) -> bool:
+    before = " ".join(tokens[max(position - 2, 0) : position])
+    return before in phrases.BEFORE_A_NAME or not _AFTER_A_NAME.isdisjoint(tokens[position + 1 : position + 2])
+
+
+def _is_adjective(tokens: list[str], position: int) -> bool:
+    """Whether a word has the ending of an English adjective, and stands before a word that it may describe."""
+    following = tokens[position + 1 : position + 2]
+    return tokens[position].endswith(_ADJECTIVE_ENDINGS) and any(words.is_wordlike(word) for word in following)
 
 
 def _is_mnemonic(name: str) -> bool:

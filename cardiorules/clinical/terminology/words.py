@@ -25,7 +25,7 @@ _SHORTHAND = {
 _SHORTHAND_PATTERN = re.compile(r"\b(?:(?:s/p|h/o|r/o|w/o|d/t|f/h|f/u|n/a|and/or)\b|w/)")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _POSSESSIVE = re.compile(r"['\N{RIGHT SINGLE QUOTATION MARK}]s\b")
-_DOTTED_INITIALS = re.compile(r"\b(?:[a-z]\.){2,5}")
+_DOTTED_INITIALS = re.compile(r"\b[a-z](?:\.[a-z]){1,5}\b(?:\.(?! ))?")
 _BRITISH_VOWEL = re.compile(r"a(?=e(?:m|d|sth|c|tio))|\bo(?=e[ds])|(?<=rrh)o(?=e)|(?<=pn)o(?=e)|(?<=\b[cf])o(?=e[lt])")
 _SENTENCE_END = re.compile(r"(?<!\bst)(?<!\bhx)\.\s|[\n\r|]")
 _DASH = re.compile(r"\s[-\N{EN DASH}\N{EM DASH}]+\s")

@@ -35,6 +35,7 @@ class Api:
 
     def close(self):
         self.app.extensions["audit"].write()
+        self.app.extensions["counting"].write()
         self.app.extensions["celery"].close()
         self.store.database.dispose()
 

@@ -20,6 +20,11 @@ def add(connection: Connection, name: str, amount: int = 1, expires_at: float | 
     return int(connection.execute(adding.returning(counters.c.value)).scalar_one())
 
 
+def lock(connection: Connection, name: str) -> None:
+    """Make other transactions that use the counter called `name` wait until this one has ended."""
+    add(connection, name, amount=0)
+
+
 def read(connection: Connection, name: str) -> int:
     """Return the value of the counter called `name`, which is zero if nothing was ever added."""
     value = connection.scalar(select(counters.c.value).where(counters.c.name == name))

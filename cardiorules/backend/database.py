@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,11 @@ def _now_in_sqlite(*_: Any, **__: Any) -> str:
 @compiles(Now, "postgresql")
 def _now_in_postgresql(*_: Any, **__: Any) -> str:
     return "CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS DOUBLE PRECISION)"
+
+
+def today() -> date:
+    """Return the date in UTC, by which daily counts are kept."""
+    return datetime.now(UTC).date()
 
 
 def new_id() -> str:

@@ -6,6 +6,7 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    Date,
     Double,
     ForeignKey,
     Index,
@@ -113,7 +114,60 @@ publications = _tenant_table(
     Column("ruleset_id", ForeignKey("rulesets.id"), nullable=False, index=True),
     Column("published_by", String, nullable=False),
     Column("description", JSON, nullable=False),
+    # `live` or `silent`. A retired version keeps the mode that it had last.
+    Column("mode", String, nullable=False, server_default="live"),
+    Column("retired_at", Double),
     UniqueConstraint("tenant", "name", "version"),
+)
+
+
+def _version_column() -> Column[str]:
+    """Define the column by which a row goes when its publication goes. It is null for the built-in service."""
+    return Column("version_id", ForeignKey("publications.id", ondelete="CASCADE"), index=True)
+
+
+usage_counts = Table(
+    "usage_counts",
+    metadata,
+    Column("tenant", String, primary_key=True),
+    Column("service", String, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("mode", String, primary_key=True),
+    Column("day", Date, primary_key=True, index=True),
+    # Empty for the counts of the whole service.
+    Column("rule_id", String, primary_key=True),
+    Column("event", String, primary_key=True),
+    Column("total", BigInteger, nullable=False),
+    _version_column(),
+    comment="How often each thing happened to a CDS service on a day.",
+)
+
+shown_cards = Table(
+    "shown_cards",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("tenant", String, nullable=False),
+    Column("service", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("day", Date, nullable=False, index=True),
+    Column("rule_ids", JSON, nullable=False),
+    # The feedback that is counted for the card, and the time that the EHR gave it.
+    Column("event", String),
+    Column("event_at", Double),
+    _version_column(),
+    comment="Recent cards, so that feedback is counted once and for the right version and rules.",
+)
+
+unread_codes = Table(
+    "unread_codes",
+    metadata,
+    Column("tenant", String, primary_key=True),
+    Column("kind", String, primary_key=True),
+    Column("system", String, primary_key=True),
+    Column("code", String, primary_key=True),
+    Column("total", BigInteger, nullable=False),
+    Column("last_seen", Date, nullable=False, index=True),
+    comment="The codes in charts that could not be read.",
 )
 
 audit = _tenant_table(

@@ -57,6 +57,7 @@ def read_cohort(resources: Iterable[Json], reading: Reading) -> pl.DataFrame:
     undated = 0
     for patient_id, patient in export.patients.items():
         facts = export.facts[patient_id]
+        reading.unread.update({fact.unread for fact in facts if fact.unread})
         events = events_among(facts)
         chosen = snapshot(patient, facts, events[0] if events else None, risk_factors)
         undated += chosen is None

@@ -1,8 +1,10 @@
 """The state of one reading of a file: what was asked for, and what was chosen."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from cardiorules.clinical.fhir.gaps import Unread
 from cardiorules.clinical.terminology.lookup import Terminology
 from cardiorules.readers.options import ReadOptions
 from cardiorules.tables.notices import Notice
@@ -38,6 +40,8 @@ class Reading:
     """The site's clinical codes, for FHIR. None means the built-in ones."""
     choices: Choices = field(default_factory=Choices)
     notices: list[Notice] = field(default_factory=list)
+    unread: Counter[Unread] = field(default_factory=Counter)
+    """For each code of a FHIR export that could not be read, how many patients have it."""
     first_row: int = 1
     """The number that a spreadsheet would show for the first row of data."""
     decimal_marks: set[str] = field(default_factory=set)

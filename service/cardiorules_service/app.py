@@ -18,6 +18,7 @@ from cardiorules_service.audit import AuditTrail
 from cardiorules_service.auth import Gate
 from cardiorules_service.context import Caller
 from cardiorules_service.contract import build_api
+from cardiorules_service.counting import Counting
 from cardiorules_service.metrics import LATENCY
 from cardiorules_service.problems import answer_errors_as_problems
 from cardiorules_service.routing import MAX_JSON_BYTES
@@ -39,6 +40,7 @@ def create_app(store: Store) -> Flask:
     app.extensions["store"] = store
     app.extensions["gate"] = Gate(store)
     app.extensions["audit"] = AuditTrail(store)
+    app.extensions["counting"] = Counting(store)
     app.extensions["celery"] = broker.celery_app(store.settings)
     build_api(app)
     answer_errors_as_problems(app)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cardiorules.backend import publications, schema
-from cardiorules.backend.records import NotFoundError, Row
+from cardiorules.backend.records import ConflictError, NotFoundError, Row
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.predict.matching.answers import Answer
 from cardiorules.predict.matching.matcher import Matcher
@@ -24,20 +24,32 @@ def readable_ruleset(ruleset_id: str) -> tuple[Row, Row | None]:
     ruleset = find_record(schema.rulesets, ruleset_id)
     if caller().scope != "ehr":
         return ruleset, None
-    publishing = publications.current(store(), caller().tenant, ruleset_id=ruleset.id)
-    if not publishing:
-        raise NotFoundError("id", "There is no such ruleset. It may have been deleted.")
-    return ruleset, publishing[0]
+    for publication in publications.all_running(store(), caller().tenant):
+        if publication.live and publication.live.ruleset_id == ruleset.id:
+            return ruleset, publication.live
+    raise NotFoundError("id", "There is no such ruleset. It may have been deleted.")
+
+
+def running_versions(name: str) -> publications.Running:
+    """The running versions of the caller's publication of this name."""
+    return publications.running(store(), caller().tenant, name)
 
 
 def current_publication(name: str) -> tuple[Row, Row]:
-    """The current version of the caller's publication of this name, and its rule set."""
-    versions = publications.current(store(), caller().tenant, name=name) if name.isprintable() else []
-    if not versions:
-        raise NotFoundError("name", "There is no such publication.")
-    publication = versions[0]
-    ruleset = remembered((publication.ruleset_id,), lambda: (find_record(schema.rulesets, publication.ruleset_id), 0))
-    return publication, ruleset
+    """The version in force of the caller's publication of this name, and its rule set.
+
+    Raises:
+        ConflictError: It is silent, and the caller is an EHR, which would read an empty answer as "no rule fits".
+    """
+    version = running_versions(name).in_force
+    if version.mode == publications.SILENT and caller().scope == "ehr":
+        raise ConflictError("name", "This publication runs silently, so it gives no rules until it is turned live.")
+    return version, ruleset_of(version)
+
+
+def ruleset_of(version: Row) -> Row:
+    """The rule set of a `version` of one of the caller's publications."""
+    return remembered((version.ruleset_id,), lambda: (find_record(schema.rulesets, version.ruleset_id), 0))
 
 
 def failed_findings(ruleset: Row) -> list[int]:

@@ -32,7 +32,7 @@ def test_every_route_checks_its_caller(api):
         path = re.sub(r"<\w+>", "abc", rule)
         for header in ("", "Bearer wrong", f"Basic {api.key}"):
             assert api.send(method, path, headers={"Authorization": header}).status_code == 401, rule
-        only_admin = rule.startswith(("/v1/keys", "/v1/audit")) or (
+        only_admin = rule.startswith(("/v1/keys", "/v1/audit", "/v1/unread-codes")) or (
             "publications" in rule and method != "GET" and "matches" not in rule
         )
         allowed = {

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from markdown_it import MarkdownIt
 
 from cardiorules.backend.logs import JsonFormatter
-from cardiorules_service.cds.rules_card import rule_line
+from cardiorules_service.cds.rules_card import rate_in_words
 from tests.ehr.patients import diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish
@@ -83,17 +83,17 @@ def test_a_card_gives_the_corrected_rate_against_known_patients(local, cohort):
     publish(local, ruleset)
     (card,) = cards(local, man(pressure(190, day=TODAY)), "chd")
     counts = rule["counts"]
-    assert f"{rule['finding']['rate_in_new_patients']['value']:.0%} expected in new patients" in card["detail"]
+    assert f"an expected {rule['finding']['rate_in_new_patients']['value']:.0%} of new patients" in card["detail"]
     others_rate = counts["n01"] / (counts["n01"] + counts["n00"])
-    assert f"against {others_rate:.0%} of the others whose values are known. **Not validated**" in card["detail"]
+    assert f"against {others_rate:.1%} of the others whose values are known. **Not validated**" in card["detail"]
 
 
 def test_a_finding_that_did_not_hold_reaches_no_ehr(local):
     ruleset = local.mine(one_finding_fails(), **FAILING_JOB)
     held, failed = local.rules(ruleset, stage="shortlist")
     assert held["finding"]["p_adjusted"] <= 0.05 < failed["finding"]["p_adjusted"]
-    assert "Not significant." in rule_line(failed, alpha=0.05)
-    assert "Not significant." not in rule_line(held, alpha=0.05)
+    assert "Not significant." in rate_in_words(failed, alpha=0.05)
+    assert "Not significant." not in rate_in_words(held, alpha=0.05)
 
     warnings = publish(local, ruleset)["warnings"]
     assert "did-not-hold" in [notice["code"] for notice in warnings]
@@ -115,13 +115,14 @@ def test_markup_in_data_stays_text_in_a_card(local, cohort):
         "<img src=x onerror=alert(1)> **a** [b](http://e.example) `c` &amp;",
         "# www.e.example _i_ a@e.example\\",
     )
-    ruleset = given(local, cohort.rename({"sbp": name}), [condition(name, ">=", 130)], concepts={"sbp": name})
+    ruleset = given(local, cohort.rename({"sbp": name}), [condition(name, ">=", 130)])
     publish(local, ruleset, {"description": words, "conditions": []}, title=name, outcome="~~x~~ | y ![](z)")
     tokens = MarkdownIt("gfm-like").parse(cards(local, man(), "chd")[0]["detail"])
     inline = [child for token in tokens for child in token.children or ()]
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
     shown = "".join(child.content for child in inline).replace("\N{WORD JOINER}", "")
-    assert shown.count(name) == 2
+    # As the title, and as an unknown column in an undecided rule and in the sentence above that.
+    assert shown.count(name) == 3
     assert words in shown
 
 

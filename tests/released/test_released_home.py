@@ -9,6 +9,7 @@ import re
 
 import pytest
 
+from tests.ehr.patients import hook_call, man
 from tests.released import stored
 
 INDEX = stored.index()
@@ -189,3 +190,19 @@ def test_a_stored_jobs_spec_can_be_submitted_again(upgraded):
 def test_the_first_published_version_can_be_restored(upgraded):
     publication = upgraded.post("/v1/publications/chd/rollback", {})
     assert (publication["version"], publication["ruleset_id"]) == (3, INDEX["rulesets"]["apriori"])
+
+
+def test_a_stored_publication_is_live_and_can_have_a_trial(upgraded):
+    newest, first = upgraded.get("/v1/publications/chd")["history"]
+    assert (newest["mode"], newest["live_version"], newest["retired_at"]) == ("live", 2, None)
+    assert first["retired_at"] == newest["published_at"]
+
+    trial = {"ruleset_id": first["ruleset_id"], "population": first["population"], "mode": "silent"}
+    upgraded.call("PUT", "/v1/publications/chd", trial)
+    upgraded.post("/cds-services/chd", hook_call(upgraded, "chd", man()), key=KEYS["ehr"])
+    counted = upgraded.get("/v1/publications/chd/usage")["versions"]
+    assert [(run["version"], run["mode"], run["totals"]["calls"]) for run in counted] == [
+        (3, "silent", 1),
+        (2, "live", 1),
+    ]
+    assert not any(run["totals"]["failed"] for run in counted)

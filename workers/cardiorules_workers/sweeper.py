@@ -8,7 +8,7 @@ from collections.abc import Callable
 from celery import Celery
 from sqlalchemy import select, update
 
-from cardiorules.backend import broker, counters, deletion, jobs, removals, schema
+from cardiorules.backend import broker, counters, deletion, jobs, removals, schema, unread_codes, usage
 from cardiorules.backend.database import Now
 from cardiorules.backend.records import Row
 from cardiorules.backend.store import Store
@@ -91,4 +91,6 @@ def _delete_expired(store: Store) -> None:
     if store.settings.retention_days:
         deletion.delete_older_than(store, store.settings.retention_days)
     counters.drop_expired(store.database)
+    usage.drop_expired(store)
+    unread_codes.drop_expired(store)
     removals.remove_due_folders(store)

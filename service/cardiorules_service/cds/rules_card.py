@@ -1,58 +1,49 @@
 """The card with the published rules that fit a patient."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from cardiorules.backend.records import Row
-from cardiorules.clinical.fhir.chart import Chart
+from cardiorules.backend.rulesets import summary_of
+from cardiorules.clinical.fhir.chart import CHARTED, Chart
+from cardiorules.results.phrases import amount_in_words, column_in_words
+from cardiorules.results.report.wording import figure, percent
 from cardiorules.results.tallies import did_not_hold, tally_of
 from cardiorules.runtime.values import Json
 from cardiorules_service.cds.cards import card, escaped, evidence_paragraphs, headline, risk_paragraph
+from cardiorules_service.cds.verdicts import Verdict
+from cardiorules_service.rule_words import RuleWords, words_of
 
-_MOST_RULES = 3
+MOST_RULES = 3
+"""How many fitting rules a card lists, and how many undecided ones."""
 
 
-def rules_card(chart: Chart, publication: Row, matches: Sequence[Mapping[str, Any]], alpha: float) -> Json | None:
-    """The card with the published rules that fit a patient, and their risk.
+def rules_card(chart: Chart, version: Row, ruleset: Row, verdict: Verdict) -> Json:
+    """The card with the published rules that fit a patient or may fit, and their risk.
 
     Args:
         chart: The patient's chart.
-        publication: The publication's current version.
-        matches: The matcher's answer for each age that the patient may have. A rule must fit at all of them.
-        alpha: The level at which the rule set's job tested its rules.
-
-    Returns:
-        None where the patient is not known to be in the population, or where no rule fits or could fit.
+        version: The publication's live version.
+        ruleset: Its rule set.
+        verdict: What it made of the chart.
     """
-    if not all(match["eligible"] for match in matches):
-        return None
-    rules = [rule for rule in matches[0]["matched"] if all(rule in match["matched"] for match in matches)]
-    unknowns = _deciding_unknowns(matches, len(rules))
-    if not rules and not unknowns:
-        return None
-
-    published = publication.description
+    published = version.description
+    words = words_of(ruleset)
+    alpha = summary_of(ruleset)["spec"]["alpha"]
     risk = chart.risk()
-    paragraphs = [
-        f"**{escaped(published['title'])}**, version {publication.version}. Outcome: {escaped(published['outcome'])}. "
-        f"Population: {escaped(published['population']['description'])}.",
-        "\n".join(rule_line(rule, alpha) for rule in rules[:_MOST_RULES]),
-    ]
-    if unknowns:
-        paragraphs.append(f"Other rules are undecided without {escaped(', '.join(unknowns))}.")
-    paragraphs.append("Rules describe a cohort. They are not this patient's risk, and do not replace the score.")
-    paragraphs.append(risk_paragraph(risk))
     concepts = dict.fromkeys([*chart.used_by(risk), *published["concepts"]])
-    paragraphs += evidence_paragraphs(chart, concepts, risk)
-    return card(f"{_how_many_fit(len(rules))}. {headline(risk)}", risk, paragraphs)
-
-
-def _deciding_unknowns(matches: Sequence[Mapping[str, Any]], fitting_rules: int) -> list[str]:
-    """What would have to be known to decide the rules that may yet fit."""
-    unknowns = [name for match in matches for rule in match["undecided"] for name in rule["missing"]]
-    if any(len(match["matched"]) > fitting_rules for match in matches):
-        unknowns.append("the exact age")
-    return list(dict.fromkeys(unknowns))
+    paragraphs = [
+        f"**{escaped(published['title'])}**, version {version.version}. "
+        f"Outcome: {escaped(words.outcome(published['outcome']))}. "
+        f"Population: {escaped(published['population']['description'].rstrip('.'))}.",
+        "\n".join(_rule_line(rule, words, published["outcome"], alpha) for rule in verdict.fitting[:MOST_RULES]),
+        _how_many_more(len(verdict.fitting), "fits", "fit"),
+        *_undecided_paragraphs(verdict, words),
+        "Rules describe a cohort. They are not this patient's risk, and do not replace the score.",
+        risk_paragraph(risk),
+        *evidence_paragraphs(chart, concepts, risk),
+    ]
+    return card(f"{_how_many_fit(len(verdict.fitting))}. {headline(risk)}", risk, paragraphs)
 
 
 def _how_many_fit(count: int) -> str:
@@ -61,23 +52,77 @@ def _how_many_fit(count: int) -> str:
     return "1 mined rule fits" if count == 1 else f"{count} mined rules fit"
 
 
-def rule_line(rule: Mapping[str, Any], alpha: float) -> str:
-    """A matched rule as an item of a list, with the best estimate of its rate and whether it held at `alpha`."""
-    text = escaped(rule["text"])
+def _how_many_more(count: int, singular: str, plural: str) -> str:
+    more = count - MOST_RULES
+    if more <= 0:
+        return ""
+    return f"1 more rule {singular}." if more == 1 else f"{more} more rules {plural}."
+
+
+def _undecided_paragraphs(verdict: Verdict, words: RuleWords) -> list[str]:
+    """What would decide the rules that may yet fit, and the first of them, which a clinician may be able to judge."""
+    if not verdict.undecided:
+        return []
+    opening = "Other rules are" if verdict.fitting else "Rules are"
+    return [
+        f"{opening} undecided without {escaped(_unknowns_in_words(verdict, words))}:",
+        "\n".join(f"- {escaped(words.conditions(rule['id']))}" for rule in verdict.undecided[:MOST_RULES]),
+        _how_many_more(len(verdict.undecided), "is undecided", "are undecided"),
+    ]
+
+
+def _unknowns_in_words(verdict: Verdict, words: RuleWords) -> str:
+    charted: list[str] = []
+    uncharted: list[str] = []
+    for column in dict.fromkeys(column for rule in verdict.undecided for column in rule["missing"]):
+        names = charted if words.vocabulary.concept_of(column) in CHARTED else uncharted
+        names.append(column_in_words(column, words.vocabulary))
+    if not all(rule["missing"] for rule in verdict.undecided):
+        charted.append("the exact age")
+    groups = [", ".join(charted)] if charted else []
+    if uncharted:
+        # Nobody should add a value to the chart in the hope that it will be read.
+        groups.append(f"{', '.join(uncharted)} (not read from charts)")
+    return "; ".join(groups)
+
+
+def _rule_line(rule: Json, words: RuleWords, published_outcome: str, alpha: float) -> str:
+    conditions = escaped(words.conditions(rule["id"]))
+    outcome = escaped(words.consequent(rule, published_outcome))
+    return f"- **{conditions}**: {outcome} {rate_in_words(rule, alpha)}{_trend_sentence(rule, words)}"
+
+
+def _trend_sentence(rule: Json, words: RuleWords) -> str:
+    """For a trend, that its cut is no threshold. Otherwise nothing."""
+    trend = rule["finding"] and rule["finding"]["trend"]
+    if not trend:
+        return ""
+    cut = words.antecedent(rule["id"])[0]
+    name = column_in_words(cut.column, words.vocabulary)
+    direction = "lower" if cut.op in ("<", "<=") else "higher"
+    sentence = f"A trend, not a threshold: the {direction} the {name}, the higher the rate"
+    if trend["value"] is not None:
+        step = amount_in_words(cut.column, trend["step"], words.vocabulary)
+        sentence += f" ({trend['measure'].replace('_', ' ')} {figure(trend['value'])} for each rise of {step})"
+    return f" {escaped(sentence)}."
+
+
+def rate_in_words(rule: Mapping[str, Any], alpha: float) -> str:
+    """The best estimate of a matched rule's rate, and whether it held at `alpha`. It follows the outcome's name."""
     if not rule["holdout"]:
-        return f"- {text}: {_mined_rate(rule)}{_against_others(rule)}. **Not validated** on held-out patients."
+        return f"in {_mined_rate(rule)}{_against_others(rule)}. **Not validated** on held-out patients."
     if not tally_of(rule).patients:
-        return f"- {text}: **not validated**; no held-out patient met its conditions."
-    line = f"- {text}: {_held_out_rate(rule)}{_against_others(rule)}."
+        return "at an unknown rate. **Not validated**: no held-out patient met these conditions."
+    rate = f"in {_held_out_rate(rule)}{_against_others(rule)}."
     if rule["stage"] == "tested" or did_not_hold(rule, alpha):
-        return f"{line} Not significant."
-    return line
+        return f"{rate} Not significant."
+    return rate
 
 
 def _held_out_rate(rule: Mapping[str, Any]) -> str:
     tally = tally_of(rule)
     interval = _interval(*rule["holdout"]["interval"])
-    return f"{tally.events} of {tally.patients} held-out patients ({tally.rate:.0%}, {interval})"
+    return f"{tally.events} of {tally.patients} held-out patients ({percent(tally.rate)}, {interval})"
 
 
 def _mined_rate(rule: Mapping[str, Any]) -> str:
@@ -87,8 +132,8 @@ def _mined_rate(rule: Mapping[str, Any]) -> str:
     corrected = rule["finding"] and rule["finding"]["rate_in_new_patients"]
     if corrected:
         interval = _interval(*corrected["interval"])
-        return f"{corrected['value']:.0%} expected in new patients ({interval}; corrected from {counted})"
-    return counted if tally.rate is None else f"{counted} ({tally.rate:.0%})"
+        return f"an expected {percent(corrected['value'])} of new patients ({interval}; corrected from {counted})"
+    return counted if tally.rate is None else f"{counted} ({percent(tally.rate)})"
 
 
 def _against_others(rule: Mapping[str, Any]) -> str:
@@ -97,8 +142,8 @@ def _against_others(rule: Mapping[str, Any]) -> str:
         return ""
     leaves_some_out = rule["unknown"] and rule["unknown"]["patients"]
     others = "the others whose values are known" if leaves_some_out else "the others"
-    return f", against {rate:.0%} of {others}"
+    return f", against {percent(rate)} of {others}"
 
 
 def _interval(low: float, high: float) -> str:
-    return f"95% interval {low:.0%} to {high:.0%}"
+    return f"95% interval {percent(low)} to {percent(high)}"

@@ -42,6 +42,9 @@ class FeedbackItemSchema(_Lenient):
     card = fields.String(required=True, validate=LABEL, **about("The card's `uuid`."))
     outcome = fields.String(required=True, validate=validate.OneOf(["accepted", "overridden"]))
     outcomeTimestamp = fields.DateTime(required=True)
+    overrideReason = fields.Raw(
+        allow_none=True, **about("Its `reason` is counted if it is one of the card's. Nothing else of it is kept.")
+    )
 
 
 class FeedbackSchema(_Lenient):
@@ -61,8 +64,15 @@ class DiscoverySchema(Schema):
     services = many(CdsServiceSchema)
 
 
+class CodingSchema(Schema):
+    system = text()
+    code = text()
+    display = text()
+
+
 class CardSourceSchema(Schema):
     label = text()
+    topic = one(CodingSchema, "Its code is the service's id.")
 
 
 class CardSchema(Schema):
@@ -71,6 +81,7 @@ class CardSchema(Schema):
     detail = text("Markdown, in which all text from data is escaped.")
     indicator = text(choices=["info", "warning"])
     source = one(CardSourceSchema)
+    overrideReasons = many(CodingSchema)
 
 
 class CardsSchema(Schema):

@@ -13,6 +13,7 @@ from cardiorules_service.routes import (
     publications,
     rulesets,
     scores,
+    usage,
 )
 
 BLUEPRINTS = [
@@ -25,6 +26,7 @@ BLUEPRINTS = [
         scores,
         matches,
         publications,
+        usage,
         cds,
         fhir,
         capabilities,

@@ -18,6 +18,7 @@ from cardiorules_service.context import caller, find_record, site_codes, store
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.datasets import DatasetSchema, UploadQuerySchema
+from cardiorules_service.unread import count_unread
 
 routes = Routes("datasets", "Tables of patients, a row each.")
 
@@ -59,6 +60,7 @@ def upload_dataset(query: Json) -> Response:
         del data  # A large file should not stay in memory while its table is profiled and saved.
         description = {**describe_table(Table.from_frame(frame), reading.notices), "reading": reading.choices}
         dataset = datasets.save(store(), tenant, name, frame, description, request_key)
+        count_unread(reading.unread)
     return answer(_describe(dataset), 201, {"Location": f"/v1/datasets/{dataset.id}"})
 
 

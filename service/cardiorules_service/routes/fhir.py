@@ -16,6 +16,7 @@ from cardiorules_service import audit
 from cardiorules_service.answers import FHIR_JSON, answer
 from cardiorules_service.context import site_codes
 from cardiorules_service.routing import EHR, Routes, json_body
+from cardiorules_service.unread import count_unread_in
 
 routes = Routes("fhir", "FHIR R4. Errors are OperationOutcomes.")
 
@@ -54,6 +55,7 @@ def predict_risk(query: Json) -> Response:
         raise InputError("resourceType", "Send a Bundle, or Parameters with one named `bundle`.")
     as_of = datetime.combine(query["as_of"], time.max, UTC) if "as_of" in query else datetime.now(UTC)
     chart = chart_from_bundles([bundle], None, as_of, site_codes(), is_present="as_of" not in query)
+    count_unread_in(chart)
     treated = member(parameters, "treated_bp", "valueBoolean")
     if isinstance(treated, bool):
         chart.override("treated_bp", treated)

@@ -1,4 +1,4 @@
-"""The routes that publish rule sets to EHRs, and that list, roll back and withdraw publications."""
+"""The routes that publish rule sets to EHRs, and that list, silence, roll back and withdraw publications."""
 
 import re
 from dataclasses import asdict
@@ -6,12 +6,14 @@ from dataclasses import asdict
 from flask import Response
 
 from cardiorules.backend import publications, schema
-from cardiorules.backend.records import NotFoundError, Row, iso_time
+from cardiorules.backend.records import Row, iso_time
+from cardiorules.backend.rollbacks import version_numbered
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.clinical.fhir.chart import CHARTED
 from cardiorules.errors import InputError, listed
 from cardiorules.predict.matching.population import resolve_population
 from cardiorules.runtime.values import Json
+from cardiorules.study.outcome_option import outcome_text
 from cardiorules.tables.notices import Notice
 from cardiorules_service import audit
 from cardiorules_service.answers import answer, no_content, page_of_records
@@ -21,6 +23,7 @@ from cardiorules_service.published import failed_findings, matcher_of
 from cardiorules_service.routing import ADMIN, ANALYST, Routes
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.patients import (
+    ModeSchema,
     PublicationRequestSchema,
     PublicationSchema,
     PublicationVersionSchema,
@@ -52,7 +55,10 @@ _EXAMPLE = {
     audited=True,
 )
 def publish(name: str, body: Json) -> Response:
-    """Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name."""
+    """Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name.
+
+    A silent version is evaluated and counted but shows no card. A live version that is there stays live beside it.
+    """
     if not _NAME.fullmatch(name) or name == RISK_SERVICE:
         raise InputError("name", f"Use up to 63 lower-case letters, digits, - and _, other than {RISK_SERVICE}.")
     ruleset = find_record(schema.rulesets, body["ruleset_id"], "ruleset_id")
@@ -62,14 +68,15 @@ def publish(name: str, body: Json) -> Response:
     concept_by_column = _concepts_needed(ruleset, body["population"])
     description = {
         "title": body.get("title", name),
-        "outcome": body.get("outcome") or _outcome_text(spec["outcome"]),
+        "outcome": body.get("outcome") or outcome_text(spec["outcome"]),
         "population": body["population"],
         "validated": spec["holdout"] > 0,
         "concepts": [concept for concept in CHARTED if concept in concept_by_column.values()],
         "restores": None,
-        "warnings": [*_holdout_warnings(ruleset), *_fhir_warnings(concept_by_column)],
+        "warnings": [*_empty_warnings(ruleset), *_holdout_warnings(ruleset), *_fhir_warnings(concept_by_column)],
     }
-    return _add_version(name, ruleset.id, description)
+    draft = publications.Draft(ruleset.id, _publisher(), description)
+    return _after_change(name, publications.publish(store(), caller().tenant, name, draft, body.get("mode")))
 
 
 def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str | None]:
@@ -80,8 +87,10 @@ def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str | None]:
     return {column: matcher.vocabulary.concept_of(column) for column in columns}
 
 
-def _outcome_text(outcome: Json) -> str:
-    return " = ".join(str(part) for part in outcome.values() if part is not None)
+def _empty_warnings(ruleset: Row) -> list[Json]:
+    if len(matcher_of(ruleset, None, is_published=True).rules):
+        return []
+    return [asdict(Notice("no-rules", "No rule passed all of the job's stages, so no card will ever be shown."))]
 
 
 def _holdout_warnings(ruleset: Row) -> list[Json]:
@@ -105,65 +114,86 @@ def _fhir_warnings(concept_by_column: dict[str, str | None]) -> list[Json]:
     "POST /v1/publications/<name>/rollback", ADMIN, PublicationSchema, body=RollbackSchema, example={}, audited=True
 )
 def roll_back(name: str, body: Json) -> Response:
-    """Publish an earlier version again, as the next version."""
-    history = _history(name)
-    newest = history[0]
-    # A rollback counts as the version that it restored, so that rolling back twice goes further back.
-    in_force = newest.description["restores"] or newest.version
-    wanted = body.get("version", in_force - 1)
-    for version in history:
-        if version.version == wanted:
-            return _add_version(name, version.ruleset_id, version.description | {"restores": wanted})
-    raise InputError("version", f"There is no such earlier version. The newest is {newest.version}.")
+    """Publish an earlier version again, as the next version. The publication stays live or silent, and a trial ends."""
+    number = publications.roll_back(store(), caller().tenant, name, _publisher(), body.get("version"))
+    return _after_change(name, number)
+
+
+@routes.operation(
+    "PUT /v1/publications/<name>/mode",
+    ADMIN,
+    PublicationSchema,
+    body=ModeSchema,
+    example={"mode": "live"},
+    audited=True,
+)
+def set_publication_mode(name: str, body: Json) -> Response:
+    """Turn a publication live or silent. No version is added, and its counts are kept.
+
+    Where a silent version is on trial beside a live one, `live` puts it in that one's place, and `silent` retires it.
+    """
+    number = publications.set_mode(store(), caller().tenant, name, body["mode"], body.get("version"))
+    return _after_change(name, number)
+
+
+@routes.operation("DELETE /v1/publications/<name>/trial", ADMIN, PublicationSchema, audited=True)
+def end_trial(name: str) -> Response:
+    """Retire the silent version that runs beside the live one. Its counts are kept."""
+    return _after_change(name, publications.end_trial(store(), caller().tenant, name))
 
 
 @routes.operation("GET /v1/publications", ANALYST, list_of(PublicationVersionSchema), query=PageQuerySchema)
 def list_publications(query: Json) -> Response:
-    """List the current version of each publication."""
-    return page_of_records(schema.publications, query, _describe, publications.IS_CURRENT)
+    """List the newest running version of each publication."""
+    running = publications.all_running(store(), caller().tenant)
+    live_by_name = {publication.in_force.name: publication.live for publication in running}
+
+    def describe(version: Row) -> Json:
+        return _describe(version, live_by_name.get(version.name))
+
+    return page_of_records(schema.publications, query, describe, publications.IS_CURRENT)
 
 
 @routes.operation("GET /v1/publications/<name>", ANALYST, PublicationSchema)
 def get_publication(name: str) -> Response:
     """Get a publication and its history."""
-    return _with_history(name)
+    return _with_history(publications.history(store(), caller().tenant, name))
 
 
 @routes.operation("DELETE /v1/publications/<name>", ADMIN, status=204, audited=True)
 def withdraw_publication(name: str) -> Response:
-    """Withdraw a publication with all its versions. The audit records keep who published what."""
-    newest = _history(name)[0]
-    audit.note(publication=name, version=newest.version)
-    publications.withdraw(store(), caller().tenant, name)
+    """Withdraw a publication with all its versions and counts. The audit records keep who published what."""
+    audit.note(publication=name, version=publications.withdraw(store(), caller().tenant, name))
     return no_content()
 
 
-def _add_version(name: str, ruleset_id: str, description: Json) -> Response:
-    publisher = f"{caller().name} ({caller().identity})"
-    version = publications.add_version(store(), caller().tenant, name, ruleset_id, publisher, description)
-    audit.note(publication=name, version=version, ruleset_id=ruleset_id)
-    return _with_history(name)
+def _publisher() -> str:
+    return f"{caller().name} ({caller().identity})"
 
 
-def _history(name: str) -> list[Row]:
-    """List a publication's versions, newest first, or raise `NotFoundError`."""
-    history = publications.history(store(), caller().tenant, name) if _NAME.fullmatch(name) else []
-    if not history:
-        raise NotFoundError("name", "There is no such publication.")
-    return history
+def _after_change(name: str, number: int) -> Response:
+    """Note in the audit which version was changed, and answer with the publication."""
+    history = publications.history(store(), caller().tenant, name)
+    changed = version_numbered(number, history)
+    audit.note(publication=name, version=number, ruleset_id=changed.ruleset_id, mode=changed.mode)
+    return _with_history(history)
 
 
-def _with_history(name: str) -> Response:
-    history = [_describe(version) for version in _history(name)]
-    return answer(history[0] | {"history": history})
+def _with_history(history: list[Row]) -> Response:
+    running = publications.Running.among(history)
+    newest = _describe(running.versions[-1], running.live)
+    return answer(newest | {"history": [_describe(version, running.live) for version in history]})
 
 
-def _describe(version: Row) -> Json:
+def _describe(version: Row, live: Row | None) -> Json:
     return {
         "name": version.name,
         "version": version.version,
         "ruleset_id": version.ruleset_id,
         **version.description,
+        "mode": version.mode,
+        "live_version": live.version if live else None,
         "published_by": version.published_by,
         "published_at": iso_time(version.created_at),
+        "retired_at": iso_time(version.retired_at),
     }

@@ -7,6 +7,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
+from cardiorules.backend.publications import MODES
 from cardiorules.clinical.concept_types import Flag, Quantity
 from cardiorules.clinical.concepts import FLAGS, QUANTITIES
 from cardiorules.clinical.models import MODELS
@@ -204,10 +205,21 @@ class PublicationRequestSchema(Schema):
     population = fields.Nested(PopulationSchema, required=True)
     outcome = fields.String(validate=LABEL, **about("In words. By default, the job's outcome as it is written."))
     title = fields.String(validate=LABEL)
+    mode = fields.String(
+        validate=validate.OneOf(MODES), **about("By default `live`, unless the publication is silent.")
+    )
 
 
 class RollbackSchema(Schema):
-    version = Count(validate=validate.Range(1, 10**9), **about("By default, the one before the current."))
+    version = Count(
+        validate=validate.Range(1, 10**9),
+        **about("By default, the last before the one in force that was not rolled away from and did not end silent."),
+    )
+
+
+class ModeSchema(Schema):
+    mode = fields.String(required=True, validate=validate.OneOf(MODES))
+    version = Count(validate=validate.Range(1, 10**9), **about("If given, a change to any other version is refused."))
 
 
 class PublicationVersionSchema(Schema):
@@ -220,8 +232,11 @@ class PublicationVersionSchema(Schema):
     validated = flag("Whether the rules were tested on held-out rows.")
     concepts = many(fields.String(), "What its rules and population read from a chart.")
     restores = count("The version that a rollback copied.", nullable=True)
+    mode = text("A retired version keeps the mode that it had last.", choices=MODES)
+    live_version = count("The version whose cards are shown. null while the publication is silent.", nullable=True)
     published_by = text()
     published_at = moment()
+    retired_at = moment(nullable=True)
     warnings = many(NoticeSchema)
 
 

@@ -162,6 +162,20 @@ def test_a_rule_gets_the_observations_that_it_uses(ehr, server, cohort):
     assert "BMI: 28" not in str(ehr.send("POST", "/cds-services/chd", call).json)
     (card,) = ehr.post("/cds-services/chd", call_of(man(), server, without=["bmi"]))["cards"]
     assert "BMI: 28" in card["detail"]
+    assert "rule fits" in card["summary"]
+    unsorted = searchset([pressure(140)], f"{server.base}/more")
+    (card,) = ehr.post("/cds-services/chd", call_of(man(), bloodPressure=unsorted))["cards"]
+    assert "rule fits" not in card["summary"]
+
+
+def test_a_sites_codes_are_searched_for_as_data(connect, server, tmp_path):
+    (tmp_path / "codes.json").write_text(json.dumps({"hdl": ["urn:lab|HDL #1&x=y", "urn:lab|a,b$"]}))
+    ehr = connect(fhir_codes=tmp_path / "codes.json")
+    template = ehr.get("/cds-services")["services"][0]["prefetch"]["hdl"]
+    assert "urn:lab|HDL%20%231%26x%3Dy" in template
+    assert "urn:lab|a%5C%2Cb%5C%24" in template
+    server.hold(man(observed("", 50, "mg/dL") | {"code": coded("urn:lab", "HDL #1&x=y")}, without=["hdl"]))
+    assert summary(ehr, call_of(man(), server, without=["hdl"])) == ORDINARY
 
 
 @pytest.mark.parametrize("link", ["{base}/Procedure?{query}", "Procedure?{query}", "?{query}", "/r4/Procedure?{query}"])

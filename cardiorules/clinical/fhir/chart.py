@@ -63,7 +63,8 @@ class Chart:
         sure = [
             concept
             for concept, evidence in self.evidence.items()
-            if concept in CHARTED and not evidence.may_be_yes and not evidence.by_wording
+            if concept in CHARTED and concept not in self.superseded
+            if not evidence.may_be_yes and not evidence.by_wording
         ]
         return [
             Charted({concept: as_given(concept, patient[concept]) for concept in sure}) for patient in self.patients()

@@ -51,6 +51,8 @@ class Result:
         if not self.pages:
             # MedicationStatement is not in US Core, so many EHRs have none to send.
             return self.query == STATEMENTS and not self.is_broken
+        if len(self.pages) == 1 and not is_partial(self.pages[0]):
+            return True
         if any(_withholds(page) for page in self.pages):
             return False
         if not is_partial(self._as_one_page()):

@@ -8,7 +8,7 @@ from cardiorules_service import audit
 from cardiorules_service.answers import answer
 from cardiorules_service.cds import services
 from cardiorules_service.cds.calls import answer_call
-from cardiorules_service.cds.prefetch import prefetch_for
+from cardiorules_service.cds.prefetch import queries_for
 from cardiorules_service.cds.schemas import CardsSchema, DiscoverySchema, FeedbackSchema, HookCallSchema
 from cardiorules_service.cds.tracking import count_feedback
 from cardiorules_service.context import caller, store
@@ -21,7 +21,7 @@ _EXAMPLE_CALL = {
     "hook": "patient-view",
     "hookInstance": "6f1c1f0e-5d0a-4c56-9a57-0c8f5f3f2a11",
     "context": {"userId": "Practitioner/7", "patientId": "42"},
-    "prefetch": dict.fromkeys(prefetch_for(())),
+    "prefetch": {query.key: None for query in queries_for(())},
 }
 
 _EXAMPLE_FEEDBACK = {

@@ -168,6 +168,16 @@ def test_a_rule_gets_the_observations_that_it_uses(ehr, server, cohort):
     assert "rule fits" not in card["summary"]
 
 
+def test_a_publication_refuses_only_when_it_cannot_tell_whom_it_is_for(local, cohort):
+    healthy_men = [condition("sex", "=", "male"), condition("prior_cvd", "=", False)]
+    ruleset = given(local, cohort, [condition("sbp", ">=", 135)], correction="none")
+    publish(local, ruleset, {"description": "Healthy men", "conditions": healthy_men})
+    address = "/cds-services/chd"
+    assert "failed: conditions." in local.post(address, call_of(man(), without=["conditions", "bmi"]), 412)["detail"]
+    assert local.post(address, call_of(man(gender="female"), only=["patient"])) == {"cards": []}
+    assert local.post(address, call_of(man(), only=["patient", "conditions", "procedures"]))["cards"]
+
+
 def test_a_sites_codes_are_searched_for_as_data(connect, server, tmp_path):
     (tmp_path / "codes.json").write_text(json.dumps({"hdl": ["urn:lab|HDL #1&x=y", "urn:lab|a,b$"]}))
     ehr = connect(fhir_codes=tmp_path / "codes.json")

@@ -8,12 +8,11 @@ from flask import Response, after_this_request, current_app, g
 
 from cardiorules.backend.publications import LIVE
 from cardiorules.backend.records import Row
-from cardiorules.clinical.fhir.chart import Chart
 from cardiorules.runtime.values import Json
 from cardiorules_service import audit
 from cardiorules_service.cds import tracking
 from cardiorules_service.cds.cards import risk_card
-from cardiorules_service.cds.gathering import gather_chart
+from cardiorules_service.cds.gathering import Gathered, gather_chart
 from cardiorules_service.cds.reasons import with_codes
 from cardiorules_service.cds.rules_card import rules_card
 from cardiorules_service.cds.services import RISK_SERVICE, RISK_TITLE
@@ -33,26 +32,32 @@ def answer_call(service_id: str, call: Json) -> Json | None:
     version = publication.in_force
     audit.note(publication=version.name, version=version.version, mode=version.mode)
     with _counting_failure(version):
-        chart = _read_chart(call, version.description["concepts"])
-        card = _answer_with_rules(chart, version)
+        gathered = _read_chart(call, version.description["concepts"])
+        card = _answer_with_rules(gathered, version)
     if live and silent:
         audit.note(silent_version=silent.version)
-        _after_answering(lambda: _try_silently(call, chart, live, silent))
+        _after_answering(lambda: _try_silently(call, gathered, live, silent))
     return card
 
 
 def _answer_with_risk(call: Json) -> Json | None:
     with _counting_failure(None):
-        chart = _read_chart(call, None)
+        gathered = _read_chart(call, None)
+        gathered.refuse_if_lacking()
+        chart = gathered.chart
         card = risk_card(chart) if chart else None
         verdict = judge_by_risk(chart)
     tracking.count_call(None, verdict, card)
     return with_codes(card, RISK_SERVICE, RISK_TITLE) if card else None
 
 
-def _answer_with_rules(chart: Chart | None, version: Row) -> Json | None:
+def _answer_with_rules(gathered: Gathered, version: Row) -> Json | None:
+    chart = gathered.chart
     ruleset = ruleset_of(version)
     verdict = judge_by_rules(chart, version, ruleset)
+    if verdict.result == Result.ELIGIBILITY_UNKNOWN and version.mode == LIVE:
+        # No card would read as "no rule fits".
+        gathered.refuse_if_lacking()
     card = None
     if chart and version.mode == LIVE and (verdict.fitting or verdict.undecided):
         card = with_codes(rules_card(chart, version, ruleset, verdict), version.name, version.description["title"])
@@ -60,20 +65,20 @@ def _answer_with_rules(chart: Chart | None, version: Row) -> Json | None:
     return card
 
 
-def _read_chart(call: Json, concepts: Sequence[str] | None) -> Chart | None:
-    chart = gather_chart(call, concepts)
-    if chart:
-        count_unread_in(chart)
-    return chart
+def _read_chart(call: Json, concepts: Sequence[str] | None) -> Gathered:
+    gathered = gather_chart(call, concepts)
+    if gathered.chart:
+        count_unread_in(gathered.chart)
+    return gathered
 
 
-def _try_silently(call: Json, live_chart: Chart | None, live: Row, silent: Row) -> None:
+def _try_silently(call: Json, for_live: Gathered, live: Row, silent: Row) -> None:
     """Count what a version on trial would have answered."""
     concepts = silent.description["concepts"]
     needs_more = not set(concepts) <= set(live.description["concepts"])
     with _counting_failure(silent):
-        chart = gather_chart(call, concepts) if needs_more else live_chart
-        _answer_with_rules(chart, silent)
+        gathered = gather_chart(call, concepts) if needs_more else for_live
+        _answer_with_rules(gathered, silent)
 
 
 def _after_answering(trial: Callable[[], None]) -> None:

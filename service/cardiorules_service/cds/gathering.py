@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardiorules.clinical.concepts import BODY_SIZES, wording
 from cardiorules.clinical.fhir.bundles import chart_from_bundles
@@ -25,19 +25,29 @@ USAGE = (
 log = logging.getLogger(__name__)
 
 
-def gather_chart(call: Mapping[str, Any], concepts: Collection[str] | None = None) -> Chart | None:
+class Gathered(NamedTuple):
+    """A patient's chart, and what kept it from being of full use."""
+
+    chart: Chart | None
+    """None where the EHR has no such patient."""
+    lacking: Sequence[Result] = ()
+    """The queries that got no answer, though the score or the service's rules depend on them."""
+
+    def refuse_if_lacking(self) -> None:
+        """Raise a `ProblemError` (412) that names what is lacking, if anything is."""
+        if self.lacking:
+            raise _refusal(self.lacking)
+
+
+def gather_chart(call: Mapping[str, Any], concepts: Collection[str] | None = None) -> Gathered:
     """Build the chart of a hook call's patient.
 
     Args:
         call: The body of the call.
         concepts: The concepts that the service's rules use, or None for the service that gives the risk alone.
 
-    Returns:
-        None where the EHR has no such patient.
-
     Raises:
-        ProblemError: The Patient cannot be had, or an observation without which the risk service has no score (412).
-            Rules need no refusal, since those that lack a value are undecided.
+        ProblemError: The Patient cannot be had (412).
     """
     results = results_in(call["prefetch"] or {}, queries_for(concepts or ()))
     fetcher = Fetcher(call, caller().fhir_servers, store().settings, site_codes())
@@ -45,9 +55,11 @@ def gather_chart(call: Mapping[str, Any], concepts: Collection[str] | None = Non
         chart = _gather(call["context"]["patientId"], results, concepts or (), fetcher)
     finally:
         _record_fetching(fetcher, results)
-    if chart and concepts is None and (lacking := needs.lacking_for_risk(chart, results)):
-        raise _refusal(lacking)
-    return chart
+    if chart is None:
+        return Gathered(None)
+    if concepts is None:
+        return Gathered(chart, needs.lacking_for_risk(chart, results))
+    return Gathered(chart, needs.lacking_for_rules(chart, results, concepts))
 
 
 def _gather(patient_id: str, results: list[Result], concepts: Collection[str], fetcher: Fetcher) -> Chart | None:

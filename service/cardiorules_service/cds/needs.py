@@ -104,3 +104,12 @@ def lacking_for_risk(chart: Chart, results: Collection[Result]) -> list[Result]:
         if gap <= unasked:
             return [result for result in unanswered if gap.intersection(result.query.concepts)]
     return []
+
+
+def lacking_for_rules(chart: Chart, results: Collection[Result], concepts: Collection[str]) -> list[Result]:
+    """The unanswered queries that could have settled one of the `concepts` that a publication uses."""
+    unanswered = [result for result in results if not result.pages and not result.is_enough()]
+    if not unanswered:
+        return []
+    unknown = set(concepts) - chart.records()[0].keys()
+    return [result for result in unanswered if bears_on(result, unknown)]

@@ -5,12 +5,16 @@ import polars as pl
 
 from cardiorules.clinical.models import MODELS
 
+_SITES = ("north", "south", "west")
+_LONGEST_YEARS = 10
+
 
 def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:
     """A table of made-up patients, with the outcome `chd`.
 
     Events follow the Framingham risk, plus two findings that the score cannot know: smokers with a family history, and
-    diabetes with poor kidney function.
+    diabetes with poor kidney function. `followup_years` runs to the event, to death from another cause (`died`), or
+    to the last visit. The three sites differ only by chance.
 
     Args:
         patients: The number of rows.
@@ -44,9 +48,29 @@ def synthetic_cohort(patients: int = 6000, seed: int = 0) -> pl.DataFrame:
     smokes_with_history = columns["smoker"] * columns["family_history"]
     diabetic_with_poor_kidneys = columns["diabetes"] * (columns["egfr"] < 70)
     added_risk = 0.3 * smokes_with_history + 0.3 * diabetic_with_poor_kidneys
-    had_event = flag(0.55 * framingham_risk + added_risk)
+    risk = 0.55 * framingham_risk + added_risk
+    had_event = flag(risk)
     hdl_is_measured = pl.Series(flag(0.95) == 1)
 
     frame = pl.DataFrame({"sex": np.where(male, "male", "female"), **columns, "chd": had_event})
     frame = frame.with_columns(pl.exclude("sex", "bmi").cast(pl.Int64))
-    return frame.with_columns(pl.when(hdl_is_measured).then("hdl"))
+    frame = frame.with_columns(pl.when(hdl_is_measured).then("hdl"))
+
+    years, died = _follow_up(had_event == 1, risk, age, random)
+    site = pl.Series(random.choice(_SITES, patients, p=[0.4, 0.3, 0.3]))
+    return frame.select(pl.exclude("chd"), site=site, followup_years=years, died=died, chd="chd")
+
+
+def _follow_up(
+    had_event: np.ndarray, risk: np.ndarray, age: np.ndarray, random: np.random.Generator
+) -> tuple[pl.Series, pl.Series]:
+    """Each patient's years of follow-up, and whether a death from another cause ended them."""
+    patients = len(age)
+    # Under a constant hazard, the events of those at high risk come a little sooner.
+    risk = risk.clip(0.01, 0.95)
+    to_event = _LONGEST_YEARS * np.log1p(-risk * random.random(patients)) / np.log1p(-risk)
+    to_death = random.exponential(150 * np.exp(-0.08 * (age - 54)))
+    to_last_visit = np.minimum(random.exponential(30, patients), _LONGEST_YEARS)
+    years = np.where(had_event, to_event, np.minimum(to_death, to_last_visit))
+    died = ~had_event & (to_death < to_last_visit)
+    return pl.Series(np.ceil(100 * years) / 100), pl.Series(died.astype(np.int64))

@@ -1,13 +1,13 @@
 """The commands that get rules: from a file, or from a made-up cohort."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from cardiorules.runtime.values import Json
+from cardiorules.cli.flags import JobFlags, retest_of
 
+_TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
@@ -30,13 +30,6 @@ def _check_destination(_context: click.Context, option: click.Parameter, path: P
     if option.name == "output" and path.suffix not in (".csv", ".parquet", ".json"):
         raise click.BadParameter("End the name in .csv, .parquet or .json.")
     return path
-
-
-def _json_or_text(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
 
 
 @click.command()
@@ -67,8 +60,22 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--outcome", metavar="COLUMN[=VALUE]", help="What to predict. Without a value, every class.")
+@click.argument("file", type=_TABLE)
+@click.option(
+    "--outcome",
+    metavar="COLUMN[=VALUE]",
+    multiple=True,
+    help="What to predict: a column, one of its values, or a condition such as 'num>0'. Repeat it for a composite.",
+)
+@click.option("--time", metavar="COLUMN", multiple=True, help="The time to the event, or to the end of follow-up.")
+@click.option("--horizon", type=float, help="The time at which risks are given.")
+@click.option("--competing", metavar="CONDITION", help="An event that rules the outcome out, as in died=1.")
+@click.option("--adjust-for", metavar="COLUMNS", multiple=True, help="Search given these, or given framingham_risk.")
+@click.option("--by", metavar="COLUMN", help="Also estimate each finding in each level of this column.")
+@click.option("--where", metavar="CONDITION", multiple=True, help="Use only these rows, as in 'age>=55' or site=a,b.")
+@click.option("--retest", type=_TABLE, help="Then test the findings again on this other file.")
+@click.option("--retest-where", metavar="CONDITION", multiple=True, help="Then test them again on these rows.")
+@click.option("--from-ruleset", metavar="ID", help="With --url: do not mine, but test that rule set's findings here.")
 @click.option("--algorithm", default="apriori", show_default=True, help="apriori, c45, subgroups, emerging, cn2 or aq.")
 @click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave out a column, or a pattern such as TIME*.")
 @click.option("--holdout", type=float, help="The share of rows kept back to test on.")
@@ -99,38 +106,31 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 )
 def mine(
     file: Path,
-    outcome: str | None,
-    algorithm: str,
-    exclude: tuple[str, ...],
-    holdout: float | None,
-    options: list[tuple[str, str]],
+    retest: Path | None,
+    retest_where: tuple[str, ...],
     reading: list[tuple[str, str]],
     output: Path | None,
     report: Path | None,
     url: str | None,
+    **flags: Any,
 ) -> None:
     """Mine a file and print the shortlist."""
     from cardiorules.cli.session import connected
 
+    job = JobFlags(**flags)
+    job.check(has_service=url is not None)
     for destination in (output, report):
-        if destination and destination.exists() and destination.samefile(file):
+        if destination and destination.exists() and any(map(destination.samefile, filter(None, [file, retest]))):
             raise click.UsageError("That would overwrite the file being mined. Choose another name.")
-    spec: Json = {"algorithm": algorithm, "exclude": list(exclude)}
-    if holdout is not None:
-        spec["holdout"] = holdout
 
     with connected(url) as session:
         dataset = session.upload(file, file.name, _values_by_name(reading))
-        has_baskets = any(column["type"] == "items" for column in dataset["columns"])
-        if outcome:
-            spec["outcome"] = _read_outcome(outcome, dataset)
-        elif not options and not has_baskets:
-            raise click.UsageError("Name what to predict with --outcome COLUMN[=VALUE].")
-        for name, text in options:
-            spec[name] = _json_or_text(text)
-
-        ruleset = session.mine(dataset, spec)
+        ruleset = session.mine(dataset, job.to_json(dataset))
         session.show(ruleset)
+        if retest or retest_where:
+            dataset = session.upload(retest, retest.name) if retest else dataset
+            ruleset = session.mine(dataset, retest_of(ruleset, retest_where, dataset))
+            session.show(ruleset)
         if output:
             session.save_rules(ruleset, output)
         if report:
@@ -142,11 +142,3 @@ def _values_by_name(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
     for name, value in pairs:
         values.setdefault(name, []).append(value)
     return values
-
-
-def _read_outcome(text: str, dataset: Json) -> Json:
-    """Read COLUMN or COLUMN=VALUE. A column's own name may have an equals sign in it, and so may a value."""
-    if any(column["name"] == text for column in dataset["columns"]):
-        return {"column": text, "value": None}
-    column_name, _, value = text.partition("=")
-    return {"column": column_name, "value": value or None}

@@ -111,7 +111,7 @@ def test_the_negative_control_shows_what_no_correction_lets_through(cohort):
 
 
 def test_what_a_rule_adds_to_the_score_agrees_with_statsmodels(cohort):
-    frame, rules = cohort.drop_nulls(), mine(cohort, CHD)
+    frame, rules = cohort.drop("site").drop_nulls(), mine(cohort, CHD)
     inputs = {
         series.name: series.to_numpy() for series in frame.with_columns(sex=pl.col("sex") == "male").cast(pl.Float64)
     }

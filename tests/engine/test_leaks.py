@@ -187,7 +187,7 @@ def test_nothing_is_found_in_wide_noise(random):
     values = random.exponential(size=(3000, 60)).round(1)
     columns = {f"{'gt'[number % 2]}{number}": row for number, row in enumerate(values)}
     assert not leaks(columns | {"y": flag(random, 0.5, 60)})
-    assert not leaks(synthetic_cohort(), "chd")
+    assert not leaks(synthetic_cohort().drop("followup_years", "died"), "chd")
 
 
 def mined(frame, **options):

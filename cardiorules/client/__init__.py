@@ -3,36 +3,21 @@
 import io
 import os
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO
+from urllib.parse import quote
 
-import httpx
-
+from cardiorules.client.connection import DEFAULT_URL, Connection, ServiceError
 from cardiorules.runtime.values import Json
 
 if TYPE_CHECKING:
     import polars as pl
 
-DEFAULT_URL = "http://127.0.0.1:8000"
-_LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
-_RETRIED_STATUSES = {429, 502, 503, 504}
-_UNREPEATABLE_POSTS = ("/keys", "/rollback")
-"""The ends of the addresses whose POST would take effect twice if it were sent twice."""
-_FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 5
+__all__ = ["DEFAULT_URL", "Client", "ServiceError"]
 
 
-class ServiceError(Exception):
-    """The service refused a call, could not be reached, or a job did not succeed. `problem` has the details."""
-
-    def __init__(self, problem: Json) -> None:
-        super().__init__(problem["detail"])
-        self.problem = problem
-
-
-class Client:
+class Client(Connection):
     """A connection to the service. Close it, or use it in a `with` block.
 
     A call is tried again while the service is busy or away. That is safe: uploads and jobs carry an Idempotency-Key,
@@ -43,30 +28,6 @@ class Client:
         key: An API key. By default CARDIORULES_API_KEY.
         patience: For how many seconds a call is tried again.
     """
-
-    def __init__(self, url: str | None = None, key: str | None = None, patience: float = 60) -> None:
-        address = httpx.URL(url or os.environ.get("CARDIORULES_URL", DEFAULT_URL))
-        secret = key or os.environ.get("CARDIORULES_API_KEY")
-        if not secret:
-            raise ServiceError({"code": "unauthorized", "detail": "Give a key, or set CARDIORULES_API_KEY."})
-        self._patience = patience
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Authorization": f"Bearer {secret}"},
-            timeout=httpx.Timeout(600, connect=5),
-            # Patient data meant for this machine must not go to a proxy.
-            trust_env=address.host not in _LOCAL_HOSTS,
-        )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Close the connection."""
-        self._http.close()
 
     def upload(self, table: "str | os.PathLike[str] | bytes | pl.DataFrame | Any", **options: Any) -> Json:
         """Upload a table, and return the dataset that it becomes.
@@ -88,7 +49,7 @@ class Client:
         return self._upload(parquet, options)
 
     def _upload(self, file: BinaryIO, options: Mapping[str, Any]) -> Json:
-        return _json(self.request("POST", "/v1/datasets", file, params=options))
+        return dict(self.request("POST", "/v1/datasets", file, params=options).json())
 
     def submit(self, dataset_id: str, spec: Mapping[str, Any]) -> Json:
         """Submit a mining job, and return it without waiting.
@@ -154,7 +115,7 @@ class Client:
         Args:
             job_id: The job or comparison.
         """
-        return _json(self.request("POST", f"/v1/jobs/{job_id}/cancel"))
+        return dict(self.request("POST", f"/v1/jobs/{job_id}/cancel").json())
 
     def rules(self, ruleset_id: str, **filters: Any) -> Iterator[Json]:
         """Yield every rule that passes the filters, fetching a page at a time.
@@ -205,86 +166,53 @@ class Client:
         answer = self.post("/v1/risk-scores", {"patients": patients, **options})
         return list(answer["items"])
 
-    def get(self, path: str, **query: Any) -> Json:
-        """Send a GET, and return its JSON answer.
+    def publish(self, name: str, ruleset_id: str, population: Mapping[str, Any], **options: Any) -> Json:
+        """Publish a rule set as the next version of a publication, and return the publication.
 
         Args:
-            path: The address within the service, such as `/v1/datasets`.
-            **query: The query parameters.
+            name: The publication, which is also the id of its CDS Hooks service.
+            ruleset_id: The rule set.
+            population: Whom its rules are for: a `description` and `conditions`.
+            **options: The other members of the request's body, such as `outcome` or `mode`.
         """
-        return _json(self.request("GET", path, params=query))
+        return self.put(_publication(name), {"ruleset_id": ruleset_id, "population": population, **options})
 
-    def post(self, path: str, body: Mapping[str, Any]) -> Json:
-        """Send a POST, and return its JSON answer.
+    def set_mode(self, name: str, mode: str, **options: Any) -> Json:
+        """Turn a publication live or silent, and return it.
 
         Args:
-            path: The address within the service.
-            body: What to send as JSON.
+            name: The publication.
+            mode: `live` or `silent`.
+            **options: The `version` that must be the one affected.
         """
-        return _json(self.request("POST", path, json=body))
+        return self.put(f"{_publication(name)}/mode", {"mode": mode, **options})
 
-    def delete(self, path: str) -> None:
-        """Send a DELETE.
+    def roll_back(self, name: str, **options: Any) -> Json:
+        """Publish an earlier version again, and return the publication.
 
         Args:
-            path: The address of what to delete, such as `/v1/datasets/{id}`.
+            name: The publication.
+            **options: The `version` to restore. By default, the last good one.
         """
-        self.request("DELETE", path)
+        return self.post(f"{_publication(name)}/rollback", options)
 
-    def download(self, path: str, **query: Any) -> bytes:
-        """Send a GET, and return its answer as bytes.
+    def usage(self, name: str, **query: Any) -> list[Json]:
+        """Return the counts of a CDS Hooks service's calls and feedback, for each version and mode.
 
         Args:
-            path: The address within the service, such as `/v1/rulesets/{id}/report`.
-            **query: The query parameters.
+            name: A publication, or `framingham-risk`.
+            **query: The days `since` and `until`, and the period to count `by`.
         """
-        return self.request("GET", path, params=query).content
+        return list(self.get(f"{_publication(name)}/usage", **query)["versions"])
 
-    def request(self, method: str, path: str, file: BinaryIO | None = None, **options: Any) -> httpx.Response:
-        """Send any request, trying again while the service is busy or away, and return the successful response.
+    def unread_codes(self, limit: int = 100) -> list[Json]:
+        """Return the codes in charts that could not be read, the commonest first.
 
         Args:
-            method: The HTTP method, in capitals.
-            path: The address within the service.
-            file: A seekable file to send as the body.
-            **options: Further arguments of `httpx.Client.request`, such as `params` or `json`.
+            limit: The most codes to return, up to 1,000.
         """
-        headers = {"Idempotency-Key": str(uuid.uuid4())}
-        is_repeatable = not (method == "POST" and path.endswith(_UNREPEATABLE_POSTS))
-        deadline = time.monotonic() + self._patience
-        pause = _FIRST_PAUSE_SECONDS
-        while True:
-            if file:
-                file.seek(0)
-            try:
-                response = self._http.request(method, path, headers=headers, content=file, **options)
-            except httpx.TransportError as error:
-                problem = {"code": "unreachable", "detail": f"No answer from {self._http.base_url}: {error}"}
-            else:
-                if response.is_success:
-                    return response
-                problem = _problem(response)
-                if response.status_code not in _RETRIED_STATUSES:
-                    raise ServiceError(problem)
-                retry_after = response.headers.get("Retry-After", "")
-                if retry_after.isdigit():
-                    pause = float(retry_after)
-            if not is_repeatable or time.monotonic() + pause > deadline:
-                raise ServiceError(problem)
-            time.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        return list(self.get("/v1/unread-codes", limit=limit)["items"])
 
 
-def _json(response: httpx.Response) -> Json:
-    return dict(response.json())
-
-
-def _problem(response: httpx.Response) -> Json:
-    """Return the problem that a failed response holds, or make one if it came from a proxy."""
-    if response.headers.get("Content-Type") == "application/problem+json":
-        return _json(response)
-    return {
-        "code": "http",
-        "status": response.status_code,
-        "detail": f"{response.status_code} {response.reason_phrase}",
-    }
+def _publication(name: str) -> str:
+    return f"/v1/publications/{quote(name, safe='')}"

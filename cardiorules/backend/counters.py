@@ -5,6 +5,9 @@ from sqlalchemy import Connection, Engine, delete, select
 from cardiorules.backend.database import Now, upsert
 from cardiorules.backend.schema import counters
 
+COUNTING_LOCK = "counting"
+"""The counter that is locked by whoever writes or deletes the counts of CDS calls."""
+
 
 def add(connection: Connection, name: str, amount: int = 1, expires_at: float | None = None) -> int:
     """Add to a counter, and return its new value.

@@ -171,6 +171,7 @@ def withdraw(store: Store, tenant: str, name: str) -> int:
     """Delete the tenant's publication called `name`, with its counts. Return the number of its last version."""
     with _changing(store, tenant, name) as (connection, versions):
         newest = _found(versions)[0]
+        counters.lock(connection, counters.COUNTING_LOCK)
         connection.execute(delete(publications).filter_by(tenant=tenant, name=name))
     return int(newest.version)
 

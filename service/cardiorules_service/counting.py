@@ -10,7 +10,7 @@ from typing import cast
 from flask import current_app
 
 from cardiorules.backend import counters, unread_codes, usage
-from cardiorules.backend.database import SECONDS_A_DAY, new_id
+from cardiorules.backend.database import new_id
 from cardiorules.backend.store import Store
 from cardiorules.backend.unread_codes import UnreadCode
 from cardiorules.backend.usage import Counted, Feedback, ShownCard
@@ -19,6 +19,9 @@ from cardiorules_service.batching import BatchWriter
 _WRITE_SECONDS = 1.0
 _FEEDBACK_WAITS_SECONDS = 10
 """How long feedback on an unknown card is tried again, since another process may not have written the card yet."""
+_BATCH_REMEMBERED_SECONDS = 3600
+_MOST_WAITING = 10_000
+"""How many such reports are tried again. It leaves room in a batch for new ones."""
 _MOST_PENDING = 50_000
 """How many cards, reports or codes a batch holds. Further ones are dropped, so that an outage cannot fill memory."""
 
@@ -89,8 +92,8 @@ class Counting(BatchWriter):
         self._unwritten = batch
         with self._store.database.begin() as connection:
             # Processes take turns, so that two never count feedback on one card, or wait for each other's rows.
-            counters.lock(connection, "counting")
-            attempts = counters.add(connection, f"batch:{batch.id}", expires_at=time.time() + SECONDS_A_DAY)
+            counters.lock(connection, counters.COUNTING_LOCK)
+            attempts = counters.add(connection, f"batch:{batch.id}", expires_at=time.time() + _BATCH_REMEMBERED_SECONDS)
             if attempts == 1:
                 usage.add_calls(connection, batch.counts, batch.cards)
                 unread_codes.add(connection, batch.unread)
@@ -98,9 +101,9 @@ class Counting(BatchWriter):
         self._unwritten = None
 
         oldest_kept = time.monotonic() - _FEEDBACK_WAITS_SECONDS
-        waiting = {report: batch.feedback[report] for report in unknown if batch.feedback[report] > oldest_kept}
-        if waiting:
-            self._queue_feedback(waiting)
+        recent = [report for report in unknown if batch.feedback[report] > oldest_kept]
+        if recent:
+            self._queue_feedback({report: batch.feedback[report] for report in recent[-_MOST_WAITING:]})
 
 
 def counting() -> Counting:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from cardiorules.backend.unread_codes import UnreadCode
 from cardiorules.clinical.fhir.chart import Chart
 from cardiorules.clinical.fhir.gaps import Unread
+from cardiorules.clinical.terminology.systems import ICD10_PCS, RXNORM, SNOMED
 from cardiorules_service.context import caller
 from cardiorules_service.counting import counting
 
@@ -29,11 +30,11 @@ _OF_ONE_RECORD = re.compile(r"(?i)[/:](patient|person|encounter|mrn|uuid)s?[/:]|
 _SNOMED_ID = re.compile(r"[1-9][0-9]{2,14}[01]0[0-9]")
 _EIGHT_DIGITS = re.compile(r"[0-9]{8}")
 _SHAPE_BY_SYSTEM = {
-    "http://snomed.info/sct": _SNOMED_ID,
+    SNOMED: _SNOMED_ID,
     "https://dmd.nhs.uk": _SNOMED_ID,
-    "http://www.nlm.nih.gov/research/umls/rxnorm": re.compile(r"[0-9]{1,7}"),
+    RXNORM: re.compile(r"[0-9]{1,7}"),
     "http://hl7.org/fhir/sid/ndc": re.compile(r"[0-9]{4,5}-[0-9]{3,4}(-[0-9]{1,2})?|[0-9]{11}"),
-    "http://www.cms.gov/Medicare/Coding/ICD10": re.compile(r"[0-9A-HJ-NP-Z]{3,7}"),
+    ICD10_PCS: re.compile(r"[0-9A-HJ-NP-Z]{3,7}"),
     "http://fhir.de/CodeSystem/ifa/pzn": _EIGHT_DIGITS,
     "http://hl7.org/fhir/NamingSystem/ca-hc-din": _EIGHT_DIGITS,
 }
@@ -70,9 +71,9 @@ def count_unread(amounts: Mapping[Unread, int]) -> None:
 def _storable(item: Unread, patient_id: str = "") -> UnreadCode:
     system = item.system if _is_system(item.system) else WITHHELD
     code = item.code if _is_code(item.system, item.code) else WITHHELD
-    if _names(system, patient_id):
+    if patient_id and patient_id in re.split("[/:]", system):
         system = WITHHELD
-    if _names(code, patient_id):
+    if _holds_id(code, patient_id):
         code = WITHHELD
     return UnreadCode(caller().tenant, item.kind, system, code)
 
@@ -99,8 +100,8 @@ def _is_local_code(code: str) -> bool:
     return sum(character.isdigit() for character in code) <= _MOST_DIGITS
 
 
-def _names(text: str, patient_id: str) -> bool:
-    """Whether the text holds the patient's id. A very short id is in many a code by chance, so must be all of it."""
+def _holds_id(code: str, patient_id: str) -> bool:
+    """Whether the code holds the patient's id. A very short id is in many a code by chance, so must be all of it."""
     if len(patient_id) < 4:
-        return bool(patient_id) and text == patient_id
-    return patient_id.casefold() in text.casefold()
+        return bool(patient_id) and code == patient_id
+    return patient_id.casefold() in code.casefold()

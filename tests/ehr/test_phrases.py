@@ -1,12 +1,13 @@
 """Rules in clinical words, alone and on cards."""
 
+import polars as pl
 import pytest
 
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.results.phrases import as_opening, conditions_in_words
 from cardiorules.rules.conditions import Condition
 from cardiorules.tables.mapping import Binding
-from tests.ehr.patients import man, pressure, smoking
+from tests.ehr.patients import man, observed, pressure, smoking
 from tests.ehr.test_cds import cards
 from tests.ehr.test_fhir import TODAY
 from tests.ehr.test_matching import CHD, given, publish
@@ -98,6 +99,18 @@ def test_a_trend_reads_as_one(local, cohort):
     detail = cards(local, man(pressure(190, day=TODAY)), "chd")[0]["detail"]
     assert "A trend, not a threshold: the higher the systolic pressure, the higher the rate" in detail
     assert f"odds ratio {trend['value']:.3g} for each rise of {trend['step']:g} mmHg" in detail
+
+
+def test_a_falling_trend_reads_as_one(local, cohort):
+    table = cohort.select("chd", hdl=(260 - pl.col("sbp")) / 2.5)
+    publish(local, local.mine(table, **CHD))
+    detail = cards(local, man(observed("2085-9", 25, "mg/dL", TODAY)), "chd")[0]["detail"]
+    assert "the lower the HDL, the higher the rate \\(odds ratio 0." in detail
+
+
+def test_a_publication_without_rules_is_warned_of(local, cohort):
+    ruleset = given(local, cohort, [condition("sbp", "<", 120)])
+    assert [notice["code"] for notice in publish(local, ruleset)["warnings"]] == ["no-rules"]
 
 
 def test_the_words_for_the_event_are_not_put_on_another_class(local, cohort):

@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from cardiorules.backend import schema, unread_codes
 from cardiorules.backend.database import today
-from tests.ehr.patients import diagnosis, man
+from tests.ehr.patients import SNOMED, diagnosis, man
 from tests.ehr.test_cds import cards
 
 LOCAL = "https://ehr.example.org/codes"
@@ -41,11 +41,11 @@ def test_calls_and_uploads_are_counted_by_tenant_until_cleared(api):
 
 def test_codes_are_kept_and_anything_personal_is_withheld(local):
     kept = [(LOCAL, code) for code in ("4471", "QXZ", "CARD_X_01", "zz.104-b")]
-    kept += [("urn:oid:1.2.840.114350.1.13.0.1.7.2.696871", "88123"), ("EDG", "12")]
+    kept += [(SNOMED, "999999991000119104"), ("urn:oid:1.2.840.114350.1.13.0.1.7.2.696871", "88123"), ("EDG", "12")]
     personal = ["Jane Doe", "Doe", "DOE^JANE", "SMITH", "jane.doe1", "Doe-4711", "123-45-6789", "00482913", "MRN4829"]
     personal += ["1960-05-14", "14.5.60", "j@e.example", "5b1b0c6e-0000-4000-8000-000000000001", "7" * 500, "p1", "a\0"]
     systems = [f"{LOCAL}?patient=7", f"{LOCAL}/Patient/7", f"{LOCAL}/00482913", "Jane Doe", f"{LOCAL}/{'a' * 500}"]
-    systems += ["https://jane:secret@ehr.example.org", "urn:uuid:5b1b0c6e-0000-4000-8000-000000000001"]
+    systems += [f"{LOCAL}/p1", "https://jane:secret@ehr.example.org", "urn:uuid:5b1b0c6e-0000-4000-8000-000000000001"]
 
     def sent(system, code):
         local.call("DELETE", "/v1/unread-codes")
@@ -56,6 +56,7 @@ def test_codes_are_kept_and_anything_personal_is_withheld(local):
     assert [sent(*coding) for coding in kept] == kept
     assert {code: sent(LOCAL, code) for code in personal} == dict.fromkeys(personal, (LOCAL, WITHHELD))
     assert {system: sent(system, "X17") for system in systems} == dict.fromkeys(systems, (WITHHELD, "X17"))
+    assert sent(SNOMED, "00482913") == (SNOMED, WITHHELD)
 
 
 @pytest.mark.parametrize("member", ["text", "display"])

@@ -131,7 +131,7 @@ class Settings:
     cds_clients: Path | None = _setting(None, Path, "A JSON file of the CDS clients, their keys and FHIR servers.")
     fetch_seconds: float = _setting(2, _at_least(0.1, float), "The time for all that one CDS call fetches.")
     fetch_mb: int = _setting(16, _at_least(1), "The most that one CDS call fetches, unpacked; half of it an answer.")
-    fhir_codes: Path | None = _setting(None, Path, "A JSON file of further diagnosis codes and drug names.")
+    fhir_codes: Path | None = _setting(None, Path, "A JSON file of the site's value sets, codes and code systems.")
     cors_origins: tuple[str, ...] = _setting((), _words, "Origins whose pages may call the CDS Hooks and FHIR routes.")
     log_level: str = _setting("info", _one_of("debug", "info", "warning", "error"), "The least level that is logged.")
 

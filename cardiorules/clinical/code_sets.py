@@ -138,8 +138,15 @@ OTHER_CARDIOVASCULAR_DISEASE = FindingCodes(
     ),
 )
 
-LOOK_ALIKES = Codes(snomed="15777000 714628002 9414007 11687002 15771004 70995007 4210003 34742003")
-"""Prediabetes, gestational diabetes, diabetes insipidus, and raised pressure in the lungs, the eye or the liver."""
+NONE_OF_OURS = Codes(
+    # Prediabetes, gestational diabetes, diabetes insipidus, and raised pressure in the lungs, the eye or the liver.
+    # Then the statements that there is no known problem, procedure or medicine.
+    snomed="""
+        15777000 714628002 9414007 11687002 15771004 70995007 4210003 34742003
+        160245001 787480003 787481004
+    """
+)
+"""Codes that are known to mean none of our concepts."""
 
 TOO_BROAD = Codes(
     icd10="""

@@ -19,7 +19,7 @@ _NO = re.compile(
 
 def smoking_answer(name: str) -> bool | None:
     """Whether an answer such as "Former smoker" says that the patient smokes today, or None if it does not say."""
-    text = words.plain(name).removesuffix(" finding")
+    text = words.plain(name).removesuffix(" finding").removeprefix("passive smoke exposure , ")
     if _NO.fullmatch(text):
         return False
     return True if _YES.fullmatch(text) else None

@@ -110,7 +110,7 @@ class CodeTable:
             self._add_codes(codes.excepted, concept, Sense.UNRELATED)
         for concept, source in ANSWERED.items():
             self._add_codes(source.no, concept, Sense.DENIED)
-        self._add_codes(code_sets.LOOK_ALIKES, NONE_OF_OURS, Sense.PRESENT)
+        self._add_codes(code_sets.NONE_OF_OURS, NONE_OF_OURS, Sense.PRESENT)
 
     def _add_drugs(self) -> None:
         for concept, source in PRESCRIBED.items():

@@ -16,8 +16,8 @@ from cardiorules.clinical.terminology import systems, words
 from cardiorules.clinical.terminology.code_table import StandardCode
 
 _CACHED_NAMES = 8192
-_SHORTEST_ROOT = 3
-"""The letters that must stand before a class's ending, so that "April" is no ACE inhibitor."""
+_LONGEST_EXACT_NAME = 5
+"""A name as short as this sounds like too many words, so it counts only as it is spelt."""
 
 _CLASSES = re.compile(
     r"\b(?:anti ?hypertensive|(?:beta|alpha|calcium channel|angiotensin (?:\w+ ){0,2}receptor) ?(?:blocker|antagonist)"
@@ -28,10 +28,13 @@ _FALSE_FRIENDS = words.word_set("stanozolol levobunolol metipranolol levobetaxol
 """These end like beta blockers, but are a steroid or are made only for the eye."""
 _MOSTLY_FOR_THE_EYE = ("timolol", "betaxolol", "carteolol")
 _EYE_DROP_SIGNS = re.compile(r"%|\b(?:drops?|gtts?|ml|solution|soln|\w+zolamide|\w+prost|brimonidine|pilocarpine)\b")
-_LOCAL = re.compile(
-    r"\b(?:topical\w*|cutaneous|external|ex|top|cream|crm|ointment|oint|lotion|foam|gel|shampoo|scalp|skin|ophthalmic"
-    r"|ophth?|opht|ocular|intraocular|eyes?|conjunctival|otic|ears?|nasal|inhal\w+|nebuli[sz]\w+|vaginal|rectal|anal)\b"
+_LOCAL_FORM = re.compile(
+    r"\b(?:topical\w*|cutaneous|external|cream|crm|ointment|oint|lotion|foam|gel|shampoo|ophthalmic|ophth?|opht|otic"
+    r"|(?:eye|ear|nasal|scalp) ?(?:drops?|spray|solution)|(?:ex|top|op) (?:soln?|solution)|inhal\w+|nebuli[sz]\w+"
+    r"|augentropfen|collyre|colirio)\b"
 )
+# In a drug's name these may be the reason for a tablet, as in "spironolactone for skin".
+_LOCAL_ROUTE = re.compile(r"\b(?:top|skin|scalp|\w*ocular|eyes?|conjunctival|ears?|\w*nasal|vaginal|rectal|anal)\b")
 _SYSTEMIC = re.compile(
     r"\b(?:oral\w*|po|mouth|tablets?|tabs?|capsules?|caps?|patch\w*|transdermal|tts|inject\w+|intravenous|iv|infusion)\b"
 )
@@ -43,6 +46,14 @@ _LOCAL_CODES = {
 _LOCAL_ATC_GROUPS = ("D", "S", "C05")
 _BRACKETS = re.compile(r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]")
 _BETWEEN_DRUGS = re.compile(r"[/+;,&]| and | with ")
+_JOINED_SALT = re.compile(
+    r"(?<=\w{6})(?:(?:hemi)?fumarat|succinat|tartrat|[bm]es[iy]lat|maleat|(?:di)?hydrochlorid|cilexetil|medoxomil"
+    r"|kalium|natrium|calcium|sulfat|hcl)e?$"
+)
+_NOTHING_TAKEN = re.compile(
+    r"no (?:(?:known|current|active|home|regular) ){0,3}(?:medications?|medicines?|meds)( situation)?"
+)
+_VAGUE_WORDS = words.word_set("unknown unnamed unspecified other others another heart cardiac hypertension")
 _SOUND_ALIKES = (("ph", "f"), ("h", ""), ("y", "i"), ("k", "c"), ("z", "s"))
 _DOUBLED = re.compile(r"(.)\1")
 _NATIONAL_AFFIXES = re.compile(r"^e(?=s[pt])|(?:um|[eaoi])$")
@@ -66,6 +77,12 @@ class DrugNameReading(NamedTuple):
 
 def sound_of(word: str) -> str:
     """The key that an ingredient's spellings share: amlodipine, Amlodipin, amlodipino and amlodipinum."""
+    if len(word) <= _LONGEST_EXACT_NAME:
+        return word
+    return _respelt(_JOINED_SALT.sub("", word))
+
+
+def _respelt(word: str) -> str:
     for letters, sound in _SOUND_ALIKES:
         word = word.replace(letters, sound)
     return _NATIONAL_AFFIXES.sub("", _DOUBLED.sub(r"\1", word))
@@ -79,9 +96,9 @@ class _Names:
         ingredients = [*source.ingredients, *drug_sets.RARER_INGREDIENTS.split()]
         self.ingredients = {sound_of(name): name for name in ingredients}
         self.brands = {brand: name for name, brands in source.brands.items() for brand in brands.split()}
-        self.endings = tuple(sound_of(ending) for ending in drug_sets.ENDINGS.split())
+        self.endings = tuple(_respelt(ending) for ending in drug_sets.ENDINGS.split())
         self.other_ingredients = {sound_of(name) for name in words.word_list("other_ingredients.txt")}
-        self.other_endings = tuple(sound_of(ending) for ending in words.word_list("other_endings.txt"))
+        self.other_endings = tuple(_respelt(ending) for ending in words.word_list("other_endings.txt"))
         self.other_brands = words.word_list("other_brands.txt")
         self.everyday = words.word_list("everyday_remedies.txt")
 
@@ -89,28 +106,34 @@ class _Names:
         if word in self.brands:
             return self.brands[word]
         sound = sound_of(word)
-        if len(word) > 2 and sound in self.ingredients and (len(sound) > 3 or word == self.ingredients[sound]):
+        if sound in self.ingredients:
             return self.ingredients[sound]
         if word in _FALSE_FRIENDS or word in self.other_brands or sound in self.other_ingredients:
             return None
-        return word if _has_ending(sound, self.endings) and word.isascii() else None
+        return word if _has_ending(word, self.endings) else None
+
+    def is_everyday(self, word: str) -> bool:
+        return word in self.everyday or word.removesuffix("s") in self.everyday
 
     def is_other_drug(self, word: str) -> bool:
         if word in self.other_brands or word in _FALSE_FRIENDS:
             return True
-        sound = sound_of(word)
-        if sound in self.other_ingredients:
-            return True
-        return _has_ending(sound, self.other_endings) and word not in words.vocabulary()
+        return sound_of(word) in self.other_ingredients or _has_ending(word, self.other_endings)
 
 
-def _has_ending(sound: str, endings: tuple[str, ...]) -> bool:
-    return sound[_SHORTEST_ROOT - 1 :].endswith(endings) and sound != "april"
+def _has_ending(word: str, endings: tuple[str, ...]) -> bool:
+    # "April" is too short for an ACE inhibitor.
+    return len(word) > _LONGEST_EXACT_NAME and sound_of(word)[1:].endswith(endings)
 
 
 @cache
 def _names() -> _Names:
     return _Names()
+
+
+def is_drug(word: str) -> bool:
+    """Whether a plain word is the name of any drug."""
+    return bool(_names().for_blood_pressure(word)) or _names().is_other_drug(word)
 
 
 @lru_cache(maxsize=_CACHED_NAMES)
@@ -126,7 +149,8 @@ def read_drug_name(name: str) -> DrugNameReading:
         return DrugNameReading(drug, True, reach)
     if drug_class := _CLASSES.search(text):
         return DrugNameReading(drug_class[0], True, reach)
-    return DrugNameReading(None, _lists_only_known_drugs(name), reach)
+    is_read = bool(_NOTHING_TAKEN.fullmatch(text)) or _lists_only_known_drugs(name)
+    return DrugNameReading(None, is_read, reach)
 
 
 def _is_for_eye_or_scalp(drug: str, text: str) -> bool:
@@ -137,14 +161,18 @@ def _is_for_eye_or_scalp(drug: str, text: str) -> bool:
 
 
 def _lists_only_known_drugs(name: str) -> bool:
-    # What stands in brackets is another name for the same drug, so it may be known or not.
-    if any(_is_known_drug(words.plain(bracketed).split()) for bracketed in _BRACKETS.findall(name)):
-        first_name, _, rest = _BRACKETS.sub("\0", name).partition("\0")
-        if not _BETWEEN_DRUGS.search(first_name) and not _has_strange_word(words.plain(rest).split()):
-            return True
-    parts = [words.plain(part).split() for part in _BETWEEN_DRUGS.split(_BRACKETS.sub(" ", name).lower())]
-    unknown_parts = [part for part in parts if not _is_known_drug(part)]
-    return len(unknown_parts) < len(parts) and not any(_has_strange_word(part) for part in unknown_parts)
+    # Brackets hold a remark, or another name for the drug before them. They matter only if that name is known.
+    kept = _BRACKETS.sub(_drugs_in_brackets, name)
+    parts = [words.plain(part).split() for part in _BETWEEN_DRUGS.split(kept.lower())]
+    other_parts = [part for part in parts if not _is_known_drug(part)]
+    if len(other_parts) == len(parts):
+        return False
+    return not any(_has_strange_word(part) or _VAGUE_WORDS.intersection(part) for part in other_parts)
+
+
+def _drugs_in_brackets(brackets: re.Match[str]) -> str:
+    known = [word for word in words.plain(brackets[0]).split() if _names().is_other_drug(word)]
+    return f" {' '.join(known)} "
 
 
 def _is_known_drug(tokens: list[str]) -> bool:
@@ -153,27 +181,26 @@ def _is_known_drug(tokens: list[str]) -> bool:
     if any(names.is_other_drug(token) for token in tokens if words.is_wordlike(token)):
         return True
     # "Potassium" is a remedy by itself, but only a salt beside an unknown drug.
-    is_everyday = any(token in names.everyday or token.removesuffix("s") in names.everyday for token in tokens)
-    return is_everyday and not _has_strange_word(tokens)
+    return any(names.is_everyday(token) for token in tokens) and not _has_strange_word(tokens)
 
 
 def _has_strange_word(tokens: list[str]) -> bool:
-    known = (_names().everyday, words.word_list("dose_words.txt"))
-    for token in tokens:
-        if words.is_wordlike(token) and not any(token in listed for listed in known) and not words.is_english(token):
-            return True
-    return False
+    dose_words = words.word_list("dose_words.txt")
+    others = [token for token in tokens if words.is_wordlike(token) and token not in dose_words]
+    return not all(_names().is_everyday(word) or words.is_english(word) for word in others)
 
 
 def _reach_of_text(text: str) -> Reach:
     if _SYSTEMIC.search(text):
         return Reach.SYSTEMIC
-    return Reach.LOCAL if _LOCAL.search(text) else Reach.UNSTATED
+    return Reach.LOCAL if _LOCAL_FORM.search(text) else Reach.UNSTATED
 
 
 def reach_of_route(name: str) -> Reach:
     """Where a medicine acts, by the name of its route or its form."""
-    return _reach_of_text(words.plain(name))
+    text = words.plain(name)
+    reach = _reach_of_text(text)
+    return Reach.LOCAL if reach is Reach.UNSTATED and _LOCAL_ROUTE.search(text) else reach
 
 
 def is_local_by_code(codes: Collection[StandardCode]) -> bool:

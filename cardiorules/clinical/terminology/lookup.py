@@ -79,13 +79,14 @@ class Terminology:
     def _read_finding(self, term: Term, is_procedure: bool) -> FindingReading:
         shown, is_read_by_code = self._shown_by_codes(term, is_procedure)
         names, has_all_names = _names([self._without_settled_names(term)])
-        readings = [read_name(name) for name in names]
-        for reading in readings:
-            for worded in reading.shown:
+        for name in names:
+            for worded in read_name(name).shown:
                 _add_worded(shown, worded, is_procedure)
         _add_implied_disease(shown)
 
-        clarities = {reading.clarity for reading in readings}
+        # A local code in capitals may look like a word, but repeating it as the name explains nothing.
+        mnemonics = {code.code for code in term.codes if code.code.isupper()}
+        clarities = {read_name(name).clarity for name in names if name not in mnemonics}
         is_read_by_name = Clarity.READ in clarities and Clarity.DOUBTFUL not in clarities
         is_read = has_all_names and (is_read_by_code or is_read_by_name)
         return FindingReading(tuple(shown.values()), () if is_read else self._unread([term]))
@@ -114,6 +115,7 @@ class Terminology:
         return any(NONE_OF_OURS in self._table.senses(one) for one in self._table.standardise(code.system, code.code))
 
     def _read_drug(self, drug: Drug) -> DrugReading:
+        drug = Drug(_named_by_codes(drug.products), _named_by_codes(drug.ingredients), _named_by_codes(drug.routes))
         terms = [*drug.products, *drug.ingredients]
         codes = self._standard(terms)
         names, has_all_names = _names(self._without_settled_names(term) for term in terms)
@@ -131,7 +133,9 @@ class Terminology:
 
         is_product_read = any(self._is_drug_read(term) for term in drug.products)
         are_ingredients_read = bool(drug.ingredients) and all(self._is_drug_read(term) for term in drug.ingredients)
-        is_read = is_product_read or are_ingredients_read or (is_local and bool(names or found))
+        # Whatever a cream or an eye drop holds, it is not given for blood pressure.
+        is_named_local = is_local and (bool(found) or (Reach.LOCAL in {reading.reach for reading in readings}))
+        is_read = is_product_read or are_ingredients_read or is_named_local
         return DrugReading(None, () if is_read and has_all_names else self._unread(terms))
 
     def _added_drugs(self, names: list[str]) -> list[str]:
@@ -182,6 +186,16 @@ def _names(terms: Iterable[Term]) -> tuple[list[str], bool]:
     distinct = [name for name in dict.fromkeys(names) if name]
     is_whole = len(distinct) <= _MOST_NAMES and all(len(name) <= words.LONGEST_NAME for name in distinct)
     return [name[: words.LONGEST_NAME] for name in distinct[:_MOST_NAMES]], is_whole
+
+
+def _named_by_codes(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    """Let a code that has no digit stand for its own name. Local lists use "Metoprolol Tartrate" and "PO" as codes."""
+    named = []
+    for term in terms:
+        wordy_codes = [code.code for code in term.codes if code.code.replace(" ", "").isalpha()]
+        has_name = bool(term.text) or any(code.display for code in term.codes)
+        named.append(term if has_name else Term(term.codes, " ".join(wordy_codes)))
+    return tuple(named)
 
 
 def _add_worded(shown: dict[str, Shown], worded: Shown, is_procedure: bool) -> None:

@@ -21,7 +21,8 @@ _WALL = (
 _BRAIN = (
     r"(?:\w*cerebral|cerebrum|cerebell\w+|brain ?stem|brain|intracranial|lacunar|thalam\w+|pontine|pons|medullary"
     r"|midbrain|basal ganglia|capsular|capsule|\w*cortical|occipital|parietal|frontal|temporal lobe|hemispher\w+"
-    r"|watershed|striat\w+|putam\w+|lobar|mca|aca|pca|pica|(?:anterior|posterior) circulation)"
+    r"|watershed|striat\w+|putam\w+|lobar|mca|aca|pca|pica|(?:anterior|posterior) circulation"
+    r"|choroidal artery|visual cortex|corona radiata|optic radiation)"
 )
 _NECK_ARTERY = r"(?:carotid|basilar|vertebral arter\w+|vertebro ?basilar|\w*cerebral|cerebellar arter\w+|ica|mca)"
 _LEG = r"(?:(?:lower )?(?:limb|extremit)\w*|legs?|foot|feet|toes?)"
@@ -31,7 +32,8 @@ _PAIN = r"(?:pain|ulcer\w*|gangrene)"
 
 MENTIONS = {
     "mi": (
-        r"(?:post)?myocardial (?:re ?)?infarct\w*|heart attacks?|n?stemis?|nonstemi|ami|mi|minoca|[ai]wmi|nqw?mi",
+        r"(?:post)?myocardial (?:re ?)?inf(?:ar|ra)ct\w*|heart attacks?",
+        r"n?stemis?|nonstemi|ami|mi|minoca|[ai]wmi|nqw?mi",
         r"(?:cardiac|heart|coronary) infarct\w*|infarct\w* (?:, )?(?:of )?(?:the )?(?:heart|myocardi\w+)",
         rf"{_WALL} (?:wall )?infarct\w*|post ?infarct\w*|dressler\w*|myocardial necrosis",
     ),
@@ -39,6 +41,7 @@ MENTIONS = {
         r"p?pci|ptca|percutaneous (?:transluminal )?(?:coronary|myocardial) (?:\w+ )?(?:intervention|revascular)\w*",
         rf"{_CORONARY} {_FAR}{_OPENING}|{_OPENING} (?:, )?{_FAR}{_CORONARY}",
         r"(?:heart|cardiac) (?:artery )?stent\w*|stents? (?:\w+ )?in (?:the )?heart",
+        rf"(?:cad|mi|n?stemi|acs|angina|heart attack) (?:, )?(?:status post|with) {_NEAR}(?:stent\w*|angioplasty|des)",
         r"drug eluting stents?(?! (?:s )?(?:of|in|to) )",
     ),
     "cabg": (
@@ -71,7 +74,7 @@ MENTIONS = {
         r"(?:lacunar|lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
         rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
         # Heart failure.
-        r"(?:heart|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:failure|insufficiency)",
+        r"(?:heart|hrt|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:fail\w*|insuff\w*)",
         r"chf|ccf|hf|lvf|adhf|hf ?(?:r|p|mr|m|imp) ?ef|failure (?:, |of (?:the )?)(?:\w+ )?(?:heart|ventricle)",
         r"(?:cardiac|heart) decompensation|decompensatio cordis|cardiac asthma|cardiogenic (?:shock|pulmonary edema)",
         r"(?:cardiac|heart lung) transplant\w*|transplant\w* (?:of )?heart|lvad|ventricular assist device",
@@ -122,8 +125,10 @@ LOOK_ALIKES = (
 
 DOUBTS = (
     r"\w*infarct\w*|\w*ischemi\w+|athero\w+|arterioscler\w+|\w*revascular\w+|\w*endarterectomy|\w*angioplast\w+",
-    r"stent\w*|bypass\w*|thromboly\w+|\w*coronary|cerebrovascular|hemipleg\w+|hemipare\w+|ictus|insult|mace|ave",
-    r"(?:heart|cardiac|cardio ?vascular|vascular|arterial|artery|circulatory|myocardial)"
+    r"stent\w*|bypass\w*|thromboly\w+|\w*coronary|cerebrovascular|hemipleg\w+|hemipare\w+",
+    # English words that are likelier to be a slip of the pen, or another language's word for a stroke.
+    r"infraction|hart|stoke|strike|ictus|insult|ave",
+    r"(?<!hypertensive )(?:heart|cardiac|cardio ?vascular|vascular|arterial|artery|circulatory|myocardial)"
     r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?|history|surgery|operation|procedure|rehab\w*)",
     r"(?:diseases?|disorders?|operation|surgery|procedure) (?:of|on) (?:the )?(?:heart|cardiovascular|circulatory)",
     r"open heart|weak heart|cardiopathy|(?:heart|ventricular) aneurysm|aneurysm of (?:\w+ )?(?:heart|ventricle)",
@@ -142,25 +147,40 @@ EXPLANATIONS = (
     r"roux|bariatric|appendi\w+|oment\w+|hernia|gallbladder|lungs?|pulmonary|bronch\w+|trache\w+|nasal|lacrimal",
     r"optic|retin\w+|eyes?|ocular|glaucoma|muscles?|bone|placenta\w*|ovar\w+|testi\w+|priapism|thyroid|adrenal",
     r"congenital|valv\w+|rheumatic|aort(?:a|ic)|dialysis|fistula|neonat\w+|newborn|traumatic|volkmann|cirrhosis",
-    r"\w*angiogra\w+|arteriogra\w+|calcium|ct|catheteri[sz]ation|ultraso\w+|risk|screening|alcoholic|starvation",
+    r"alcoholic|starvation",
 )
-"""Words that settle such a doubt: they put the matter in another organ, or make it a test."""
+"""Words that settle such a doubt, mostly by putting the matter in another organ."""
+
+TESTS = (r"\w*angiogra\w+|arteriogra\w+|calcium|cta?|catheteri[sz]ation|ultraso\w+|risk|flow|care unit",)
+"""Words that explain "coronary", which alone raises a doubt."""
+
+PLAIN_STATEMENTS = (
+    r"no (?:(?:known|current|active|significant|past|medical|surgical) ){1,4}(?:problem|condition|procedure|history)s?",
+    r"(?:(?:hospital|patient|emergency|inpatient|outpatient|clinic) ){1,2}(?:admission|discharge|referral|visit)"
+    r"(?! diagnos| problem| dx)",
+    r"discharge from hospital|follow up (?:visit|encounter)|patient transfer|metabolic syndrome|(?<!snomed )ct",
+)
+"""Phrases that say something, although none of their words does."""
 
 SECOND_HAND = {
     "pci": r"in ?stent|restenosis|(?:stent|angioplasty) (?:\w+ )?(?:thrombosis|stenosis|occlusion|status|implant)"
-    r"|(?:thrombosis|stenosis|occlusion) of (?:\w+ ){0,3}stent|patent|stented",
+    r"|(?:thrombosis|stenosis|occlusion) of (?:\w+ ){0,3}stent|patent|stented|status post",
     "cabg": r"(?:graft|bypass) (?:\w+ )?(?:disease|occlusion|stenosis|thrombosis|failure|status|angiogra\w+)|patent"
+    r"|status post"
     r"|(?:\w+sclerosis|\w+graphy|\w+gram|fluoroscopy|angioplasty|stent\w*|occlusion|stenosis|complication|breakdown)"
     rf" (?:\w+ )?(?:of|in|to) {_FAR}(?:bypass|graft)",
     "mi": r"post ?(?:myocardial )?infarct\w*|dressler\w*",
-    "smoker": r"ex ?(?:\w+ )?smoker|former\w*|(?<!to )quit|stopped|gave up|in (?:\w+ ){0,2}remission|personal history",
+    "smoker": r"(?<!to )(?<!not )(?<!t )(?:ex|former|past|previous|quit|stopped|gave up) ?(?:\w+ ){0,2}?"
+    r"(?:smok\w+|tobacco|nicotine|cigarettes?)|(?<!to )(?<!not )quit (?:in )?\d{4}|quit \d+ years ago"
+    r"|in (?:(?!partial)\w+ ){0,2}remission|personal history",
 }
 """Phrases, anywhere in a clause, that make a mention a reference to something earlier."""
 
 LEADING_WORDS = """
     a an the any of for to or nor known documented diagnosis diagnosed evidence sign signs symptom symptoms clinical
     personal medical past history hx ho pmh pmhx psh prior previous old healed remote significant obstructive having
-    mention resulting in suspected developing had has type i ii 1 2 acute chronic congestive unstable stable essential ischemic hemorrhagic embolic
+    mention resulting in suspected developing had has type i ii 1 2
+    acute chronic congestive unstable stable essential ischemic hemorrhagic embolic
     premature early sudden systolic diastolic left right anterior inferior lateral posterior septal apical
     anteroseptal anterolateral inferolateral inferoposterior wall non st segment elevation q wave silent mellitus
     pectoris artery disease current cigarette tobacco percutaneous transluminal insertion placement
@@ -175,14 +195,17 @@ DENIED_BEFORE = (
     r"(?<!secondary )(?:prevention|prophylaxis)|to prevent|(?:predisposition|susceptibility) to",
 )
 DENIED_AFTER = (
-    r"(?:was |is |has been )?(?:ruled out|excluded|not present|not found)|risk|(?<!diabetic )screen\w*",
+    r"(?:was |is |has been )?(?:ruled out|excluded|not present|not found)|(?:\w+ year )?risk|screen\w*",
     r"(?:primary )?(?:prevention|prophylaxis)|(?:, )?(?:no|none|negative|absent|denied|never)(?= ,|$)",
 )
 PAST_BEFORE = (
     r"history|hx|ho|pmhx?|psh|prior|previous|old|healed|remote|past|post|following|after|since|presence",
     r"sequelae?|late effects?|known",
 )
-PAST_AFTER = (r"(?:, )?(?:old|healed|remote|history|hx|in (?:the )?past|in situ|in place|present|status|\w+ \w+ ago)",)
+PAST_AFTER = (
+    r"(?:, )?(?:old|healed|remote|history|hx|in (?:the )?past|in situ|in place|status)",
+    r"(?:\w+ ){1,3}(?:years?|yrs?) ago",
+)
 
 _RELATIVE = (
     r"(?:(?:grand)?(?:mother|father|parent)|mom|mum|dad|brother|sister|sibling|son|daughter|aunt|uncle|cousin"
@@ -191,7 +214,7 @@ _RELATIVE = (
 FAMILY_BEFORE = (
     r"(?:family|fam|familial|maternal|paternal|parental) (?:medical )?(?:history|hx|h o)",
     r"(?:fh|fhx|fmh|fmhx|famhx)(?! , | with | and | \+ )",
-    rf"(?<!in )(?<!by )(?<!per )(?<!with )(?<!of ){_RELATIVE}(?! reports| says| states)",
+    rf"(?:^|(?<=, )|(?<=aternal ))(?P<relative>{_RELATIVE})(?! of)",
     r"(?:infant|child|newborn|baby) of",
 )
 FAMILY_AFTER = (
@@ -199,7 +222,10 @@ FAMILY_AFTER = (
     r"(?!(?: ,)? complicating| reports| says| states| (?:has|had|with|died)\b| in childbirth)",
     r"(?:, )?(?:runs )?in (?:the )?family|(?:, )?(?:family history|fhx?)(?= ,|$)",
 )
-OWN_AGAIN = (r"personal|patient|pt|self|own|pmhx?|status post|but|now|has|currently",)
+AFTER_A_RELATIVE = ", and with died passed was is"
+"""Besides the leading words, those that may join a relative to a disease of their own."""
+
+OWN_AGAIN = (r"personal|patient|pt|self|own|pmhx?|status post|but|now|has|currently|concerned|worried",)
 """Words that end a list of the family's diseases."""
 
 AFTER_A_NAME = """

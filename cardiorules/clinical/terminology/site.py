@@ -1,5 +1,6 @@
 """Loading the terminology, with what a site adds in the file that `CARDIORULES_FHIR_CODES` names."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from cardiorules.clinical.terminology.value_sets import SiteFileError, codes_at,
 from cardiorules.clinical.terminology.wording import read_name
 from cardiorules.errors import SettingsError
 
+_LOINC_CODE = re.compile(r"[0-9]+-[0-9]")
 _PANELS = "blood_pressure_panel"
 _MEANINGS = {
     **{concept: (concept, Sense.PRESENT) for concept in (*FINDINGS, *PRESCRIBED, NONE_OF_OURS)},
@@ -57,6 +59,8 @@ class _Additions:
 
     def terminology(self) -> Terminology:
         content = self._object(read_json(self.path), "its content")
+        if "resourceType" in content:
+            raise SiteFileError(f"{self.path} is a FHIR resource. Name it under `value_sets` in a file of your own.")
         # The aliases come first, since the codes may be written under them.
         for address, system in self._object(content.pop("systems", {}), "`systems`").items():
             self._add_alias(address, system)
@@ -91,10 +95,12 @@ class _Additions:
     def _add_entry(self, key: str, entry: str) -> None:
         """Add `system|code`, or a bare code or name, whose system follows from its key and its form."""
         address, bar, code = entry.rpartition("|")
-        if bar:
+        if address and code:
             self._add_code(key, Code(address, code))
-        elif key not in _MEANINGS:
+        elif key not in _MEANINGS and _LOINC_CODE.fullmatch(entry):
             self._add_code(key, Code(systems.LOINC, entry))
+        elif bar or key not in _MEANINGS:
+            raise self._unknown_form(key, entry)
         elif key in PRESCRIBED and entry.isdigit():
             self._add_code(key, Code(systems.RXNORM, entry))
         elif key in PRESCRIBED:
@@ -105,12 +111,14 @@ class _Additions:
             self._add_icd_prefix(key, entry)
 
     def _add_icd_prefix(self, key: str, entry: str) -> None:
-        system = systems.ICD9 if entry.startswith("9:") else systems.ICD10
+        system = systems.ICD9 if entry[0].isdigit() else systems.ICD10
         for standard in self.table.standardise(system, entry.removeprefix("9:")):
             if not systems.is_classified(*standard):
-                advice = "is no SNOMED CT or ICD-10 code. Write it as `system|code`"
-                raise SiteFileError(f"In {self.path}, {entry!r} under {key!r} {advice}.")
+                raise self._unknown_form(key, entry)
             self.table.add(standard, _MEANINGS[key][0], self._sense(key, standard, ""), as_prefix=True)
+
+    def _unknown_form(self, key: str, entry: str) -> SiteFileError:
+        return SiteFileError(f"In {self.path}, {entry!r} under {key!r} has no known form. Write it as `system|code`.")
 
     def _add_code(self, key: str, code: Code) -> None:
         if key in _MEASURES:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cardiorules.clinical.concepts import HISTORY
 from cardiorules.clinical.terminology import phrases, words
+from cardiorules.clinical.terminology.drugs import is_drug
 from cardiorules.clinical.terminology.terms import Shown
 
 _CACHED_NAMES = 8192
@@ -22,6 +23,8 @@ _LEADING_WORDS = words.word_set(phrases.LEADING_WORDS)
 _TRAILING_WORDS = words.word_set("mellitus pectoris type i ii 1 2 disease graft grafting surgery")
 _AFTER_A_NAME = words.word_set(phrases.AFTER_A_NAME)
 _ADJECTIVE_ENDINGS = ("al", "ic", "ous", "ive", "ar", "ary", "ory", "oid", "ing", "ed")
+_BETWEEN_PHRASES = re.compile(r"[,+]|\b(?:and|with|post)\b")
+_AFTER_A_RELATIVE = _LEADING_WORDS | words.word_set(phrases.AFTER_A_RELATIVE)
 _LONGEST_ABBREVIATION = 5
 # SNOMED CT ends its English names so. Such a name is spelt rightly, so a rare word in it is no cause for doubt.
 _OFFICIAL_ENDINGS = ("(disorder)", "(finding)", "(procedure)", "(situation)", "(regime/therapy)")
@@ -53,6 +56,8 @@ class _Patterns:
         self.look_alikes = any_of(phrases.LOOK_ALIKES)
         self.doubts = any_of(phrases.DOUBTS)
         self.explanations = any_of(phrases.EXPLANATIONS)
+        self.tests = any_of(phrases.TESTS)
+        self.plain_statements = any_of(phrases.PLAIN_STATEMENTS)
         self.denied_before = any_of(phrases.DENIED_BEFORE)
         self.denied_after = any_of(phrases.DENIED_AFTER)
         self.past_before = any_of(phrases.PAST_BEFORE)
@@ -114,7 +119,13 @@ class _Clause:
 
     @cached_property
     def _family_cues(self) -> list[re.Match[str]]:
-        return list(self.patterns.family_before.finditer(self.text))
+        """The places from which the clause speaks of the family. In "partner violence, stroke" there is none."""
+        cues = []
+        for cue in self.patterns.family_before.finditer(self.text):
+            next_word = self._after(cue).partition(" ")[0]
+            if not cue["relative"] or next_word in _AFTER_A_RELATIVE or next_word in self.mentioned_words:
+                cues.append(cue)
+        return cues
 
     @cached_property
     def affirmed(self) -> list[tuple[str, bool]]:
@@ -131,15 +142,18 @@ class _Clause:
                 continue
             if has_diabetes and ("insulin" in doubt[0] or "ketoacidosis" in doubt[0]):
                 continue
-            if self._holds(doubt) and not self.patterns.explanations.search(self._phrase_around(doubt)):
+            if not self._is_explained(doubt) and self._holds(doubt):
                 return True
         return False
 
-    def _phrase_around(self, match: re.Match[str]) -> str:
-        """The words between the commas on either side of a match."""
-        before = self.text[: match.start()].rpartition(",")[2]
-        after = self.text[match.end() :].partition(",")[0]
-        return before + match[0] + after
+    def _is_explained(self, doubt: re.Match[str]) -> bool:
+        """Whether the doubt's own phrase explains it. In "valve repair and bypass", the valve does not."""
+        before = _BETWEEN_PHRASES.split(self._before(doubt))[-1]
+        after = _BETWEEN_PHRASES.split(self._after(doubt))[0]
+        phrase = f"{before} {after}"
+        if doubt[0] == "coronary" and self.patterns.tests.search(phrase):
+            return True
+        return bool(self.patterns.explanations.search(phrase))
 
     def _holds(self, match: re.Match[str]) -> bool:
         after = self._after(match)
@@ -157,16 +171,19 @@ class _Clause:
             self.patterns.past_after.match(self._after(match))
         )
 
+    def _before(self, match: re.Match[str]) -> str:
+        return " ".join(self.text[: match.start()].rsplit(maxsplit=_CONTEXT_WORDS)[-_CONTEXT_WORDS:])
+
     def _after(self, match: re.Match[str]) -> str:
         """What follows a mention and the words that merely complete it."""
-        following = self.text[match.end() :].split()[:_CONTEXT_WORDS]
+        following = self.text[match.end() :].split(maxsplit=_CONTEXT_WORDS)[:_CONTEXT_WORDS]
         while following and following[0] in _TRAILING_WORDS:
             del following[0]
         return " ".join(following)
 
     def _follows(self, cue: re.Pattern[str], match: re.Match[str]) -> bool:
         """Whether a cue stands before a mention, with only leading words or a list of other mentions between."""
-        before = " ".join(self.text[: match.start()].split()[-_CONTEXT_WORDS:])
+        before = self._before(match)
         cues = list(cue.finditer(before))
         if not cues:
             return False
@@ -188,11 +205,12 @@ class _Clause:
 def _is_understood(tokens: list[str], mentioned_words: set[str], is_official: bool) -> bool:
     """Whether all the words of a name are known or harmless, and a known one says something."""
     empty_words = words.word_list("empty_words.txt")
-    says_something = False
+    says_something = bool(mentioned_words or _patterns().plain_statements.search(" ".join(tokens)))
     for position, token in enumerate(tokens):
-        if not words.is_wordlike(token) or token in empty_words or token.removesuffix("s") in empty_words:
+        is_empty = not words.is_wordlike(token) or token in empty_words or token.removesuffix("s") in empty_words
+        if is_empty or token in mentioned_words:
             continue
-        if token in mentioned_words or words.is_english(token) or token in words.word_list("other_ingredients.txt"):
+        if words.is_english(token) or is_drug(token):
             says_something = True
         elif not _could_be_harmless(token):
             return False

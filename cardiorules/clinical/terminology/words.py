@@ -44,7 +44,7 @@ def plain(name: str) -> str:
 
     Commas and the signs `%` and `+` are kept as words. The end of a sentence becomes a semicolon.
     """
-    text = unicodedata.normalize("NFKD", name[:LONGEST_NAME]).casefold()[:LONGEST_NAME]
+    text = unicodedata.normalize("NFKD", name).casefold()
     text = _ACCENTS.sub("", text)
     text = _POSSESSIVE.sub("", text)
     text = _DOTTED_INITIALS.sub(lambda initials: initials[0].replace(".", ""), text)

@@ -18,10 +18,10 @@ from fhir.resources.R4B.capabilitystatement import CapabilityStatement
 from cardiorules.errors import SettingsError
 from cardiorules_service.cds import key_sets, outbound
 from cardiorules_service.cds.addresses import parsed, path_under
+from tests.ehr.hook_calls import ORDINARY, RISK, call_of, summary
 from tests.ehr.mock_fhir import MockFhir, fails, gives
 from tests.ehr.patients import man
 from tests.ehr.test_cds import ISSUER, URL
-from tests.ehr.test_fetching import ORDINARY, RISK, call_of, summary
 
 KEYS = {name: ec.generate_private_key(ec.SECP384R1()) for name in ("old", "new")}
 
@@ -39,12 +39,6 @@ def token(kid="old", path="/cds-services", issued=0, expires=300, issuer=ISSUER,
 
 def accepts(api, sent):
     return api.send("GET", "/cds-services", key=sent).status_code == 200
-
-
-@pytest.fixture
-def server():
-    with MockFhir() as running:
-        yield running
 
 
 @pytest.fixture

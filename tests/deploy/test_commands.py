@@ -14,6 +14,7 @@ import pytest
 
 from cardiorules import Client
 from cardiorules.client import ServiceError
+from tests.ehr.patients import fill_prefetch, man
 from tests.servers import eventually, free_port
 
 ROOT = Path(__file__).parents[2]
@@ -168,3 +169,19 @@ def test_the_manuals_examples_run(page, served, tmp_path):
         result = subprocess.run([*interpreter, code], cwd=tmp_path, env=own, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout[-1500:] + result.stderr[-1500:]
         assert '"type":"about:blank"' not in result.stdout
+
+
+def test_the_client_publishes_tries_and_rolls_back(served, cohort):
+    with Client(served.url, "key") as client:
+        dataset = client.upload(cohort.select("chd", "sbp"))["id"]
+        ruleset = client.mine(dataset, {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}})["id"]
+        everyone = {"description": "Everyone", "conditions": []}
+        client.publish("tried", ruleset, everyone)
+        assert client.publish("tried", ruleset, everyone, mode="silent")["live_version"] == 1
+        call = fill_prefetch(client.get("/cds-services")["services"][1]["prefetch"], man())
+        for _ in range(5):
+            client.post("/cds-services/tried", call)
+        eventually(lambda: [run["totals"]["fired"] for run in client.usage("tried")] == [5, 5])
+        assert client.set_mode("tried", "live", version=2)["live_version"] == 2
+        assert client.roll_back("tried")["restores"] == 1
+        client.delete("/v1/publications/tried")

@@ -52,7 +52,7 @@ def read_cohort(resources: Iterable[Json], reading: Reading) -> pl.DataFrame:
 
     risk_factors = reading.options.risk_factors
     not_exported = _kinds_not_exported(export)
-    emptied = [column for kind in not_exported for column in _COLUMNS_FROM[kind]]
+    emptied = [column for kind in {*not_exported, *export.failed_kinds} for column in _COLUMNS_FROM[kind]]
     rows = []
     undated = 0
     for patient_id, patient in export.patients.items():
@@ -63,7 +63,9 @@ def read_cohort(resources: Iterable[Json], reading: Reading) -> pl.DataFrame:
         undated += chosen is None
         row = _risk_factors(patient, chosen) if chosen else {}
         row |= _outcomes(facts, events)
-        row |= {column: None for column in emptied if not row.get(column)}
+        row |= {column: None for column in emptied if row.get(column) == 0}
+        if not events and export.failed_kinds - {"medicine"}:
+            row["first_event"] = None
         sex = patient["gender"] if demographics.sex_of(patient) is not None else None
         rows.append(row | {"patient_id": patient_id, "sex": sex})
 
@@ -154,7 +156,9 @@ def _export_notices(export: Export, not_exported: Collection[Kind]) -> Iterator[
         message = f"The export has no {kind}s at all, so these are missing, not 0: {', '.join(_COLUMNS_FROM[kind])}."
         yield Notice("not-exported", message)
     if export.failures:
-        message = f"The export reports {_counted(export.failures, 'failure')}. What it left out is read as absent."
+        message = f"The export reports {_counted(export.failures, 'failure')}, so it may be incomplete."
+        if columns := [column for kind in sorted(export.failed_kinds) for column in _COLUMNS_FROM[kind]]:
+            message += f" Where no record shows them, these are missing, not 0: {', '.join(columns)}."
         yield Notice("export-incomplete", message)
     if export.orphans:
         message = f"{_counted(export.orphans, 'value')} left out: the subject is not a Patient of the export."

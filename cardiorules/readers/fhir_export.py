@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from cardiorules.clinical.fhir.elements import Span, member, referred_id, string
 from cardiorules.clinical.fhir.facts import Fact, dated_by_encounter
+from cardiorules.clinical.fhir.gaps import KIND_OF_LIST, Kind
 from cardiorules.clinical.fhir.resources import facts_of, start_of_encounter
 from cardiorules.clinical.fhir.searches import reports_failure
 from cardiorules.clinical.fhir.subjects import surviving_ids
@@ -31,6 +32,8 @@ class Export:
     """The number of facts whose subject is none of the patients."""
     failures: int = 0
     """The number of OperationOutcomes that say that something is left out."""
+    failed_kinds: set[Kind] = field(default_factory=set)
+    """The kinds of record whose resource types those name."""
 
 
 def read_export(resources: Iterable[Json], terminology: Terminology) -> Export:
@@ -61,6 +64,8 @@ def read_export(resources: Iterable[Json], terminology: Terminology) -> Export:
                 starts[resource_id] = start
         elif reports_failure(resource):
             export.failures += 1
+            issues = str(resource["issue"])
+            export.failed_kinds.update(kind for name, kind in KIND_OF_LIST.items() if name in issues)
         elif resource_type in ("MedicationRequest", "MedicationStatement") and "medicationReference" in resource:
             orders.append(resource)  # Its drug may be in a later file.
         else:

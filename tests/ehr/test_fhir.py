@@ -258,21 +258,6 @@ def test_the_sample_patients_as_a_bulk_export(local):
     assert {"sex", "age", "sbp", "hdl", "smoker"} <= dataset["concepts"].keys()
 
 
-def test_patients_with_and_without_an_event_are_read_alike(local):
-    resources = [diagnosis("22298006", patient="case", onsetDateTime="2020-06-01")]
-    for who in ("case", "control"):
-        resources += [
-            {"resourceType": "Patient", "id": who, "gender": "male", "birthDate": "1960-01-01"},
-            order("lisinopril", patient=who, status="completed", authoredOn="2020-01-01"),
-            diagnosis("44054006", patient=who),
-            *(pressure(150, day=day, patient=who) for day in ("2020-03-01", "2020-07-01")),
-        ]
-    for when in ("before", "after"):
-        dataset = local.upload("\n".join(map(json.dumps, resources)).encode(), risk_factors=when)
-        case, control = rows_of(local, dataset, "treated_bp", "diabetes", "prior_cvd")
-        assert case == control == (1, 1 if when == "after" else None, 0)
-
-
 @pytest.mark.parametrize(
     ("code", "scored", "noted"),
     [

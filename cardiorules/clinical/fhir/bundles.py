@@ -104,7 +104,7 @@ def _facts_about(
 
 def _in_context(facts: list[Fact], by_type: dict[str, list[Entry]]) -> list[Fact]:
     """Add what other resources say of the facts: an Encounter's date, and which observations are one panel."""
-    starts = {}
+    starts: dict[str, Span] = {}
     for entry in by_type.get("Encounter", []):
         if start := start_of_encounter(entry.resource):
             starts |= dict.fromkeys(entry.ids, start)

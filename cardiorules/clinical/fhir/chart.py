@@ -161,7 +161,8 @@ def build_chart(
         chart.evidence["smoker"] = smoking
 
     chart.notes += [*measurements.notes, *records.notes]
-    if chart.evidence["treated_bp"].value and not chart.evidence["hypertension"].value:
+    hypertension = chart.evidence["hypertension"]
+    if chart.evidence["treated_bp"].value and not hypertension.value and not hypertension.may_be_yes:
         doubt = "A drug that lowers blood pressure counts as treatment, though no hypertension is recorded."
         chart.notes.append(Note("treated_bp", doubt))
     return chart

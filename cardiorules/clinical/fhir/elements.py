@@ -8,9 +8,6 @@ from typing import Any, NamedTuple
 _PARTIAL_DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
 _SECONDS_A_DAY = 86400
 
-Coding = tuple[str, str]
-"""The URL of a code system, and a code in it."""
-
 
 class Span(NamedTuple):
     """The first and last instants that a FHIR date may mean, as seconds since 1970."""
@@ -40,17 +37,6 @@ def entries(element: Any, *path: str) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def codings(codeable: Any) -> list[Coding]:
-    """The codings of a CodeableConcept."""
-    return [(string(coding, "system"), string(coding, "code")) for coding in entries(codeable, "coding")]
-
-
-def texts(codeable: Any) -> list[str]:
-    """All that a CodeableConcept says in words."""
-    displays = [string(coding, "display") for coding in entries(codeable, "coding")]
-    return [string(codeable, "text"), *displays]
-
-
 def referred_id(reference: Any) -> str:
     """The id at the end of a Reference, be it relative, absolute, versioned or a `urn:uuid`. Empty without one."""
     target = string(reference, "reference").partition("/_history/")[0]
@@ -59,7 +45,7 @@ def referred_id(reference: Any) -> str:
 
 def status_codes(resource: Any, name: str) -> set[str]:
     """The codes in the status element `name` of a resource."""
-    codes = {code for _, code in codings(member(resource, name))}
+    codes = {string(coding, "code") for coding in entries(resource, name, "coding")}
     # R4 has a CodeableConcept here, but older servers still send the bare code.
     if bare_code := string(resource, name):
         codes.add(bare_code)

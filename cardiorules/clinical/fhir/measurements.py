@@ -64,11 +64,11 @@ class Measurements:
                 return [other for other in newest_first[position:] if _is_rival(other, fact)]
             concept = fact.concept
             self._note(concept, f"An observation of {wording(concept)} ({_day(fact)}) {fact.remark}, and is not used.")
+            if fact.remark not in (NO_VALUE, IMPOSSIBLE):
+                self.superseded.add(concept)
             # An older "never" is no answer once somebody has recorded that it is not known.
             if fact.remark == UNKNOWN_SMOKING:
                 break
-            if fact.remark not in (NO_VALUE, IMPOSSIBLE):
-                self.superseded.add(concept)
         return []
 
     def _take(self, fact: Fact) -> None:
@@ -102,6 +102,8 @@ class Measurements:
         bmi = weight.value / height.value**2
         self.evidence["bmi"] = weight._replace(value=bmi, remark="from weight and height")
         self.too_old.pop("bmi", None)
+        if "weight" in self.superseded:
+            self.superseded.add("bmi")
         self.notes = [note for note in self.notes if note.concept != "bmi"]
         self.notes += [Note("bmi", note.text) for note in self.notes if note.concept in ("weight", "height")]
 
@@ -144,11 +146,8 @@ def _worst_panel(rivals: dict[str, list[Fact]]) -> dict[str, list[Fact]]:
     leading = next(iter(rivals.values()))
     if len(leading) < 2 or any(fact.panel is None for fact in leading):
         return rivals
-    protective = rivals.get("hdl", [])
-
-    def harm_of_panel(fact: Fact) -> float:
-        partners = [other for other in protective if other.panel == fact.panel] or protective
-        return _harm(fact) + max(map(_harm, partners), default=0)
-
-    worst = max(leading, key=harm_of_panel).panel
+    harm_of_hdl = {fact.panel: _harm(fact) for fact in sorted(rivals.get("hdl", []), key=_harm)}
+    # A panel without an HDL would be scored with the worst of the others.
+    harm_without_hdl = max(harm_of_hdl.values(), default=0)
+    worst = max(leading, key=lambda fact: _harm(fact) + harm_of_hdl.get(fact.panel, harm_without_hdl)).panel
     return {concept: [fact for fact in facts if fact.panel == worst] or facts for concept, facts in rivals.items()}

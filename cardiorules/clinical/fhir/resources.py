@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, HISTORY, QUANTITIES
+from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, EVENTS, HISTORY, QUANTITIES
 from cardiorules.clinical.fhir.codes import drug_of, term_of
 from cardiorules.clinical.fhir.elements import Span, entries, member, referred_id, status_codes, string, when
 from cardiorules.clinical.fhir.facts import ENDED_UNDATED, Fact
@@ -162,6 +162,10 @@ def _finding_facts(resource: Any, kind: Kind, source: str, lists: Terminology) -
     encounter = referred_id(member(resource, "encounter"))
     item = Fact("", kind, onset or recorded, source, label=_label(term), has_onset=bool(onset), encounter=encounter)
     facts = [_showing(item, shown, recorded) for shown in reading.shown]
+    # "Old infarction" is also coronary disease by its code's family, and that is as old as the infarction.
+    events = [fact for fact in facts if fact.concept in EVENTS]
+    if events and all(event.is_past for event in events):
+        facts = [fact._replace(is_past=True) if fact.concept == "prior_cvd" else fact for fact in facts]
     if reading.unread:
         facts.append(item._replace(value=None, unread=_unread(kind, reading.unread)))
     return facts

@@ -34,8 +34,10 @@ def linked_ids(patient: Any, link_type: str | None = None) -> list[str]:
     """The ids of the other Patient records of the same person, or only of those that are linked by `link_type`."""
     ids = []
     for link in entries(patient, "link"):
-        is_relative = "RelatedPerson/" in string(link, "other", "reference")
-        if link_type in (None, member(link, "type")) and not is_relative:
+        target = string(link, "other", "reference")
+        # Records are merged within one server. Any other link may lead to a server whose ids are other people's here.
+        may_be_elsewhere = "://" in target and member(link, "type") not in ("replaces", "replaced-by")
+        if link_type in (None, member(link, "type")) and "RelatedPerson/" not in target and not may_be_elsewhere:
             ids.append(referred_id(member(link, "other")))
     return [other for other in ids if other]
 

@@ -23,6 +23,7 @@ CONDITIONS = {
         No recurrence of stroke | Secondary prevention of stroke | Lives with daughter since stroke | FH, CAD
         Wife concerned about his heart failure | Partner violence, stroke | Intermittent claudication | PAD
         Family history of diabetes and personal history of stroke | Fem-pop bypass | Critical limb ischemia
+        Ruptured berry aneurysm
     """,
     "diabetes": """
         T2DM | DM II | NIDDM | Non-insulin-dependent diabetes | Diabetic neuropathy | History of diabetes
@@ -42,7 +43,7 @@ CONDITIONS = {
         Heel fat pad atrophy | Ischemic colitis | Renal infarction | Non-cardiac chest pain | Transient global amnesia
         Passive smoker | Atrial fibrillation | Valvular heart disease | Iron deficiency anaemia | OSA on CPAP | GERD
         Morbid obesity (CMS/HCC) | Eisenmenger's syndrome | Isocyanate induced asthma | COVID-19 | No known problems
-        Full-time employment (finding) | Long-term use of methotrexate
+        Full-time employment (finding) | Long-term use of methotrexate | Renal tubular acidosis (RTA)
     """,
     "unread": """
         Unknown | Other | N/A | See notes | Unmapped code | Legacy problem list entry | Disease (disorder) | ---
@@ -50,7 +51,7 @@ CONDITIONS = {
         Reduced ejection fraction | On insulin | Hemiplegia | Hart attack | Heart atack | Myocardal infarkt | Stoke
         Myokardinfarkt | Z.n. Herzinfarkt | KHK | Insult | Asthma, Schlaganfall | infarto agudo | Derrame cerebral
         Ictus | AVC | Insuffisance cardiaque | Diabète de type 2 | Zawał serca | Инфаркт миокарда | 心肌梗死
-        Schlaganfall (disorder)
+        Schlaganfall (disorder) | Chest pain (KHK) | Occlusion of artery
     """,
     "diabetes unread": "Diabetes und Herzinfarkt | Diabetes, heart disease",
 }

@@ -67,10 +67,12 @@ MENTIONS = {
         r"(?:post|mini)?strokes?|cvas?|tias?|apoplexy|ich|sah|cadasil|wallenberg\w*|amaurosis fugax|[ptl]aci|poci",
         r"(?:cerebro ?vascular|cerebral vascular) (?:\w+ )?(?:accident|disease|event|insult|disorder|insufficiency)s?",
         rf"{_BRAIN} {_NEAR}(?:infarct\w*|ischemi\w+)|(?:infarct\w*|ischemia) (?:, )?{_NEAR}{_BRAIN}|multi infarct",
-        rf"(?:{_BRAIN}|subarachnoid|intraparenchymal|intraventricular) {_BLEED}",
+        rf"(?:{_BRAIN}|subarachnoid|intraparenchymal|intraventricular) (?:lobe )?{_BLEED}",
+        r"ruptured? (?:\w+ ){0,2}(?:\w*cerebral|berry|intracranial|brain) (?:\w+ ){0,2}(?:aneurysm|malformation)",
         rf"{_BLEED} (?:, |of |in |into )(?:\w+ ){{0,2}}?(?:{_BRAIN}|subarachnoid)",
         r"(?:transient|trans) (?:\w+ )?isch\w* attacks?|ischemic (?:attacks?|neurologic\w* deficit)|brain attack",
-        rf"{_NECK_ARTERY} (?:arter\w+ )?(?:{_NARROWING}|disease|syndromes?)|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
+        rf"{_NECK_ARTERY} (?:arter\w+ )?{_NARROWING}|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
+        rf"(?:carotid|{_NECK_ARTERY} arter\w+|vertebro ?basilar|vertebral arter\w+) (?:disease|syndromes?)",
         r"(?:lacunar|lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
         rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
         # Heart failure.
@@ -101,7 +103,8 @@ MENTIONS = {
 LOOK_ALIKES = (
     r"(?:ludwig|vincent|plaut|abdominal|intestinal|mesenteric|streptococcal|agranulocytic|herpetic)s? angina",
     r"angina (?:, )?(?:bullosa|tonsillaris|lacunaris|ludovici|abdominis)",
-    r"(?:heat|sun) strokes?|stroke (?:volume|scale|index|work)|cva (?:tenderness|pain)|(?:pituitary|ovarian) apoplexy",
+    r"(?:heat|sun) strokes?|stroke (?:volume|scale|index|work)|cva (?:tenderness|pain)|(?:pituitary|heat) apoplexy",
+    r"(?:membranous|monocytic) angina|tobacco use(?: disorder)? (?:, )?(?:chewing|smokeless|snuff)",
     r"(?:neurogenic|spinal|jaw|venous|pseudo) claudication|claudication of (?:the )?jaw",
     rf"(?<!non )traumatic {_NEAR}{_BLEED}|carotid (?:sinus|body)|coronary sinus|brain stem auditory",
     r"(?:fat|heel|knuckle|eye|heating|heat|finger|gauze|sanitary|incontinence|retromolar) pad|pad (?:test|change)",
@@ -132,12 +135,14 @@ DOUBTS = (
     r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?|history|surgery|operation|procedure|rehab\w*)",
     r"(?:diseases?|disorders?|operation|surgery|procedure) (?:of|on) (?:the )?(?:heart|cardiovascular|circulatory)",
     r"open heart|weak heart|cardiopathy|(?:heart|ventricular) aneurysm|aneurysm of (?:\w+ )?(?:heart|ventricle)",
-    r"binswanger|benedikt|foville|gubler|weber syndrome|bernheim|buerger|moyamoya|locked in",
+    r"binswanger|benedikt|claude|foville|gubler|weber syndrome|bernheim|buerger|moyamoya|locked in",
     r"(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
     r"(?:reduced|low|depressed|impaired|poor) (?:left ventricular |lv )?(?:ejection fraction|ef|lvef)|lvsd",
     r"(?:impaired|poor) (?:left ventricular|lv) function|(?:blocked|clogged|hardening of the) arter\w+|vessel disease",
     r"insulin (?:dependent|pump|use|therapy)|(?:on|of) insulin|ketoacidosis|sugar disease|vascular dementia",
     r"(?:vein|arterial|vascular) graft|arter\w+ (?:occlusion|stenosis|thrombosis)|gangrene|decompensat\w+",
+    r"(?:occlusion|stenosis|thrombosis) of (?:\w+ )?arter\w+|circulatory complications?|allograft vasculopathy",
+    r"rupture of (?:heart|myocardium|ventricle)|(?:cardiac|myocardial|ventricular) rupture|artificial heart(?! valve)",
 )
 """Phrases that leave open whether one of the concepts is meant. A name with one, and no mention, is unread."""
 
@@ -146,7 +151,7 @@ EXPLANATIONS = (
     r"gastr\w+|stomach|esophag\w+|\w*intestin\w+|bowel|colon\w*|colitis|duoden\w+|jejun\w+|ile(?:um|al)|mesenter\w+",
     r"roux|bariatric|appendi\w+|oment\w+|hernia|gallbladder|lungs?|pulmonary|bronch\w+|trache\w+|nasal|lacrimal",
     r"optic|retin\w+|eyes?|ocular|glaucoma|muscles?|bone|placenta\w*|ovar\w+|testi\w+|priapism|thyroid|adrenal",
-    r"congenital|valv\w+|rheumatic|aort(?:a|ic)|dialysis|fistula|neonat\w+|newborn|traumatic|volkmann|cirrhosis",
+    r"congenital|valv\w+|rheumat\w+|aort(?:a|ic)|dialysis|fistula|neonat\w+|newborn|traumatic|volkmann|cirrhosis",
     r"alcoholic|starvation",
 )
 """Words that settle such a doubt, mostly by putting the matter in another organ."""

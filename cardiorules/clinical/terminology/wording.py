@@ -25,6 +25,7 @@ _AFTER_A_NAME = words.word_set(phrases.AFTER_A_NAME)
 _ADJECTIVE_ENDINGS = ("al", "ic", "ous", "ive", "ar", "ary", "ory", "oid", "ing", "ed")
 _BETWEEN_PHRASES = re.compile(r"[,+]|\b(?:and|with|post)\b")
 _AFTER_A_RELATIVE = _LEADING_WORDS | words.word_set(phrases.AFTER_A_RELATIVE)
+_BRACKETED_ACRONYM = re.compile(r"[(\[]([A-Z]{2,6})[)\]]")
 _LONGEST_ABBREVIATION = 5
 # SNOMED CT ends its English names so. Such a name is spelt rightly, so a rare word in it is no cause for doubt.
 _OFFICIAL_ENDINGS = ("(disorder)", "(finding)", "(procedure)", "(situation)", "(regime/therapy)")
@@ -95,7 +96,8 @@ def read_name(name: str) -> NameReading:
     shown = tuple(Shown(concept, True, is_past) for concept, is_past in is_past_by_concept.items())
     if is_doubtful:
         return NameReading(shown, Clarity.DOUBTFUL)
-    is_understood = _is_understood(text.split(), mentioned_words, is_official=name.endswith(_OFFICIAL_ENDINGS))
+    tokens = _without_own_acronyms(text.split(), name)
+    is_understood = _is_understood(tokens, mentioned_words, is_official=name.endswith(_OFFICIAL_ENDINGS))
     is_read = is_understood and (bool(shown) or not _is_mnemonic(name))
     return NameReading(shown, Clarity.READ if is_read else Clarity.UNREAD)
 
@@ -200,6 +202,18 @@ class _Clause:
             return False
         between = before[cues[-1].end() :].strip().removeprefix("has")
         return not self.patterns.own_again.search(between)
+
+
+def _without_own_acronyms(tokens: list[str], name: str) -> list[str]:
+    """Drop an abbreviation that only repeats the words before it, as in "renal tubular acidosis (RTA)"."""
+    acronyms = {acronym.lower() for acronym in _BRACKETED_ACRONYM.findall(name)}
+    kept = []
+    initials = ""
+    for token in tokens:
+        if token not in acronyms or token[:2] not in initials:
+            kept.append(token)
+        initials += token[0]
+    return kept
 
 
 def _is_understood(tokens: list[str], mentioned_words: set[str], is_official: bool) -> bool:

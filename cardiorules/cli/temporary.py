@@ -17,7 +17,7 @@ from cardiorules.cli.failures import printable
 from cardiorules.cli.stack import Stack
 from cardiorules.client import Client
 
-_BUDGET_VARIABLES = ("CARDIORULES_JOB_", "CARDIORULES_THREADS")
+_INHERITED_VARIABLES = ("CARDIORULES_JOB_", "CARDIORULES_THREADS", "CARDIORULES_FHIR_CODES")
 _SUPERVISE_SECONDS = 0.2
 _LOG_LINES_SHOWN = 40
 
@@ -50,11 +50,11 @@ def _exit_with_cleanup(signal_number: int, _frame: object) -> NoReturn:
 
 
 def _environment(home: str, key: str) -> dict[str, str]:
-    # Only budgets carry over: a production database's address in the shell must not be used by a throwaway stack.
+    # Only budgets and the terminology carry over: a throwaway stack must not use a production database's address.
     inherited = {
         name: text
         for name, text in os.environ.items()
-        if not name.startswith("CARDIORULES_") or name.startswith(_BUDGET_VARIABLES)
+        if not name.startswith("CARDIORULES_") or name.startswith(_INHERITED_VARIABLES)
     }
     return inherited | {
         "CARDIORULES_HOME": home,

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from cardiorules.cli import temporary
 from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules.clinical.terminology.systems import ICD9, ICD10, LOINC, RXNORM, SNOMED
 from cardiorules.clinical.terminology.terms import Code, Drug, Term
@@ -101,6 +102,14 @@ def test_plain_lists_hold_codes_prefixes_and_drug_names(site):
     assert meaning(terminology, coded(ICD9, "4414")) == "prior_cvd"
     assert terminology.drug(Drug((Term(text="ZORVEX-PLUS 5 mg"),))).blood_pressure_drug == "zorvex plus"
     assert terminology.drug(Drug((coded(RXNORM, "999000222"),))).blood_pressure_drug == "RxNorm 999000222"
+
+
+def test_the_commands_temporary_service_gets_the_sites_file_but_not_its_database(monkeypatch):
+    monkeypatch.setenv("CARDIORULES_FHIR_CODES", "site.json")
+    monkeypatch.setenv("CARDIORULES_DATABASE_URL", "sqlite:///production.sqlite")
+    environment = temporary._environment("home", "key")
+    assert environment["CARDIORULES_FHIR_CODES"] == "site.json"
+    assert "CARDIORULES_DATABASE_URL" not in environment
 
 
 @pytest.mark.parametrize(

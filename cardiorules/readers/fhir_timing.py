@@ -54,7 +54,11 @@ def snapshot(patient: Json, facts: list[Fact], first_event: Fact | None, risk_fa
 
     # What is measured on admission already reflects the event.
     day_before = first_event.time.first - SECONDS_A_DAY
-    placed = [_placed_by_event(fact, first_event.time, first_event.encounter) for fact in _dated(facts, risk_factors)]
+    event_records = {(event.time, event.label) for event in events_among(facts)}
+    placed = [
+        _placed_by_event(fact, first_event.time, first_event.encounter, (fact.time, fact.label) in event_records)
+        for fact in _dated(facts, risk_factors)
+    ]
     # Even when risk factors are read after the event, the event itself is not prior disease.
     placed = [fact for fact in placed if fact.concept != "prior_cvd" or fact.has_begun(day_before)]
     if risk_factors == "before":
@@ -88,8 +92,15 @@ def _placed_without_event(fact: Fact, last_seen: float) -> Fact:
     return undated if is_same_visit else undated.in_doubt(_UNPLACED)
 
 
-def _placed_by_event(fact: Fact, event: Span, encounter: str) -> Fact:
-    """Place a diagnosis that was written down at the visit of the first event, and does not say when it began."""
+def _placed_by_event(fact: Fact, event: Span, encounter: str, is_from_event: bool) -> Fact:
+    """Place a diagnosis that was written down at the visit of the first event, and does not say when it began.
+
+    Args:
+        fact: Any fact of the patient's. Those of other kinds stay as they are.
+        event: The time of the first event.
+        encounter: The id of its Encounter, if it has one.
+        is_from_event: Whether the fact comes from the very record of an event.
+    """
     if fact.time is None:
         return fact.in_doubt(_UNPLACED) if _is_history(fact) else fact
     if fact.kind != "condition" or fact.has_onset:
@@ -97,11 +108,13 @@ def _placed_by_event(fact: Fact, event: Span, encounter: str) -> Fact:
     is_same_day = event.first - SECONDS_A_DAY < fact.time.first and fact.time.day <= event.day
     if not is_same_day and not (encounter and fact.encounter == encounter):
         return fact
-    # Diabetes or an old infarction was there before the admission. Coronary disease is what the event showed.
-    was_there_before = fact.concept in DIAGNOSED or _is_history(fact) or fact.unread is not None
-    if was_there_before:
+    # Diabetes or an old infarction was there before the admission.
+    if fact.concept in DIAGNOSED or _is_history(fact) or fact.unread is not None:
         return fact._replace(time=None)
-    return fact._replace(time=event) if fact.concept == "prior_cvd" else fact
+    if fact.concept != "prior_cvd":
+        return fact
+    # Heart failure or coronary disease may be long known, or may be what the event brought.
+    return fact._replace(time=event) if is_from_event else fact._replace(time=None).in_doubt(_UNPLACED)
 
 
 def _is_history(fact: Fact) -> bool:

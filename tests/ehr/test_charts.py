@@ -12,7 +12,7 @@ from cardiorules.clinical.fhir.gaps import Unread
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import score_patients
 from cardiorules.clinical.terminology.site import load_terminology
-from cardiorules_service.cds.cards import risk_card
+from cardiorules_service.cds.cards import headline, risk_card
 from tests.ehr.patients import SNOMED, about, bundle, coded, diagnosis, man, observed, order, pressure, smoking
 from tests.ehr.test_fhir import ICD, TODAY, predict, status
 
@@ -128,6 +128,11 @@ CHARTS = {
         not_counting("diabetes"),
         "A record of diabetes (code E11.9) is marked as resolved",
     ),
+    "relapse after a remission": (
+        woman(diagnosis("E11.9", ICD, clinicalStatus=status("relapse"), abatementDateTime=ago(3))),
+        "15.5% (intermediate)",
+        "",
+    ),
     "bypass of unknown status": (woman(bypass(status="unknown")), not_counting("cardiovascular disease"), "unknown"),
     "provisional infarction": (
         woman(diagnosis("I21.9", ICD, verificationStatus=status("provisional"))),
@@ -206,14 +211,14 @@ CHARTS = {
 
 @pytest.mark.parametrize("name", CHARTS)
 def test_the_headline_says_how_far_the_chart_bears_it_out(name):
-    record, headline, words = CHARTS[name]
+    record, expected, words = CHARTS[name]
     summary, detail = card_of(record)
-    assert summary == headline
+    assert summary == expected
     assert words in detail
     chart = chart_of(record)
     (prediction,) = risk_assessment(chart, chart.risk()).get("prediction", [{}])
-    assert (prediction.get("qualitativeRisk", {}).get("text") == "low") == ("(low)" in headline)
-    assert ("probabilityRange" in prediction) == ("at least" in headline)
+    assert (prediction.get("qualitativeRisk", {}).get("text") == "low") == ("(low)" in expected)
+    assert ("probabilityRange" in prediction) == ("at least" in expected)
 
 
 def test_an_ordinary_card_is_the_risk_and_its_values():
@@ -279,6 +284,7 @@ def test_a_lower_bound_is_the_least_that_any_model_can_give(model):
 def test_there_is_no_card_outside_the_models_ages(age, has_card):
     for record in (man(birthDate=ago(age)), man(birthDate=ago(age), without=["smoking", "pressure"])):
         assert (risk_card(chart_of(record)) is not None) == has_card
+        assert ("at this age" in headline(chart_of(record).risk())) != has_card
 
 
 def test_a_card_names_what_is_missing_in_clinical_words():

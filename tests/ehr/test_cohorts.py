@@ -59,11 +59,11 @@ ROWS = {
     "an event dated by its Encounter": ([at("admission", INFARCTION), at("later", DIABETES)], HAD_INFARCTION),
     "coded on admission": (
         [at("admission", one) for one in (INFARCTION, DIABETES, diagnosis("I25.10", ICD))],
-        HAD_INFARCTION | {"diabetes": 1},
+        HAD_INFARCTION | {"diabetes": 1, "prior_cvd": None},
     ),
     "coronary disease coded for a stent on the fourth day": (
         [at("admission", STENT | {"performedDateTime": "2018-03-05"}), at("admission", diagnosis("I25.10", ICD))],
-        {"pci": 1, "first_event": "PCI"},
+        {"pci": 1, "first_event": "PCI", "prior_cvd": None},
     ),
     "old infarction": ([at("later", OLD_INFARCTION)], {"prior_cvd": 1}),
     "undated old infarction": ([OLD_INFARCTION], {"prior_cvd": 1}),
@@ -124,6 +124,15 @@ def test_the_upload_says_what_was_unread_by_code_system(local):
     assert all(words in notices["unread-codes"] for words in (f"1 in '{LOCAL}'", "1 in no system"))
     assert "diabetes in 2" in notices["unknown-values"]
     assert rows_of(local, dataset, "diabetes", "treated_bp") == [(None, 0), (None, 0)]
+
+
+def test_a_hospitals_own_system_is_read_through_an_alias(make_api, tmp_path):
+    (tmp_path / "codes.json").write_text(json.dumps({"systems": {LOCAL: ICD}}))
+    api = make_api(fhir_codes=tmp_path / "codes.json")
+    resources = [*BACKGROUND, *(at("admission", diagnosis(code, LOCAL)) for code in ("E119", "I214", "J449"))]
+    dataset = api.upload("\n".join(map(json.dumps, resources)).encode())
+    assert rows_of(api, dataset, "diabetes", "hypertension", "prior_cvd", "mi") == [(1, 0, 0, 1)]
+    assert "unread-codes" not in [notice["code"] for notice in dataset["warnings"]]
 
 
 def test_nothing_is_dropped_in_silence():

@@ -20,6 +20,7 @@ _FINAL = {"final", "amended", "corrected"}
 _FINAL_OR_PROVISIONAL = _FINAL | {"preliminary", "unknown", ""}
 _WITHDRAWN = {"refuted", "entered-in-error"}
 _UNCONFIRMED = {"unconfirmed", "provisional", "differential"}
+_CURRENT = {"active", "recurrence", "relapse"}
 _PAST = {"inactive", "remission", "resolved"}
 _NEVER_DONE = {"not-done", "entered-in-error"}
 _NEVER_TAKEN = {"draft", "cancelled", "not-taken", "entered-in-error"}
@@ -138,9 +139,13 @@ def _condition_facts(resource: Any, source: str, lists: Terminology) -> Iterator
 
 def _abatement(condition: Any) -> float | None:
     """When a Condition ended, or None while it is active."""
+    statuses = status_codes(condition, "clinicalStatus")
+    # A relapse may still carry the date of the remission before it.
+    if statuses & _CURRENT:
+        return None
     if abated := when(condition, "abatementDateTime", "abatementPeriod.end"):
         return abated.first
-    return ENDED_UNDATED if status_codes(condition, "clinicalStatus") & _PAST else None
+    return ENDED_UNDATED if statuses & _PAST else None
 
 
 def _procedure_facts(resource: Any, source: str, lists: Terminology) -> Iterator[Fact]:

@@ -61,18 +61,24 @@ def headline(risk: ChartRisk) -> str:
     if _is_established(risk):
         return "Established cardiovascular disease: the Framingham score does not apply"
     if risk["risk"] is None:
+        if "age" in _concepts_at_fault(risk, "out-of-range"):
+            return "The Framingham score does not apply at this age"
         if too_old := _concepts_at_fault(risk, "too-old"):
-            return f"No Framingham risk: {too_old} too old to use"
+            return f"No Framingham risk: {_listed(too_old)} too old to use"
         unknown = _concepts_at_fault(risk, "missing")
-        return f"No Framingham risk: {unknown} unknown" if unknown else "No Framingham risk can be given"
+        return f"No Framingham risk: {_listed(unknown)} unknown" if unknown else "No Framingham risk can be given"
     kind = "cardiovascular" if risk["outcome"].startswith("cardiovascular") else "coronary"
     band = f" ({risk['band']})" if risk["band"] else ""
     caveat = f", {risk['caveat']}" if risk["caveat"] else ""
     return f"Framingham {risk['years']}-year {kind} risk {in_words(risk)}{band}{caveat}"
 
 
-def _concepts_at_fault(risk: ChartRisk, code: str) -> str:
-    return ", ".join(wording(reason["field"]) for reason in risk["reasons"] if reason["code"] == code)
+def _concepts_at_fault(risk: ChartRisk, code: str) -> list[str]:
+    return [reason["field"] for reason in risk["reasons"] if reason["code"] == code]
+
+
+def _listed(concepts: list[str]) -> str:
+    return ", ".join(wording(concept) for concept in concepts)
 
 
 def risk_paragraph(risk: ChartRisk) -> str:

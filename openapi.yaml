@@ -2100,6 +2100,8 @@ paths:
                   op: '='
                   value: false
       summary: Publish a rule set under a name, as its next version. It becomes a CDS Hooks service of that name.
+      description: A silent version is evaluated and counted but shows no card. A live version that is there stays live beside
+        it.
       tags:
       - publications
       operationId: publish
@@ -2157,7 +2159,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
     delete:
-      summary: Withdraw a publication with all its versions. The audit records keep who published what.
+      summary: Withdraw a publication with all its versions and counts. The audit records keep who published what.
       tags:
       - publications
       operationId: withdrawPublication
@@ -2183,7 +2185,7 @@ paths:
             schema:
               $ref: '#/components/schemas/Rollback'
             example: {}
-      summary: Publish an earlier version again, as the next version.
+      summary: Publish an earlier version again, as the next version. The publication stays live or silent, and a trial ends.
       tags:
       - publications
       operationId: rollBack
@@ -2217,6 +2219,82 @@ paths:
       schema:
         type: string
         minLength: 1
+  /v1/publications/{name}/mode:
+    put:
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Mode'
+            example:
+              mode: live
+      summary: Turn a publication live or silent. No version is added, and its counts are kept.
+      description: Where a silent version is on trial beside a live one, `live` puts it in that one's place, and `silent`
+        retires it.
+      tags:
+      - publications
+      operationId: setPublicationMode
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Publication'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/publications/{name}/trial:
+    delete:
+      summary: Retire the silent version that runs beside the live one. Its counts are kept.
+      tags:
+      - publications
+      operationId: endTrial
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Publication'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
   /v1/publications:
     get:
       parameters:
@@ -2236,7 +2314,7 @@ paths:
           minimum: 0
           maximum: 1000000000
         required: false
-      summary: List the current version of each publication.
+      summary: List the newest running version of each publication.
       tags:
       - publications
       operationId: listPublications
@@ -2258,6 +2336,135 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/publications/{name}/usage:
+    get:
+      parameters:
+      - in: query
+        name: since
+        description: The first day, in UTC. By default, the first that is kept.
+        schema:
+          type: string
+          format: date
+        required: false
+      - in: query
+        name: until
+        description: The last day. By default, today.
+        schema:
+          type: string
+          format: date
+        required: false
+      - in: query
+        name: by
+        description: The length of a period.
+        schema:
+          type: string
+          default: day
+          enum:
+          - day
+          - week
+          - month
+        required: false
+      summary: Count what came of the CDS Hooks calls to a publication, or to `framingham-risk`.
+      description: Feedback counts under the day and the version of its card. Another process's counts arrive within a second
+        or two.
+      tags:
+      - usage
+      operationId: getUsage
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Usage'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/unread-codes:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      summary: List the codes of conditions, procedures and medicines that could not be read, the commonest first.
+      tags:
+      - usage
+      operationId: listUnreadCodes
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UnreadCodeList'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      summary: Start the count of unread codes afresh, as after adding codes to the terminology.
+      tags:
+      - usage
+      operationId: clearUnreadCodes
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      responses:
+        '204':
+          description: No Content
         default:
           description: A problem. `detail` names the cause and the remedy.
           content:
@@ -2369,7 +2576,7 @@ paths:
               - card: 0b6c2f3e-8f7a-4d52-b1c4-5e9d7a3c6f10
                 outcome: overridden
                 outcomeTimestamp: '2026-03-01T09:30:00Z'
-      summary: Record that cards were accepted or overridden. Reasons and comments may be clinical, so they are not kept.
+      summary: Record that cards were accepted or overridden. Of a reason, only one of the card's own codes is counted.
       tags:
       - cds-hooks
       operationId: sendFeedback
@@ -2746,6 +2953,8 @@ tags:
   description: Which rules fit a patient. These calls never wait for the mining queue.
 - name: publications
   description: The rule sets that EHRs see, and for whom.
+- name: usage
+  description: Counts of EHRs' calls, which hold no patient.
 - name: cds-hooks
   description: CDS Hooks 2.0. A client's signed token may stand in for a key.
 - name: fhir
@@ -3026,6 +3235,19 @@ components:
           description: The time at which risks are given, in the unit of `time`. By default, the median follow-up, rounded
             down.
           exclusiveMinimum: 0
+        unit:
+          type:
+          - string
+          - 'null'
+          default: null
+          enum:
+          - hours
+          - days
+          - weeks
+          - months
+          - years
+          - null
+          description: Of `time`, for reports and cards. By default, any that its name states.
         competing:
           default: null
           description: 'With `time`: an event that rules this one out, such as death.'
@@ -6642,6 +6864,12 @@ components:
         title:
           type: string
           pattern: ^[^\x00-\x1f]{1,200}\Z
+        mode:
+          type: string
+          enum:
+          - live
+          - silent
+          description: By default `live`, unless the publication is silent.
       required:
       - population
       - ruleset_id
@@ -6674,10 +6902,26 @@ components:
           - integer
           - 'null'
           description: The version that a rollback copied.
+        mode:
+          type: string
+          enum:
+          - live
+          - silent
+          description: A retired version keeps the mode that it had last.
+        live_version:
+          type:
+          - integer
+          - 'null'
+          description: The version whose cards are shown. null while the publication is silent.
         published_by:
           type: string
         published_at:
           type: string
+          format: date-time
+        retired_at:
+          type:
+          - string
+          - 'null'
           format: date-time
         warnings:
           type: array
@@ -6685,12 +6929,15 @@ components:
             $ref: '#/components/schemas/Notice'
       required:
       - concepts
+      - live_version
+      - mode
       - name
       - outcome
       - population
       - published_at
       - published_by
       - restores
+      - retired_at
       - ruleset_id
       - title
       - validated
@@ -6725,10 +6972,26 @@ components:
           - integer
           - 'null'
           description: The version that a rollback copied.
+        mode:
+          type: string
+          enum:
+          - live
+          - silent
+          description: A retired version keeps the mode that it had last.
+        live_version:
+          type:
+          - integer
+          - 'null'
+          description: The version whose cards are shown. null while the publication is silent.
         published_by:
           type: string
         published_at:
           type: string
+          format: date-time
+        retired_at:
+          type:
+          - string
+          - 'null'
           format: date-time
         warnings:
           type: array
@@ -6742,12 +7005,15 @@ components:
       required:
       - concepts
       - history
+      - live_version
+      - mode
       - name
       - outcome
       - population
       - published_at
       - published_by
       - restores
+      - retired_at
       - ruleset_id
       - title
       - validated
@@ -6761,7 +7027,23 @@ components:
           type: integer
           minimum: 1
           maximum: 1000000000
-          description: By default, the one before the current.
+          description: By default, the last before the one in force that was not rolled away from and did not end silent.
+      additionalProperties: false
+    Mode:
+      type: object
+      properties:
+        mode:
+          type: string
+          enum:
+          - live
+          - silent
+        version:
+          type: integer
+          minimum: 1
+          maximum: 1000000000
+          description: If given, a change to any other version is refused.
+      required:
+      - mode
       additionalProperties: false
     PublicationVersionList:
       type: object
@@ -6770,6 +7052,253 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/PublicationVersion'
+        total:
+          type: integer
+        next:
+          type:
+          - string
+          - 'null'
+          description: The address of the next page.
+      required:
+      - items
+      - next
+      - total
+      additionalProperties: false
+    CallFigures:
+      type: object
+      properties:
+        shown:
+          type: integer
+          description: Cards that were sent. For a rule, those that listed it as fitting.
+        accepted:
+          type: integer
+          description: Of those cards.
+        overridden:
+          type: integer
+          description: Of those cards.
+        override_reasons:
+          type: object
+          description: Overrides by the code of their reason. `other` has those with no reason of ours.
+          additionalProperties:
+            type: integer
+        calls:
+          type: integer
+          description: The sum of the next six.
+        fired:
+          type: integer
+          description: A rule fits, or `framingham-risk` gave a score.
+        undecided:
+          type: integer
+          description: No rule is known to fit but one may, or the score lacks an input or is a lower bound.
+        no_rule_fits:
+          type: integer
+        ineligible:
+          type: integer
+          description: The patient is outside the population, has died or does not exist.
+        eligibility_unknown:
+          type: integer
+          description: The chart does not settle whether the patient is in the population.
+        failed:
+          type: integer
+          description: The call ended in an error, such as 412.
+      required:
+      - accepted
+      - calls
+      - eligibility_unknown
+      - failed
+      - fired
+      - ineligible
+      - no_rule_fits
+      - overridden
+      - override_reasons
+      - shown
+      - undecided
+      additionalProperties: false
+    PeriodUsage:
+      type: object
+      properties:
+        shown:
+          type: integer
+          description: Cards that were sent. For a rule, those that listed it as fitting.
+        accepted:
+          type: integer
+          description: Of those cards.
+        overridden:
+          type: integer
+          description: Of those cards.
+        override_reasons:
+          type: object
+          description: Overrides by the code of their reason. `other` has those with no reason of ours.
+          additionalProperties:
+            type: integer
+        calls:
+          type: integer
+          description: The sum of the next six.
+        fired:
+          type: integer
+          description: A rule fits, or `framingham-risk` gave a score.
+        undecided:
+          type: integer
+          description: No rule is known to fit but one may, or the score lacks an input or is a lower bound.
+        no_rule_fits:
+          type: integer
+        ineligible:
+          type: integer
+          description: The patient is outside the population, has died or does not exist.
+        eligibility_unknown:
+          type: integer
+          description: The chart does not settle whether the patient is in the population.
+        failed:
+          type: integer
+          description: The call ended in an error, such as 412.
+        start:
+          type: string
+          format: date
+          description: The day, the week's Monday or the month's first day.
+      required:
+      - accepted
+      - calls
+      - eligibility_unknown
+      - failed
+      - fired
+      - ineligible
+      - no_rule_fits
+      - overridden
+      - override_reasons
+      - shown
+      - start
+      - undecided
+      additionalProperties: false
+    RuleUsage:
+      type: object
+      properties:
+        shown:
+          type: integer
+          description: Cards that were sent. For a rule, those that listed it as fitting.
+        accepted:
+          type: integer
+          description: Of those cards.
+        overridden:
+          type: integer
+          description: Of those cards.
+        override_reasons:
+          type: object
+          description: Overrides by the code of their reason. `other` has those with no reason of ours.
+          additionalProperties:
+            type: integer
+        id:
+          type: string
+        conditions:
+          type: string
+          description: In words.
+        fired:
+          type: integer
+        undecided:
+          type: integer
+      required:
+      - accepted
+      - conditions
+      - fired
+      - id
+      - overridden
+      - override_reasons
+      - shown
+      - undecided
+      additionalProperties: false
+    VersionUsage:
+      type: object
+      properties:
+        version:
+          type:
+          - integer
+          - 'null'
+          description: null for `framingham-risk`.
+        mode:
+          type: string
+          enum:
+          - live
+          - silent
+          description: A version that ran in both modes is listed twice.
+        totals:
+          $ref: '#/components/schemas/CallFigures'
+        periods:
+          type: array
+          description: Those with a call, oldest first.
+          items:
+            $ref: '#/components/schemas/PeriodUsage'
+        rules:
+          type: array
+          description: Each of the version's first 100 rules.
+          items:
+            $ref: '#/components/schemas/RuleUsage'
+      required:
+      - mode
+      - periods
+      - rules
+      - totals
+      - version
+      additionalProperties: false
+    Usage:
+      type: object
+      properties:
+        name:
+          type: string
+        since:
+          type: string
+          format: date
+        until:
+          type: string
+          format: date
+        versions:
+          type: array
+          description: Those with a call, newest first.
+          items:
+            $ref: '#/components/schemas/VersionUsage'
+      required:
+      - name
+      - since
+      - until
+      - versions
+      additionalProperties: false
+    UnreadCode:
+      type: object
+      properties:
+        kind:
+          type: string
+          enum:
+          - condition
+          - procedure
+          - medicine
+        system:
+          type:
+          - string
+          - 'null'
+          description: null where there was none; `(withheld)` where it did not look like one.
+        code:
+          type:
+          - string
+          - 'null'
+          description: null where there was none; `(withheld)` where it could be text or an identifier.
+        count:
+          type: integer
+          description: The calls whose chart had it, and the patients of uploads who had it.
+        last_seen:
+          type: string
+          format: date
+      required:
+      - code
+      - count
+      - kind
+      - last_seen
+      - system
+      additionalProperties: false
+    UnreadCodeList:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/UnreadCode'
         total:
           type: integer
         next:
@@ -6855,13 +7384,31 @@ components:
       - hook
       - hookInstance
       additionalProperties: true
+    Coding:
+      type: object
+      properties:
+        system:
+          type: string
+        code:
+          type: string
+        display:
+          type: string
+      required:
+      - code
+      - display
+      - system
+      additionalProperties: false
     CardSource:
       type: object
       properties:
         label:
           type: string
+        topic:
+          description: Its code is the service's id.
+          $ref: '#/components/schemas/Coding'
       required:
       - label
+      - topic
       additionalProperties: false
     Card:
       type: object
@@ -6881,9 +7428,14 @@ components:
           - warning
         source:
           $ref: '#/components/schemas/CardSource'
+        overrideReasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/Coding'
       required:
       - detail
       - indicator
+      - overrideReasons
       - source
       - summary
       - uuid
@@ -6913,6 +7465,8 @@ components:
         outcomeTimestamp:
           type: string
           format: date-time
+        overrideReason:
+          description: Its `reason` is counted if it is one of the card's. Nothing else of it is kept.
       required:
       - card
       - outcome

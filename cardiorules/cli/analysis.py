@@ -69,6 +69,7 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 )
 @click.option("--time", metavar="COLUMN", multiple=True, help="The time to the event, or to the end of follow-up.")
 @click.option("--horizon", type=float, help="The time at which risks are given.")
+@click.option("--time-unit", metavar="UNIT", help="Of both: hours, days, weeks, months or years.")
 @click.option("--competing", metavar="CONDITION", help="An event that rules the outcome out, as in died=1.")
 @click.option("--adjust-for", metavar="COLUMNS", multiple=True, help="Search given these, or given framingham_risk.")
 @click.option("--by", metavar="COLUMN", help="Also estimate each finding in each level of this column.")

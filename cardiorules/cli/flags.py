@@ -18,6 +18,7 @@ class JobFlags:
     outcome: Sequence[str]
     time: Sequence[str]
     horizon: float | None
+    time_unit: str | None
     competing: str | None
     adjust_for: Sequence[str]
     by: str | None
@@ -30,8 +31,8 @@ class JobFlags:
 
     def check(self, has_service: bool) -> None:
         """Refuse flags that cannot go together, before any time is spent on starting a service."""
-        if not self.time and (self.horizon is not None or self.competing):
-            raise click.UsageError("--horizon and --competing need --time COLUMN.")
+        if not self.time and (self.horizon is not None or self.time_unit or self.competing):
+            raise click.UsageError("--horizon, --time-unit and --competing need --time COLUMN.")
         if self.time and not self.outcome:
             raise click.UsageError("--time needs --outcome COLUMN=VALUE.")
         if self.from_ruleset and not has_service:
@@ -62,7 +63,8 @@ class JobFlags:
         if not self.time:
             return {}
         competing = read_condition(self.competing, dataset) if self.competing else None
-        return {"time": read_columns(self.time, dataset), "horizon": self.horizon, "competing": competing}
+        times = read_columns(self.time, dataset)
+        return {"time": times, "horizon": self.horizon, "unit": self.time_unit, "competing": competing}
 
 
 def retest_of(ruleset: Json, where: Sequence[str], dataset: Json) -> Json:

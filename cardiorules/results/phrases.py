@@ -12,7 +12,7 @@ import numpy as np
 from cardiorules.clinical.concepts import FLAGS, QUANTITIES, wording
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.rules.conditions import COMPOSITES, Condition
-from cardiorules.runtime.values import Value, loose_key
+from cardiorules.runtime.values import Json, Value, loose_key
 from cardiorules.tables.column import Column
 from cardiorules.tables.mapping import Binding
 from cardiorules.tables.profile import name_key
@@ -67,6 +67,15 @@ def column_in_words(column: str, vocabulary: Vocabulary) -> str:
 def amount_in_words(column: str, amount: float, vocabulary: Vocabulary) -> str:
     """Say an `amount` of a `column` of the `vocabulary` with its unit, such as "10 years"."""
     return f"{amount:g}{_unit_of(column, vocabulary)}"
+
+
+def time_in_words(time: float, outcome: Json) -> str:
+    """Say a `time` of follow-up, such as "5 years". `outcome` is that of a job's filled-in spec."""
+    amount = f"{time:,.10g}"
+    if outcome["unit"] is None:
+        column = outcome["time"] if isinstance(outcome["time"], str) else outcome["time"][0]
+        return f"{amount} units of {column}"
+    return f"{amount} {outcome['unit'].removesuffix('s') if time == 1 else outcome['unit']}"
 
 
 def _is_whole_concept(binding: Binding) -> bool:

@@ -1,5 +1,6 @@
 """The outcome as a job states it: its type, and the schema that loads it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from cardiorules.runtime.values import Json, Value, as_json, plain_number
 from cardiorules.study.fields import AnyField, Number, Scalar, about, choice
 from cardiorules.tables.table import Table
 
+TIME_UNITS = ("hours", "days", "weeks", "months", "years")
 _MOST_PARTS = 20
 _ON_ONE_ROW = [op for op in OPERATORS if op != "exists"]
 
@@ -27,6 +29,8 @@ class OutcomeOption:
     """The column of follow-up time, or one for each of the conditions."""
     horizon: float | None = None
     competing: Condition | None = None
+    unit: str | None = None
+    """Of the times and the horizon. It serves only to say them."""
 
     @property
     def event_columns(self) -> list[str]:
@@ -49,6 +53,7 @@ class OutcomeOption:
         if self.times:
             stated["time"] = self.times[0] if len(self.times) == 1 else list(self.times)
             stated["horizon"] = None if self.horizon is None else plain_number(self.horizon)
+            stated["unit"] = self.unit
             stated["competing"] = as_json(self.competing)
         return stated
 
@@ -62,7 +67,14 @@ class OutcomeOption:
             conditions=tuple(conditions),
             times=tuple(table.find(name, "outcome.time") for name in self.times),
             competing=self.competing and resolve_condition(self.competing, table, "outcome.competing"),
+            unit=self.unit or _unit_named_in(self.times),
         )
+
+
+def _unit_named_in(names: Sequence[str]) -> str | None:
+    """The unit that all these columns' names state, as `followup_years` and `WHFDAYS` do."""
+    units = {next((unit for unit in TIME_UNITS if unit in name.casefold()), None) for name in names}
+    return units.pop() if len(units) == 1 else None
 
 
 def outcome_text(stated: Json) -> str:
@@ -121,6 +133,11 @@ class OutcomeSchema(Schema):
             "exclusiveMinimum": 0,
         },
     )
+    unit = choice(
+        *TIME_UNITS,
+        load_default=None,
+        **about("Of `time`, for reports and cards. By default, any that its name states."),
+    )
     competing = fields.Nested(
         EventSchema, load_default=None, **about("With `time`: an event that rules this one out, such as death.")
     )
@@ -129,13 +146,13 @@ class OutcomeSchema(Schema):
     def _build(self, data: Json, **_: Any) -> OutcomeOption:
         conditions = _conditions_of(data)
         times = data["time"] or ()
-        for needs_time in ("horizon", "competing"):
+        for needs_time in ("horizon", "unit", "competing"):
             if data[needs_time] is not None and not times:
                 raise ValidationError("This needs `time`, the column of follow-up time.", needs_time)
         if len(times) > 1 and len(times) != len(conditions):
             raise ValidationError("Give one column, or one for each condition of `any`.", "time")
 
-        follow_up: Json = {"times": times, "horizon": data["horizon"], "competing": data["competing"]}
+        follow_up: Json = {"times": times} | {name: data[name] for name in ("horizon", "unit", "competing")}
         if not conditions:
             return OutcomeOption(data["column"], data["value"], **follow_up)
         first = conditions[0]

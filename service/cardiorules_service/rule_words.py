@@ -49,11 +49,12 @@ class RuleWords:
     def consequent(self, rule: Json, published_words: str) -> str:
         """What a matched `rule` predicts. The `published_words` name the event, and so no other class."""
         predicted = Condition.from_json(rule["consequent"][0])
-        if self._is_event(predicted):
+        if self.is_event(predicted):
             return self.outcome(published_words)
         return f'the outcome "{conditions_in_words([predicted], self._outcome_vocabulary)}"'
 
-    def _is_event(self, predicted: Condition) -> bool:
+    def is_event(self, predicted: Condition) -> bool:
+        """Whether a consequent is the event that the job named."""
         if self._event is None or predicted.op != self._event.op:
             return False
         return predicted.op != "=" or loose_key(predicted.value) == loose_key(self._event.value)

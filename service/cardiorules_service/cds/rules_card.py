@@ -6,9 +6,10 @@ from typing import Any
 from cardiorules.backend.records import Row
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.clinical.fhir.chart import CHARTED, Chart
-from cardiorules.results.phrases import amount_in_words, column_in_words
+from cardiorules.results.phrases import amount_in_words, column_in_words, time_in_words
 from cardiorules.results.report.wording import figure, percent
 from cardiorules.results.tallies import did_not_hold, tally_of
+from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.values import Json
 from cardiorules_service.cds.cards import card, escaped, evidence_paragraphs, headline, risk_paragraph
 from cardiorules_service.cds.verdicts import Verdict
@@ -29,14 +30,14 @@ def rules_card(chart: Chart, version: Row, ruleset: Row, verdict: Verdict) -> Js
     """
     published = version.description
     words = words_of(ruleset)
-    alpha = summary_of(ruleset)["spec"]["alpha"]
+    spec = summary_of(ruleset)["spec"]
     risk = chart.risk()
     concepts = dict.fromkeys([*chart.used_by(risk), *published["concepts"]])
     paragraphs = [
         f"**{escaped(published['title'])}**, version {version.version}. "
         f"Outcome: {escaped(words.outcome(published['outcome']))}. "
         f"Population: {escaped(published['population']['description'].rstrip('.'))}.",
-        "\n".join(_rule_line(rule, words, published["outcome"], alpha) for rule in verdict.fitting[:MOST_RULES]),
+        "\n".join(_rule_line(rule, words, published["outcome"], spec) for rule in verdict.fitting[:MOST_RULES]),
         _how_many_more(len(verdict.fitting), "fits", "fit"),
         *_undecided_paragraphs(verdict, words),
         "Rules describe a cohort. They are not this patient's risk, and do not replace the score.",
@@ -86,10 +87,14 @@ def _unknowns_in_words(verdict: Verdict, words: RuleWords) -> str:
     return "; ".join(groups)
 
 
-def _rule_line(rule: Json, words: RuleWords, published_outcome: str, alpha: float) -> str:
+def _rule_line(rule: Json, words: RuleWords, published_outcome: str, spec: Json) -> str:
     conditions = escaped(words.conditions(rule["id"]))
     outcome = escaped(words.consequent(rule, published_outcome))
-    return f"- **{conditions}**: {outcome} {rate_in_words(rule, alpha)}{_trend_sentence(rule, words)}"
+    if spec["outcome"].get("time"):
+        rate = risk_in_words(rule, spec, words.is_event(Condition.from_json(rule["consequent"][0])))
+    else:
+        rate = rate_in_words(rule, spec["alpha"])
+    return f"- **{conditions}**: {outcome} {rate}{_trend_sentence(rule, words)}"
 
 
 def _trend_sentence(rule: Json, words: RuleWords) -> str:
@@ -117,6 +122,38 @@ def rate_in_words(rule: Mapping[str, Any], alpha: float) -> str:
     if rule["stage"] == "tested" or did_not_hold(rule, alpha):
         return f"{rate} Not significant."
     return rate
+
+
+def risk_in_words(rule: Json, spec: Json, is_for_event: bool) -> str:
+    """The same as `rate_in_words` for a job with follow-up: the risk at the horizon, and never a share of events."""
+    survival = rule["survival"]
+    within = escaped(f"within {time_in_words(spec['outcome']['horizon'], spec['outcome'])}")
+    if not survival or survival["risk"] is None:
+        return f"at an unknown rate {within}. **Not validated**."
+
+    def share(risk: float) -> float:
+        # A rule for being spared speaks of those without the event.
+        return risk if is_for_event else 1 - risk
+
+    corrected = not rule["holdout"] and rule["finding"] and rule["finding"]["rate_in_new_patients"]
+    if corrected:
+        rate = (
+            f"an expected {percent(corrected['value'])} of new patients {within} ({_interval(*corrected['interval'])})"
+        )
+    else:
+        patients = f"{tally_of(rule).patients} {'held-out' if rule['holdout'] else 'mined'} patients"
+        interval = _interval(*sorted(map(share, survival["interval"])))
+        rate = f"an estimated {percent(share(survival['risk']))} {within} ({interval}; from {patients})"
+    if survival["others"] is not None:
+        rate += f", against {percent(share(survival['others']))} of the others"
+
+    if not rule["holdout"]:
+        return f"in {rate}. **Not validated** on held-out patients."
+    return (
+        f"in {rate}. Not significant."
+        if rule["stage"] == "tested" or did_not_hold(rule, spec["alpha"])
+        else f"in {rate}."
+    )
 
 
 def _held_out_rate(rule: Mapping[str, Any]) -> str:

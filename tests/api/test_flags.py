@@ -1,0 +1,70 @@
+"""The flags of `cardiorules mine`, as the job that they ask for."""
+
+import click
+import pytest
+
+from cardiorules.cli.conditions import read_condition, read_outcome
+from cardiorules.cli.flags import JobFlags
+
+DATASET = {
+    "columns": [
+        {"name": "num", "type": "numeric"},
+        {"name": "age>65", "type": "numeric"},
+        {"name": "site", "type": "categorical", "levels": ["a", "b", "Paris, Texas"]},
+        {"name": "income", "type": "categorical", "levels": ["<=50K", ">50K"]},
+        {"name": "codes", "type": "items"},
+    ]
+}
+NO_FLAGS = dict.fromkeys(["outcome", "time", "adjust_for", "where", "exclude", "options"], ()) | dict.fromkeys(
+    ["horizon", "time_unit", "competing", "by", "from_ruleset", "holdout"]
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("num>0", ("num", ">", "0")),
+        ("NUM >= 2", ("NUM", ">=", "2")),
+        ("num==1", ("num", "=", "1")),
+        ("age>65=1", ("age>65", "=", "1")),
+        ("income=>50K", ("income", "=", ">50K")),
+        ("income=<=50K", ("income", "=", "<=50K")),
+        ("site=a, b", ("site", "in", ["a", "b"])),
+        ("site=Paris, Texas", ("site", "=", "Paris, Texas")),
+        ("site!=a", ("site", "!=", "a")),
+        ("codes=I21", ("codes", "contains", "I21")),
+        ("framingham_risk<0.1", ("framingham_risk", "<", "0.1")),
+    ],
+)
+def test_conditions_are_read_by_the_tables_columns(text, expected):
+    assert tuple(read_condition(text, DATASET).values()) == expected
+
+
+def test_a_column_alone_is_an_outcome_but_no_condition():
+    assert read_outcome(["age>65"], DATASET) == {"column": "age>65", "value": None}
+    with pytest.raises(click.UsageError, match="operator"):
+        read_outcome(["num", "site=a"], DATASET)
+
+
+def test_a_study_runs_as_its_flags_say(local, cohort):
+    dataset = local.upload(cohort)
+    flags = {
+        "outcome": ["chd=1", "died=1"],
+        "time": ["followup_years"],
+        "horizon": 5.0,
+        "adjust_for": ["age,sex"],
+        "by": "sex",
+        "where": ["site=north,south"],
+        "options": [("max_conditions", "1")],
+    }
+    ruleset = local.mine(dataset, **JobFlags(algorithm="apriori", **NO_FLAGS | flags).to_json(dataset))
+    assert ruleset["outcome"]["event"] == "chd = 1 or died = 1"
+    assert [adjuster["column"] for adjuster in ruleset["outcome"]["adjusted_for"]] == ["age", "sex"]
+    assert ruleset["cohort"]["left_out"]["by_where"] == (cohort["site"] == "west").sum()
+    assert len(local.rules(ruleset, limit=1)[0]["strata"]["items"]) == 2
+
+
+@pytest.mark.parametrize("flags", [{"horizon": 5.0}, {"time": ["t"]}, {"from_ruleset": "abc"}])
+def test_flags_that_lack_their_partner_are_refused_at_once(flags):
+    with pytest.raises(click.UsageError, match="need"):
+        JobFlags(algorithm="apriori", **NO_FLAGS | flags).check(has_service=False)

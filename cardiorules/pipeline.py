@@ -10,6 +10,7 @@ from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.registry import build_classifier
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.jobs import read_job
+from cardiorules.readers import table_of
 from cardiorules.results.ruleset import RuleSet
 from cardiorules.results.selection import best_first
 from cardiorules.results.summary import summarise
@@ -21,14 +22,13 @@ from cardiorules.review.risk import with_risk
 from cardiorules.runtime.runner import Progress, Runner, running
 from cardiorules.study.plan import Plan
 from cardiorules.study.planning import make_plan
-from cardiorules.tables.frames import as_polars
-from cardiorules.tables.table import Table
 
 
 def mine(
     frame: "pl.DataFrame | Any",
     spec: Mapping[str, Any],
     *,
+    read: Mapping[str, Any] | None = None,
     linked: Mapping[str, Any] | None = None,
     extends: RuleSet | None = None,
     threads: int | None = None,
@@ -37,8 +37,9 @@ def mine(
     """Run a job in this process.
 
     Args:
-        frame: The patients, as a polars or pandas frame.
+        frame: The patients, as a polars or pandas frame, a dict of columns, a list of records or a file's path.
         spec: The job: a body of `POST /v1/jobs` without `dataset_id`.
+        read: The options of an upload, such as `missing` or `ordered`, for reading `frame`.
         linked: A frame for each name in the job's `links`.
         extends: For `emerging`: the rule set to extend.
         threads: How many to use. By default, one a core.
@@ -49,8 +50,8 @@ def mine(
     """
     with running(threads, progress) as runner:
         runner.step("preparing", until=0.05)
-        table = Table.from_frame(as_polars(frame))
-        linked_tables = {name: Table.from_frame(as_polars(rows)) for name, rows in (linked or {}).items()}
+        table = table_of(frame, read)
+        linked_tables = {name: table_of(rows) for name, rows in (linked or {}).items()}
         earlier = None
         if extends is not None:
             spec = {"extends": "(in memory)", **spec}

@@ -91,7 +91,7 @@ def load_table(store: Store, dataset: Row) -> Table:
 
 
 def _profile(column: Json) -> Profile:
-    return Profile(**{field.name: column[field.name] for field in fields(Profile)})
+    return Profile(**{field.name: column[field.name] for field in fields(Profile) if field.name in column})
 
 
 def _table_path(folder: str) -> str:

@@ -33,7 +33,7 @@ class Client(Connection):
         """Upload a table, and return the dataset that it becomes.
 
         Args:
-            table: A file's path or its bytes, or a polars or pandas frame.
+            table: A file's path or its bytes, a polars or pandas frame, a dict of columns or a list of records.
             **options: The query parameters of `POST /v1/datasets`, such as `name` or `decimal`.
         """
         if isinstance(table, str | os.PathLike):
@@ -42,11 +42,9 @@ class Client(Connection):
                 return self._upload(file, {"name": path.name} | options)
         if isinstance(table, bytes):
             return self._upload(io.BytesIO(table), options)
-        from cardiorules.tables.frames import as_polars
+        from cardiorules.tables.frames import as_parquet
 
-        parquet = io.BytesIO()
-        as_polars(table).write_parquet(parquet, compression="lz4")
-        return self._upload(parquet, options)
+        return self._upload(as_parquet(table), options)
 
     def _upload(self, file: BinaryIO, options: Mapping[str, Any]) -> Json:
         return dict(self.request("POST", "/v1/datasets", file, params=options).json())

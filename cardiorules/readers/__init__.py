@@ -4,7 +4,7 @@ A file that cannot be read beyond doubt is refused, with an error that names the
 """
 
 from cardiorules.readers.options import ReadOptions
-from cardiorules.readers.read import read_table
+from cardiorules.readers.read import read_table, table_of
 from cardiorules.readers.reading import Reading
 
-__all__ = ["ReadOptions", "Reading", "read_table"]
+__all__ = ["ReadOptions", "Reading", "read_table", "table_of"]

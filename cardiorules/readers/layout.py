@@ -1,27 +1,34 @@
 """Where the table lies on a sheet: under titles and a row of units, above notes and totals."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from cardiorules.errors import InputError
+from cardiorules.readers.cells import table_of_cells
+from cardiorules.readers.footer import without_unlabelled_totals
+from cardiorules.readers.header import (
+    Cells,
+    Spans,
+    continues_header,
+    heads_groups,
+    holds_numbers,
+    joined_names,
+    looks_like_data,
+    recurs,
+)
 from cardiorules.readers.names import default_name
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.spelling import is_missing, is_number
 from cardiorules.tables.notices import Notice
 
-Cells = Sequence[str]
-"""The stripped cells of one row of a sheet."""
-
 LAYOUT_OPTIONS = ("header_row", "units_row", "footer_rows")
 """The options of every format that is laid out as a sheet."""
 HEAD_ROWS = 200
 """How many first rows are searched for the header."""
-TAIL_ROWS = 30
-"""How many last rows are searched for notes and totals."""
 
 _NO_HEADER = -1
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,13 @@ class Layout:
     """The position of the first row of data, from 0."""
 
 
-def find_layout(head: Sequence[Cells], reading: Reading) -> Layout:
+def find_layout(head: Sequence[Cells], reading: Reading, spans: Mapping[int, Spans] | None = None) -> Layout:
     """Find a sheet's header, its row of units if it has one, and its first row of data.
 
     Args:
         head: The first rows of the sheet.
         reading: May say where the header and the units are, and is told where they were taken to be.
+        spans: The merged cells of each row that has any.
     """
     filled = [position for position, row in enumerate(head) if any(row)]
     if not filled:
@@ -47,15 +55,19 @@ def find_layout(head: Sequence[Cells], reading: Reading) -> Layout:
     header_row = reading.options.header_row
     if header_row and header_row > len(head):
         raise InputError("header_row", f"The header must be among the first {len(head)} rows.")
-    header = _find_header(head, filled) if header_row is None else header_row - 1
-    below = [position for position in filled if position > header]
+    spans = spans or {}
+    header = _find_header(head, filled, spans) if header_row is None else header_row - 1
     has_header = header > _NO_HEADER
-    names = list(head[header]) if has_header else _default_names(head[below[0]])
+    reading.choices["header_row"] = header + 1
+    if has_header:
+        names, header = _read_header(head, header, spans, reading)
+    else:
+        names = _default_names(head[filled[0]])
+    below = [position for position in filled if position > header]
 
     has_units = reading.options.units_row
     if has_units is None:
         has_units = has_header and _starts_with_units([head[position] for position in below])
-    reading.choices["header_row"] = header + 1
     reading.choices["units_row"] = has_units
     body_start = header + 1
     if has_units and below:
@@ -68,11 +80,37 @@ def find_layout(head: Sequence[Cells], reading: Reading) -> Layout:
     return Layout(names, body_start)
 
 
+def _read_header(
+    head: Sequence[Cells], header: int, spans: Mapping[int, Spans], reading: Reading
+) -> tuple[list[str], int]:
+    """Join the row at `header` with those around it that are part of the names. Return the names and their last row."""
+    first = header
+    last = header
+    while reading.options.units_row is None and last + 1 < len(head):
+        rows_below = [row for row in head[last + 2 :] if any(row)]
+        if not continues_header(head[last], spans.get(last, {}), head[last + 1], rows_below):
+            break
+        last += 1
+
+    names = list(head[last])
+    for position in reversed(range(last)):
+        row_spans = spans.get(position, {})
+        if position < header:
+            if reading.options.header_row or not heads_groups(head[position], row_spans, names):
+                break
+            first = position
+        names = joined_names(head[position], row_spans, names)
+    if first < last:
+        message = f"Rows {first + 1} to {last + 1} were joined into the names of the columns."
+        reading.notices.append(Notice("header-rows", message))
+    return names, last
+
+
 def _default_names(first_row: Cells) -> list[str]:
     return [default_name(column) for column in range(len(first_row))]
 
 
-def _find_header(head: Sequence[Cells], filled: list[int]) -> int:
+def _find_header(head: Sequence[Cells], filled: list[int], spans: Mapping[int, Spans]) -> int:
     """Find the header's position among `filled`, the positions of the rows that are not blank."""
     # The columns are those that the later rows use; titles fill fewer of them than the header does.
     later_rows = [head[position] for position in filled[len(filled) // 2 :]]
@@ -89,13 +127,15 @@ def _find_header(head: Sequence[Cells], filled: list[int]) -> int:
             break
         # A row of data also fills more cells than a header with a gap, but its values come again further down.
         rows_below = [head[later] for later in candidates if later > position]
-        if not _recurs(row, rows_below):
+        if not recurs(row, rows_below):
             header = position
 
-    names = [cell for cell in head[header] if cell]
-    if 2 * sum(map(is_number, names)) > len(names):
+    if looks_like_data(head[header], [head[position] for position in filled if position > header]):
+        # In a header of three rows, none need fill half of the columns.
+        if header - 2 in spans and header - 1 in filled and header - 3 in filled:
+            return header - 1
         remedy = f"Send `header_row=0` if the file has no header, or `header_row={header + 1}` if these are names."
-        raise InputError("header_row", f"Row {header + 1} holds numbers where column names should be. {remedy}")
+        raise InputError("header_row", f"Row {header + 1} holds values where column names should be. {remedy}")
     return header
 
 
@@ -109,81 +149,16 @@ def _may_be_title(row: Cells, used_columns: list[int]) -> bool:
     return leaves_unnamed or _count_filled(row) == 1
 
 
-def _recurs(row: Cells, other_rows: Sequence[Cells]) -> bool:
-    """Tell whether any value of the row comes again in the same column of another row."""
-    for other_row in other_rows:
-        for cell, other_cell in zip(row, other_row, strict=False):
-            if cell and cell == other_cell and not is_missing(cell):
-                return True
-    return False
-
-
 def _starts_with_units(rows: Sequence[Cells]) -> bool:
     """Tell whether the first row holds units: words over columns of numbers, and nothing that a patient has too."""
     if len(rows) <= 2:
         return False
     first, *body = rows
-    if any(map(is_number, first)) or _recurs(first, body):
+    if any(map(is_number, first)) or recurs(first, body):
         return False
-    worded_columns = [column for column, cell in enumerate(first) if not is_missing(cell)]
-    for column in worded_columns:
-        values = [row[column] for row in body if column < len(row) and not is_missing(row[column])]
-        if values and all(map(is_number, values)):
-            return True
-    return False
+    return any(holds_numbers(body, column) for column, cell in enumerate(first) if not is_missing(cell))
 
 
-def count_footer(tail: Sequence[Cells], width: int, reading: Reading) -> int:
-    """Count the last rows of a sheet that are blanks, notes or totals.
-
-    Args:
-        tail: The last rows of the sheet.
-        width: The number of columns.
-        reading: May say how many notes and totals there are, and is told how many were dropped.
-    """
-    # A row's depth is its place from the end: the last row has depth 1.
-    filled_depths = [depth for depth in range(1, len(tail) + 1) if any(tail[-depth])]
-    wanted = reading.options.footer_rows
-    if wanted is None:
-        footer_depth = _find_footer_depth(tail, width)
-    else:
-        footer_depths = filled_depths[:wanted]
-        footer_depth = max(footer_depths, default=0)
-
-    dropped = sum(depth <= footer_depth for depth in filled_depths)
-    reading.choices["footer_rows"] = dropped
-    if dropped and wanted is None:
-        message = f"The last {dropped} rows were read as notes or totals. If they are patients, send `footer_rows=0`."
-        reading.notices.append(Notice("footer", message))
-    return footer_depth
-
-
-def _find_footer_depth(tail: Sequence[Cells], width: int) -> int:
-    """Count the rows under the last one that holds data."""
-    for position in reversed(range(len(tail))):
-        row = tail[position]
-        rows_above = tail[:position]
-        if any(row) and not _is_note(row, rows_above, width) and not _is_total(row, rows_above):
-            return len(tail) - position - 1
-    return len(tail)
-
-
-def _is_note(row: Cells, rows_above: Sequence[Cells], width: int) -> bool:
-    """Tell whether a row is a lone text at the left that stands apart, reads as a sentence or is marked as a note."""
-    cells = [cell for cell in row if cell]
-    if len(cells) != 1 or width <= 1 or not any(row[:2]):
-        return False
-    text = cells[0]
-    if is_number(text):
-        return False
-    follows_blank = any(not any(above) for above in rows_above[-3:])
-    is_sentence = text.count(" ") > 1
-    return follows_blank or is_sentence or text[0] in "#*("
-
-
-def _is_total(row: Cells, rows_above: Sequence[Cells]) -> bool:
-    """Tell whether a row is a word such as "Total" and then numbers, with a first cell that no row above shares."""
-    label, *values = (cell for cell in row if cell)
-    if not values or not _TOTAL.fullmatch(label):
-        return False
-    return all(map(is_number, values)) and not _recurs(row[:1], rows_above)
+def table_of_sheet(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """Finish a sheet: drop the totals that only their numbers give away, and type its cells."""
+    return table_of_cells(without_unlabelled_totals(frame, reading), reading)

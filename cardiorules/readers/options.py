@@ -2,11 +2,13 @@
 
 import codecs
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
-from marshmallow import ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, validate
+
+from cardiorules.errors import field_errors
 
 _TEXT_LIST = partial(fields.List, fields.String())
 _DELIMITER = validate.Regexp(r"^[\t ,;:|~^#$]\Z", error="Give one of , ; : | ~ ^ # $, a space or a tab.")
@@ -46,13 +48,17 @@ class ReadOptions:
         fields.Boolean, "Accept rows that end early, their last cells being empty.", default=False
     )
     sheet: str | None = _option(fields.String, "The Excel sheet, where several hold tables.")
-    labels: bool = _option(fields.Boolean, "false reads SPSS codes instead of their labels.", default=True)
+    member: str | None = _option(fields.String, "The file to read in a zip, where several hold tables.")
+    labels: bool = _option(fields.Boolean, "false reads SPSS, Stata and SAS codes, not their labels.", default=True)
     missing: Sequence[str] = _option(_TEXT_LIST, "Further values that mean unknown, in any column.", default=())
     not_missing: Sequence[str] = _option(_TEXT_LIST, "Values such as `NA` that are real here.", default=())
     numeric: Sequence[str] = _option(
         _TEXT_LIST, "Columns to read as numbers; anything else in them is missing.", default=()
     )
     categorical: Sequence[str] = _option(_TEXT_LIST, "Columns to read as categories, as written.", default=())
+    ordered: Sequence[str] = _option(
+        _TEXT_LIST, "A column and its levels from low to high, as in `pain:none,some,bad`.", default=()
+    )
     case_sensitive: bool = _option(fields.Boolean, "Keep categories apart that differ only in case.", default=False)
     basket: str | None = _option(fields.String, "In a long table of patients and codes: the patient's column.")
     item: str | None = _option(fields.String, "In a long table of patients and codes: the code's column.")
@@ -85,3 +91,21 @@ def query_fields(format_names: Sequence[str]) -> dict[str, fields.Field[Any]]:
     makers = {option.name: option.metadata["make_query_field"] for option in dataclasses.fields(ReadOptions)}
     makers["format"] = partial(makers["format"], validate=validate.OneOf(format_names))
     return {name: make_query_field() for name, make_query_field in makers.items()}
+
+
+def load_options(given: Mapping[str, Any], format_names: Sequence[str]) -> ReadOptions:
+    """Check the options that a caller of the library gives, as those of an upload are checked.
+
+    Args:
+        given: The options by name. One that takes a list may be given a single value.
+        format_names: The values that `format` may take.
+    """
+    checks = query_fields(format_names)
+    values = dict(given)
+    for name, value in given.items():
+        if isinstance(checks.get(name), fields.List):
+            values[name] = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
+    try:
+        return ReadOptions(**Schema.from_dict(checks)().load(values))
+    except ValidationError as error:
+        raise next(field_errors(error.messages, "read")) from None

@@ -1,30 +1,34 @@
-"""The steps that every file goes through: unpacking, finding its format, reading and finishing."""
+"""The steps that every table goes through, from a file or from a frame: unpacking, reading and finishing."""
 
-import gzip
-import io
-import zlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from cardiorules.errors import InputError
+from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
 from cardiorules.readers.format import Format
-from cardiorules.readers.formats import baskets, delimited, excel
-from cardiorules.readers.limits import read_unpacked
+from cardiorules.readers.formats import baskets, delimited
+from cardiorules.readers.levels import with_declared_levels, with_ordered_levels
 from cardiorules.readers.long_table import check_basket_options
-from cardiorules.readers.options import ReadOptions
+from cardiorules.readers.options import ReadOptions, load_options
+from cardiorules.readers.packing import unpack
 from cardiorules.readers.reading import Reading
-from cardiorules.readers.registry import format_named, recognise
+from cardiorules.readers.registry import FORMAT_NAMES, format_named, recognise, refuse_other_files
 from cardiorules.readers.text import decode
+from cardiorules.tables.frames import as_polars, ordered_columns
+from cardiorules.tables.table import Table
 
-_GZIP_SIGNATURE = b"\x1f\x8b"
-_MOST_GZIP_LAYERS = 2
+GENERAL_OPTIONS = ("member", "ordered")
+"""The options that apply whatever the format."""
 
 
 def read_table(data: bytes, reading: Reading | None = None) -> pl.DataFrame:
     """Read a file of any known format as a table of typed columns.
 
     Args:
-        data: The file's content, gzipped or not.
+        data: The file's content, packed or not.
         reading: Brings the uploader's options and the site's code lists, and is told what was chosen and noticed.
 
     Raises:
@@ -32,29 +36,42 @@ def read_table(data: bytes, reading: Reading | None = None) -> pl.DataFrame:
     """
     if reading is None:
         reading = Reading(ReadOptions())
-    for _ in range(_MOST_GZIP_LAYERS):
-        data = _unpack(data, reading)
-    excel.refuse_old_workbook(data)
-
-    file_format, data = _find_format(data, reading)
-    reading.options = reading.options.keeping(file_format.options)
+    file_format, data = _find_format(unpack(data, reading), reading)
+    reading.options = reading.options.keeping([*file_format.options, *GENERAL_OPTIONS])
     check_basket_options(reading.options)
 
     frame = file_format.read(data, reading)
-    if file_format.finish is None:
-        return frame
-    return file_format.finish(frame, reading)
+    if file_format.finish is not None:
+        frame = file_format.finish(with_declared_levels(frame, reading), reading)
+    return with_ordered_levels(frame, reading)
 
 
-def _unpack(data: bytes, reading: Reading) -> bytes:
-    """Take off a layer of gzip, if there is one."""
-    if not data.startswith(_GZIP_SIGNATURE):
-        return data
-    reading.choices["compression"] = "gzip"
-    try:
-        return read_unpacked(gzip.GzipFile(fileobj=io.BytesIO(data)), len(data))
-    except (OSError, EOFError, zlib.error):
-        raise InputError("file", "The gzip data are damaged or cut short. Pack the file again.") from None
+def read_frame(frame: Any, reading: Reading) -> pl.DataFrame:
+    """Type the columns of a caller's frame, just as an upload of it would be.
+
+    Args:
+        frame: A polars or pandas frame, a dict of columns, or a list of records.
+        reading: Brings the options, and is told what was chosen and noticed.
+    """
+    reading.options = reading.options.keeping([*CELL_OPTIONS, *GENERAL_OPTIONS])
+    check_basket_options(reading.options)
+    reading.ordered.update(ordered_columns(frame))
+    cells = with_declared_levels(as_polars(frame), reading)
+    return with_ordered_levels(table_of_cells(cells, reading), reading)
+
+
+def table_of(source: Any, options: Mapping[str, Any] | None = None) -> Table:
+    """Read what a caller of the library gives as a table.
+
+    Args:
+        source: A file's path or its bytes, or anything that `read_frame` takes.
+        options: The options of an upload, by name.
+    """
+    reading = Reading(load_options(options or {}, FORMAT_NAMES))
+    if isinstance(source, str | os.PathLike):
+        source = Path(source).read_bytes()
+    frame = read_table(source, reading) if isinstance(source, bytes) else read_frame(source, reading)
+    return reading.as_table(frame)
 
 
 def _find_format(data: bytes, reading: Reading) -> tuple[Format, bytes]:
@@ -65,6 +82,8 @@ def _find_format(data: bytes, reading: Reading) -> tuple[Format, bytes]:
         name = None
 
     file_format = format_named(name) if name else recognise(data, is_text=False)
+    if file_format is None:
+        refuse_other_files(data)
     if file_format is None or file_format.is_text:
         data = decode(data, reading)
     if file_format is None:

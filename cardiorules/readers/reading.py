@@ -4,16 +4,20 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+import polars as pl
+
 from cardiorules.clinical.fhir.gaps import Unread
 from cardiorules.clinical.terminology.lookup import Terminology
 from cardiorules.readers.options import ReadOptions
 from cardiorules.tables.notices import Notice
+from cardiorules.tables.table import Table
 
 
 class Choices(TypedDict, total=False):
     """How a file was read, as its dataset reports it. A key that is also an option has that option's meaning."""
 
     compression: str
+    member: str
     encoding: str
     format: str
     sheet: str
@@ -26,6 +30,8 @@ class Choices(TypedDict, total=False):
     footer_rows: int
     labelled: list[str]
     """The columns that were read as their value labels."""
+    ordered: list[str]
+    """The columns whose levels run from low to high."""
     risk_factors: str
     outcomes: list[str]
     """The columns of a FHIR cohort that record events."""
@@ -48,3 +54,20 @@ class Reading:
     """The decimal marks that the file is seen to use beyond doubt."""
     declared_text: set[str] = field(default_factory=set)
     """Columns whose text stays text even if it looks like numbers, because the file declares their type."""
+    declared_levels: dict[str, list[str]] = field(default_factory=dict)
+    """The levels of the columns for which the file lists them, in its order."""
+    ordered: set[str] = field(default_factory=set)
+    """The columns whose levels run from low to high."""
+    unordered: set[str] = field(default_factory=set)
+    """The columns that the file declares nominal, whatever order their words suggest."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What the file says each column is, where it has more than a name."""
+    sas_catalogue: bytes | None = None
+    """The file of value labels that came in a zip beside a SAS table."""
+
+    def as_table(self, frame: pl.DataFrame) -> Table:
+        """The table of the `frame` that this reading gave, with what the file said of its columns."""
+        table = Table.from_frame(frame)
+        table.ordered = frozenset(self.ordered)
+        table.labels = {name: label for name, label in self.labels.items() if name in table.position}
+        return table

@@ -10,6 +10,13 @@ CODE = r"^(?:0[0-9]+(?:\.[0-9]+)?|[0-9]{16,})$"
 """Digits that would not survive as a number: `007`, or more than a float can hold."""
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_UNKNOWN = re.compile(
+    r"((value|data|system|status) )?(unknown|missing|unk|dk|n/?a|(don['\N{RIGHT SINGLE QUOTATION MARK}]?t|do not) know"
+    r"|not (known|recorded|available|stated|documented|reported|specified|asked|answered|collected)"
+    r"|no (data|information)|unbekannt|fehlend|keine angabe|inconnue?|manquante?|desconocido|onbekend)"
+    r"( (value|data))?( ?(/|,|\(|or ).*)?",
+    re.IGNORECASE,
+)
 
 
 def number_pattern(decimal: str) -> str:
@@ -45,3 +52,8 @@ def is_number(cell: str) -> bool:
 def is_missing(cell: str) -> bool:
     """Tell whether the cell would be a missing value in a column of numbers."""
     return cell.casefold() in MISSING or cell in MISSING_NUMBER
+
+
+def says_unknown(label: str) -> bool:
+    """Tell whether a category's label says that the value is not known."""
+    return _UNKNOWN.fullmatch(label) is not None

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from cardiorules.errors import InputError
-from cardiorules.readers.layout import HEAD_ROWS, TAIL_ROWS, Cells, Layout, count_footer
+from cardiorules.readers.footer import TAIL_ROWS, count_footer
+from cardiorules.readers.header import Cells
+from cardiorules.readers.layout import HEAD_ROWS, Layout
 from cardiorules.readers.reading import Reading
+from cardiorules.readers.spelling import is_number
 
 SAMPLE_BYTES = 2**20
 """How much of a file is looked at to learn its shape."""
@@ -47,7 +50,21 @@ def find_delimiter(data: bytes) -> str:
         splits_enough = 2 * rows_by_width[1] < rows_by_width.total() + 8
         if split_counts and splits_enough:
             rows_alike[delimiter] = max(split_counts)
+    if not rows_alike and _is_parted_by_spaces(sample):
+        return " "
     return max(rows_alike, key=lambda delimiter: rows_alike[delimiter], default=",")
+
+
+def _is_parted_by_spaces(sample: bytes) -> bool:
+    """Tell whether spaces split every row alike, as R writes a table, and not just the phrases of one column."""
+    try:
+        rows = [[cell for cell in row if cell] for row, _ in islice(split_rows(sample, " "), HEAD_ROWS) if any(row)]
+    except InputError:
+        return False
+    widths = {len(row) for row in rows[1:]}
+    if len(widths) != 1 or len(rows[0]) < 2 or widths.pop() - len(rows[0]) not in (0, 1):
+        return False
+    return b'" "' in sample or any(map(is_number, rows[1]))
 
 
 def last_rows(data: bytes, body_offset: int, delimiter: str) -> list[Cells]:

@@ -25,6 +25,8 @@ def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classi
     baskets = [name for name in table.names if table.is_items(name)]
     with_levels = {name for name in used & table.position.keys() if name not in baskets and plan.takes_levels(name)}
     with_levels |= {binding.column for binding in bindings if not binding.unit}
+    ordered = [name for name in table.names if name in table.ordered and (name in used or table.profile(name).levels)]
+    with_levels |= set(ordered)
     return Vocabulary(
         levels={name: table.categories(name).levels if name in with_levels else None for name in table.names},
         numeric=[name for name in table.names if table.is_numeric(name)],
@@ -35,4 +37,8 @@ def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classi
         risk_model=plan.spec.risk_model,
         risk_years=plan.spec.risk_years,
         risk_bands=plan.spec.risk_bands,
+        ordered=ordered,
+        labels={
+            name: label for name, label in table.labels.items() if name in used or name == plan.cohort.outcome.column
+        },
     )

@@ -10,6 +10,7 @@ import numpy as np
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.values import plain_number
+from cardiorules.tables.column import Column
 
 MAX_RULES = 5_000_000
 """The most rules that a search may find."""
@@ -17,6 +18,8 @@ MAX_WORK = 2 * 10**11
 """The most work that a search may do, in 64-bit words counted. It is about a minute of one thread."""
 WORK_A_CANDIDATE = 40
 """The fixed cost of trying one antecedent, in the same unit."""
+MOST_GRADE_CUTS = 7
+"""The most thresholds that a search tries on ordered categories."""
 LONGEST = 24
 """The most conditions in an antecedent.
 
@@ -63,6 +66,20 @@ def cut_conditions(column: str, cuts: Iterable[float], binning: str) -> list[Con
         return [Condition(column, op, cut) for cut in ends for op in ("<", ">=")]
     ranges = [Condition(column, "in_range", pair) for pair in pairwise(ends)]
     return [Condition(column, "<", ends[0]), *ranges, Condition(column, ">=", ends[-1])]
+
+
+def grade_cuts(ranks: Column, most: int = MOST_GRADE_CUTS) -> list[Condition]:
+    """The conditions `>=` that split an ordered column: one at each of its levels, or at quartiles if those are many.
+
+    Args:
+        ranks: The column's ranks in the mined rows.
+        most: The most cuts to make level by level.
+    """
+    cuts = np.unique(ranks.values[ranks.known])[1:].tolist()
+    if len(cuts) > most:
+        cuts = choose_cuts(ranks.values, clinical=())
+    assert ranks.grades is not None
+    return [Condition(ranks.name, ">=", ranks.grades[int(cut)]) for cut in cuts]
 
 
 def antecedents_by_length(conditions_a_column: Iterable[int], max_conditions: int) -> list[int]:

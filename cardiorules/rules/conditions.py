@@ -77,7 +77,12 @@ class Condition(NamedTuple):
     @property
     def compares_numbers(self) -> bool:
         """Whether it takes its column as numbers rather than as categories."""
-        return self.op in _COMPARISONS
+        return self.op in _COMPARISONS and not self.compares_grades
+
+    @property
+    def compares_grades(self) -> bool:
+        """Whether it is a threshold on ordered categories, such as `nyha >= III`."""
+        return self.op in _COMPARISONS and isinstance(self.values[0], str)
 
     @property
     def is_plural(self) -> bool:
@@ -131,6 +136,8 @@ class Condition(NamedTuple):
         """
         if self.compares_numbers:
             return _COMPARISONS[self.op](column.values, self.value)
+        if self.compares_grades:
+            return self._holds_for_grades(column)
         if self.op == "=":
             code = column.code_of(self.value)
             if code is not None:
@@ -145,6 +152,13 @@ class Condition(NamedTuple):
             passes = ~passes
             passes[-1] = False
         return passes.take(column.values)
+
+    def _holds_for_grades(self, column: Column) -> Flags:
+        """Compare the codes of a column whose levels run from low to high."""
+        codes = [column.code_of(value) for value in self.values]
+        if None in codes:
+            return np.zeros(len(column.values), np.bool_)
+        return column.known & _COMPARISONS[self.op](column.values, codes if self.is_plural else codes[0])
 
     def column_in(self, table: Table) -> Column:
         """The table's column in the form that `holds` needs."""
@@ -181,18 +195,20 @@ class Condition(NamedTuple):
             field: Where the condition stands in the request.
             reason: What the message says of the column, such as "holds categories".
         """
-        if self.compares_numbers:
+        if self.op in _COMPARISONS:
             message = f"{self.column!r} {reason}, so `{self.op}` does not apply. Use =, != or in."
             raise InputError(f"{field}.op", message)
 
-    def with_values(self, values: Sequence[Value], field: str) -> "Condition":
+    def with_values(self, values: Sequence[Value], field: str, levels: Sequence[Value] | None = None) -> "Condition":
         """The same test with its values respelt. A range that is not from low to high is refused.
 
         Args:
             values: One for each of `self.values`, in the column's spelling and unit.
             field: Where the condition stands in the request.
+            levels: The column's levels in their order, if it holds categories.
         """
-        if self.op == "in_range" and not (len(values) == 2 and float(values[0]) < float(values[1])):
+        place: Callable[[Value], float] = float if levels is None else levels.index
+        if self.op == "in_range" and not (len(values) == 2 and place(values[0]) < place(values[1])):
             raise InputError(f"{field}.value", "`in_range` takes [low, high], with low below high.")
         return Condition(self.column, self.op, tuple(values) if self.is_plural else values[0])
 
@@ -251,14 +267,17 @@ def resolve_condition(condition: Condition, table: Table, field: str) -> Conditi
     if condition.op == "contains":
         return _resolve_contains(condition, table, field)
 
+    levels = None
     if table.is_numeric(name):
         values = [_read_number(value, name, f"{field}.value") for value in condition.values]
     else:
-        condition.check_suits_categories(field, "holds categories")
+        if name not in table.ordered:
+            condition.check_suits_categories(field, "holds categories with no order")
         values = [find_level(value, table, name, f"{field}.value") for value in condition.values]
+        levels = table.categories(name).levels
     if condition.op == "in":
         values = sorted(set(values))
-    return condition.with_values(values, field)
+    return condition.with_values(values, field, levels)
 
 
 def _resolve_exists(condition: Condition, table: Table, field: str) -> Condition:

@@ -23,6 +23,8 @@ class Feature(NamedTuple):
 
     name: str
     levels: Sequence[Value] | None
+    grades: Sequence[Value] | None = None
+    """The levels of an ordered column, which is tested as a number: their rank."""
 
 
 class Predictions(NamedTuple):
@@ -81,10 +83,12 @@ class Tree:
     def condition_into(self, node: int) -> Condition:
         """The condition on the branch that leads to `node`, which must not be the root."""
         parent = self.parent[node]
-        name, levels = self.features[self.feature[parent]]
+        name, levels, grades = self.features[self.feature[parent]]
         branch = node - self.children[parent]
         if levels is None:
-            return Condition(name, ">" if branch else "<=", plain_number(self.threshold[parent]))
+            threshold = self.threshold[parent]
+            value = plain_number(threshold) if grades is None else grades[int(threshold)]
+            return Condition(name, ">" if branch else "<=", value)
         return Condition(name, "=", levels[branch])
 
     def subtree_sums(self, by_node: Array) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import comb
 
 from cardiorules.errors import InputError, listed
-from cardiorules.rules.candidates import WORK_A_CANDIDATE, affordable, antecedents_by_length
+from cardiorules.rules.candidates import MOST_GRADE_CUTS, WORK_A_CANDIDATE, affordable, antecedents_by_length
 from cardiorules.runtime.values import Value
 from cardiorules.study.expected import TimedOutcome
 from cardiorules.study.outcome import Outcome
@@ -105,6 +105,8 @@ def _most_conditions(plan: Plan) -> list[int]:
         if plan.table.is_items(name):
             rows_an_item = np.diff(plan.table.items(name).starts)
             counts += [1] * int(np.count_nonzero(rows_an_item >= plan.floor))
+        elif plan.takes_grades(name) and plan.spec.binning == "thresholds":
+            counts.append(2 * min(plan.most_values(name) - 1, MOST_GRADE_CUTS))
         elif plan.takes_levels(name):
             counts.append(min(plan.most_values(name), plan.cohort.mined_size // plan.floor))
         elif plan.spec.binning == "thresholds":

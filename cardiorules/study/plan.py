@@ -7,7 +7,7 @@ from typing import Any
 
 from cardiorules.clinical.concepts import QUANTITIES
 from cardiorules.clinical.models import Model
-from cardiorules.rules.candidates import choose_cuts, cut_conditions, search_space
+from cardiorules.rules.candidates import choose_cuts, cut_conditions, grade_cuts, search_space
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
 from cardiorules.study.cohort import Cohort
@@ -116,6 +116,15 @@ class Plan:
             return True
         return name not in self.spec.cuts and self.table.profile(name).distinct is not None
 
+    def takes_grades(self, name: str) -> bool:
+        """Whether a column's levels are ordered, and so are cut at thresholds."""
+        return name in self.table.ordered and name not in self._categorical
+
+    def mined_ranks(self, name: str) -> Column:
+        """An ordered column's ranks in the mined rows."""
+        ranks = self.table.categories(name).as_ranks()
+        return ranks.with_values(ranks.values[self.cohort.mined.rows])
+
     def most_values(self, name: str) -> int:
         """How many levels or bins a column has at most, known without reading it where possible."""
         if self.table.is_items(name):
@@ -160,6 +169,8 @@ class Plan:
     def _make_conditions(self, name: str) -> list[Condition]:
         if self.table.is_items(name):
             return [Condition(name, "contains", item) for item in self.table.items(name).names]
+        if self.takes_grades(name) and self.spec.binning == "thresholds":
+            return [cut._replace(op=op) for cut in grade_cuts(self.mined_ranks(name)) for op in ("<", ">=")]
         if self.takes_levels(name):
             return [Condition(name, "=", level) for level in self.table.categories(name).levels or ()]
         return cut_conditions(name, self.cuts_on(name), self.spec.binning)

@@ -20,6 +20,8 @@ class Column:
     """Numbers with NaN for missing, or codes with -1 for missing."""
     levels: tuple[Value, ...] | None = None
     """The categories. None for a column of numbers."""
+    grades: tuple[Value, ...] | None = None
+    """For numbers that are ranks: the ordered levels that they stand for."""
 
     @property
     def known(self) -> Flags:
@@ -28,7 +30,11 @@ class Column:
 
     def with_values(self, values: Array) -> "Column":
         """A column of the same name and levels that holds other values."""
-        return Column(self.name, values, self.levels)
+        return Column(self.name, values, self.levels, self.grades)
+
+    def as_ranks(self) -> "Column":
+        """A column of ordered categories as numbers: each value's place among the levels, from 0."""
+        return Column(self.name, np.where(self.known, self.values, np.nan), grades=self.levels)
 
     def code_of(self, wanted: Value) -> int | None:
         """The code of the level that a caller means by `wanted`, or None.

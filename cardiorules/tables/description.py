@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 from cardiorules.runtime.values import Json
 from cardiorules.tables.mapping import map_concepts
 from cardiorules.tables.notices import Notice, concept_notices, left_out_notice
-from cardiorules.tables.profile import names_a_patient
+from cardiorules.tables.profile import Profile, names_a_patient
 from cardiorules.tables.table import Table
 
 
@@ -16,7 +16,7 @@ class TableDescription(TypedDict):
 
     rows: int
     columns: list[Json]
-    """The fields of each column's `Profile`, and its `missing_share`."""
+    """The fields of each column's `Profile`, and its `missing_share`. Most have no `label` and no `ordered`."""
     concepts: Json
     """From each recognised concept to its `ColumnChoice`."""
     warnings: list[Json]
@@ -45,10 +45,18 @@ def describe_table(table: Table, notices: Sequence[Notice] = ()) -> TableDescrip
     warnings += concept_notices(table, concepts)
     return TableDescription(
         rows=table.rows,
-        columns=[vars(profile) | {"missing_share": profile.missing / table.rows} for profile in profiles],
+        columns=[_describe_column(profile, table.rows) for profile in profiles],
         concepts=concepts.to_json(),
         warnings=[asdict(notice) for notice in warnings],
     )
+
+
+def _describe_column(profile: Profile, rows: int) -> Json:
+    column = vars(profile) | {"missing_share": profile.missing / rows}
+    for name in ("label", "ordered"):
+        if not column[name]:
+            del column[name]
+    return column
 
 
 def _repeated_patients(table: Table) -> list[Notice]:

@@ -48,6 +48,10 @@ class Profile:
     """The categories, where they are few and say nothing about single patients."""
     min: float | None = None
     max: float | None = None
+    label: str | None = None
+    """What the file says the column is, as SPSS, Stata and SAS files do."""
+    ordered: bool = False
+    """Whether the categories run from low to high, so that rules cut them at thresholds."""
 
 
 @lru_cache(maxsize=2**15)

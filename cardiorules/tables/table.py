@@ -7,6 +7,7 @@ import io
 import math
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,10 @@ class Table:
         self.hierarchy: Hierarchy = {}
         self.links: Mapping[str, Link] = {}
         self.gaps_are_absent = False
+        self.ordered = frozenset(name for name, profile in self._profiles.items() if profile.ordered)
+        """The columns whose levels run from low to high."""
+        self.labels = {name: profile.label for name, profile in self._profiles.items() if profile.label}
+        """What the file said each column is."""
         self.risk_columns: frozenset[str] = frozenset()
         """Those that `with_risk_column` added. The dataset does not have them."""
 
@@ -242,7 +247,8 @@ class Table:
     def profile(self, name: str) -> Profile:
         """A column's profile."""
         if name not in self._profiles:
-            self._profiles[name] = profile_of(self.series(name))
+            profile = profile_of(self.series(name))
+            self._profiles[name] = replace(profile, label=self.labels.get(name), ordered=name in self.ordered)
         return self._profiles[name]
 
     def numbers(self, name: str) -> Column:
@@ -280,7 +286,7 @@ def usable_series(series: pl.Series) -> pl.Series:
 
 def _finite_floats(series: pl.Series) -> pl.Series:
     """The series as 64-bit floats, with null for NaN and the infinities."""
-    if series.dtype == pl.Float32:
+    if series.dtype in (pl.Float16, pl.Float32):
         # Through text, a 32-bit 0.1 stays 0.1.
         series = series.cast(pl.String)
     series = series.cast(pl.Float64)

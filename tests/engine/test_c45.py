@@ -59,7 +59,8 @@ def test_the_size_of_a_large_tree_matches_j48():
     ],
 )
 def test_the_thesis_criterion_table(criterion, expected):
-    tree = orjson.loads(mine(THESIS_C45, WHOLE | {"outcome": {"column": "MI"}, "criterion": criterion}).tree.as_json())
+    job = WHOLE | {"outcome": {"column": "MI"}, "criterion": criterion, "categorical": ["AGE"]}
+    tree = orjson.loads(mine(THESIS_C45, job).tree.as_json())
     assert [column[criterion] for column in tree["root_scores"]] == pytest.approx(expected, abs=1e-4)
     assert tree["root"]["children"][0]["condition"]["column"] == "AGE"
 

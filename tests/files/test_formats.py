@@ -7,6 +7,7 @@ import pytest
 from cardiorules import InputError
 from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules.readers import Reading, ReadOptions, read_table
+from cardiorules.readers.read import GENERAL_OPTIONS
 from cardiorules.readers.registry import FORMAT_NAMES, FORMATS
 from tests.files.test_reading import CLEAN, FORMS, read, zipped
 
@@ -68,7 +69,7 @@ def test_an_unknown_format_is_refused(local):
 def test_names_are_distinct_and_every_option_belongs_to_a_format():
     assert len(set(FORMAT_NAMES)) == len(FORMAT_NAMES)
     taken = {option for file_format in FORMATS for option in file_format.options}
-    assert taken == {option.name for option in dataclasses.fields(ReadOptions)} - {"format"}
+    assert taken == {option.name for option in dataclasses.fields(ReadOptions)} - {"format", *GENERAL_OPTIONS}
 
 
 def test_options_of_other_formats_are_ignored():

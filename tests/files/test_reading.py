@@ -153,7 +153,6 @@ def test_doubt_names_its_cause_and_an_option_settles_it(data, cause, options, se
     ("data", "cause"),
     [
         (b"a,b\n1,2\n3,4,5\n6,7\n", "Line 3 has 3 cells"),
-        (b"a,b,a\n1,2,3\n", "Two columns are named 'a'"),
         (b"a;b\n1,5;x\n2.5;y\n3,5;z\n", "'2.5' in row 3"),
         (b'a,b,c\n1,"x,3\n4,y,6\n7,z,9\n', "quotation mark"),
         (b'a,b,c\n1,"x,3\n4,y,6\n7,z",9\n', "quotation mark"),

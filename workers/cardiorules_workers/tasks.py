@@ -65,7 +65,7 @@ def _conclude(store: Store, job: Row, _progress: Progress) -> Product:
 
 def _table(store: Store, job: Row, dataset_id: str) -> Table:
     dataset = find(store, schema.datasets, job.tenant, dataset_id, "dataset_id")
-    return Table.from_frame(datasets.load_frame(store, dataset))
+    return datasets.load_table(store, dataset)
 
 
 TASKS: dict[str, Callable[[Store, Row, Progress], Product]] = {

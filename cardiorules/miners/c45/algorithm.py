@@ -34,7 +34,9 @@ class C45(TreeOptions, Algorithm):
         cohort = plan.searched
         outcome = cohort.outcome
         mined = cohort.mined
-        columns = runner.quiet().map(plan.column, plan.predictors)
+        columns = runner.quiet().map(
+            lambda name: plan.column(name).as_ranks() if plan.takes_grades(name) else plan.column(name), plan.predictors
+        )
         labels = mined.labels[mined.rows]
         view = learn(columns, mined.rows, labels, outcome.names, self, runner, unlabelled=cohort.unlabelled)
         tree = view.tree

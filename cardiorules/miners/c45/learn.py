@@ -73,7 +73,7 @@ def learn(
     if options.prune:
         prune(training, nodes, options.confidence_factor)
 
-    features = [Feature(column.name, column.levels) for column in columns]
+    features = [Feature(column.name, column.levels, column.grades) for column in columns]
     root_scores = [
         {"column": column.name, **dict(zip(CRITERIA, by_criterion.tolist(), strict=True))}
         for column, by_criterion in zip(columns, scores, strict=True)

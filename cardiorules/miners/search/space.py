@@ -84,7 +84,7 @@ def _worth_a_bitset(plan: Plan, name: str) -> list[Condition]:
     """The conditions on a column. If it has many levels or items, those that too few patients have are left out."""
     conditions = plan.conditions_on(name)
     patients = plan.searched.mined
-    if len(conditions) <= _FEW_CONDITIONS or conditions[0].compares_numbers:
+    if len(conditions) <= _FEW_CONDITIONS or conditions[0].op not in ("=", "contains"):
         return conditions
 
     if patients.table.is_items(name):

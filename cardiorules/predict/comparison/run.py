@@ -7,17 +7,16 @@ from cardiorules.errors import InputError, listed
 from cardiorules.predict.comparison.design import Design
 from cardiorules.predict.comparison.folds import run_fold
 from cardiorules.predict.comparison.statistics import conclude
+from cardiorules.readers import table_of
 from cardiorules.runtime.runner import running
 from cardiorules.runtime.values import Json
-from cardiorules.tables.frames import as_polars
-from cardiorules.tables.table import Table
 
 
 def compare(frames: Mapping[str, Any], spec: Mapping[str, Any], *, threads: int | None = None) -> Json:
     """Cross-validate classifiers against each other and against the Framingham score.
 
     Args:
-        frames: The tables, as polars or pandas frames, each under a name of your choice.
+        frames: The tables, in any form that `mine` takes, each under a name of your choice.
         spec: A body of `POST /v1/comparisons`, in which each `dataset_id` is one of those names.
         threads: How many to use. By default, one a core.
 
@@ -28,7 +27,7 @@ def compare(frames: Mapping[str, Any], spec: Mapping[str, Any], *, threads: int 
     names = [dataset.dataset_id for dataset in design.datasets]
     if not frames.keys() >= set(names):
         raise InputError("datasets", f"Each `dataset_id` must be one of {listed(frames)}.")
-    tables = [Table.from_frame(as_polars(frames[name])) for name in names]
+    tables = [table_of(frames[name]) for name in names]
     design = design.fitted_to(tables)
     with running(threads, None) as runner:
         results = [run_fold(design, fold, tables[fold.dataset], runner) for fold in design.all_folds]

@@ -70,6 +70,8 @@ def _resolve(given: Mapping[str, Any], vocabulary: Vocabulary, field: str) -> Co
         condition = condition._replace(column=_find_column(name, vocabulary, field))
         values = _column_values(condition, vocabulary, field)
 
+    if condition.column in vocabulary.ordered and condition.column not in PATIENT_FACTS:
+        return condition.with_values([str(value) for value in values], field, vocabulary.levels[condition.column])
     if not _is_number(condition.column, vocabulary):
         condition.check_suits_categories(field, "is not a number")
     return condition.with_values(values, field)

@@ -29,7 +29,7 @@ def predict(predictor: Tree | Scorer | Voter | None, records: Sequence[Cells]) -
 
 def predict_by_tree(tree: Tree, records: Sequence[Cells]) -> list[Prediction]:
     """Each record's prediction by the tree. `missing` names the first column that the tree needed and lacked."""
-    columns = [column_of(name, records, levels) for name, levels in tree.features]
+    columns = [column_of(name, records, levels) for name, levels, _ in tree.features]
     predicted = tree.predict(columns, np.arange(len(records)))
     lacked_features = tree.feature[predicted.node].tolist()
     return [

@@ -12,6 +12,7 @@ from typing import Any
 from cardiorules.clinical.concepts import CONCEPTS, EVENTS, FLAGS, QUANTITIES
 from cardiorules.clinical.patients import Charted, Patient, read_concept
 from cardiorules.errors import InputError, suggestion
+from cardiorules.predict.matching.truth import Grade
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.runtime.values import Value, loose_key
 from cardiorules.tables.items import lineage
@@ -71,6 +72,8 @@ def read_record(vocabulary: Vocabulary, record: Any, field: str) -> Reading:
             _add_concept(vocabulary, reading, concept, value, f"{field}.{concept}")
     if any(reading.patient.get(event) for event in EVENTS):
         reading.patient["prior_cvd"] = 1.0
+    for column in reading.cells.keys() & vocabulary.ordered:
+        reading.cells[column] = Grade(reading.cells[column], vocabulary.levels[column] or ())
     return reading
 
 

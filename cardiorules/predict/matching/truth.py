@@ -22,6 +22,17 @@ Cells = Mapping[str, Any]
 """A record's known values by column. A basket is a set of items, and a linked table is a list of `Cells`."""
 
 
+class Grade(str):
+    """A record's value of an ordered column. It brings the column's levels, so that thresholds can be tested."""
+
+    levels: Sequence[Value]
+
+    def __new__(cls, level: Value, levels: Sequence[Value]) -> "Grade":
+        grade = super().__new__(cls, level)
+        grade.levels = levels
+        return grade
+
+
 def truth_of_rules(rules: Conjunctions, records: Sequence[Cells]) -> Array:
     """`NO`, `UNKNOWN` or `YES` for the antecedent of each rule, by rule and record."""
     # Short antecedents are padded with -1, which selects this last row.
@@ -84,7 +95,8 @@ def column_of(name: str, records: Sequence[Cells], levels: Sequence[Value] | Non
     """
     values = [record.get(name) for record in records]
     if levels is None:
-        numbers = [None if isinstance(value, str) else value for value in values]
+        ranked = [value.levels.index(value) if isinstance(value, Grade) else value for value in values]
+        numbers = [None if isinstance(value, str) else value for value in ranked]
         return Column(name, np.array(numbers, np.float64))
     return _coded(name, values, levels)
 
@@ -96,6 +108,9 @@ def _categories_of(name: str, records: Sequence[Cells], named: Sequence[Value], 
     spelling, and a record's answer would depend on the records sent with it.
     """
     values: list[Any] = [record.get(name) for record in records]
+    for value in values:
+        if isinstance(value, Grade):
+            return _coded(name, values, value.levels)
     if loose:
         named = [loose_key(value) for value in named]
         values = [loose_key(value) for value in values]

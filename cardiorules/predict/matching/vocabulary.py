@@ -1,7 +1,7 @@
 """The columns that rules were mined on, with their units and codings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -33,10 +33,14 @@ class Vocabulary:
     risk_model: str | None
     risk_years: float
     risk_bands: list[float] | None
+    ordered: Sequence[str] = ()
+    """The columns whose levels run from low to high."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What the dataset's file said the outcome and the rules' columns are."""
 
     def to_bytes(self) -> bytes:
         """The vocabulary as it is stored."""
-        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        stored = {part.name: getattr(self, part.name) for part in fields(self)}
         return orjson.dumps({"format_version": FORMAT_VERSION, **stored})
 
     @classmethod

@@ -14,6 +14,11 @@ from cardiorules.readers.reading import Reading
 _START = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\b", re.IGNORECASE)
 _DATA_KEYWORD = re.compile(r"^[ \t]*@data\b", re.IGNORECASE | re.MULTILINE)
 _PADDED_KEYWORD = re.compile(r"^[ \t]*(@\w+)[ \t]+", re.MULTILINE)
+# The first group is all of a line before a comment, which a `%` in quotation marks does not begin.
+_END_COMMENT = re.compile(r"""^((?:[^%'"\n]++|'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")++)%.*""", re.MULTILINE)
+_LAST_COMMA = re.compile(r"^(.*),[ \t]*$", re.MULTILINE)
+_ATTRIBUTE = re.compile(r"^@attribute ", re.IGNORECASE | re.MULTILINE)
+_TIGHT_LEVELS = re.compile(r"^(@attribute [^\s{]+)\{", re.IGNORECASE | re.MULTILINE)
 _INTEGER_OR_DATE = re.compile(
     r"""@attribute\s+(?P<name>'[^'\n]*'|"[^"\n]*"|\S+)\s+(?P<type>integer|date)\b.*""", re.IGNORECASE
 )
@@ -27,7 +32,7 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
     check_parsed_size(data)
     decoder = arff.ArffDecoder()
     try:
-        content = decoder.decode(_with_plain_header(data.decode()), return_type=arff.DENSE_GEN)
+        content = decoder.decode(_plain(data.decode()), return_type=arff.DENSE_GEN)
         check_shape(data.count(b"\n"), len(content["attributes"]))
         rows = list(content["data"])
     except InputError:
@@ -41,6 +46,9 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
         values = [row[position] for row in rows]
         columns.append(pl.Series(name, values, dtype=_dtype_of(declared_type)))
         reading.declared_text.add(name)
+        if isinstance(declared_type, list):
+            reading.declared_levels[name] = declared_type
+            reading.unordered.add(name)
     return pl.DataFrame(columns)
 
 
@@ -52,12 +60,20 @@ def _dtype_of(declared_type: str | list[str | None]) -> pl.DataType:
     return pl.String() if declared_type == "STRING" else pl.Float64()
 
 
-def _with_plain_header(text: str) -> str:
-    """Rewrite a file's header in the spacing and the types that the `arff` library reads as Weka does."""
+def _plain(text: str) -> str:
+    """Rewrite a file without what the `arff` library cannot read: end comments, last commas, padding and some types."""
     header, *body = _DATA_KEYWORD.split(text, maxsplit=1)
+    header = _END_COMMENT.sub(r"\1", header)
     header = _INTEGER_OR_DATE.sub(_retype, header)
     header = _PADDED_KEYWORD.sub(r"\1 ", header)
-    return "@data".join([header, *body])
+    header = _TIGHT_LEVELS.sub(r"\1 {", header)
+    if not body:
+        return header
+    width = len(_ATTRIBUTE.findall(header))
+    rows = _END_COMMENT.sub(r"\1", body[0])
+    # With one comma fewer than there are columns, the last stands before an empty cell.
+    rows = _LAST_COMMA.sub(lambda row: row[1] if row[0].count(",") >= width else row[0], rows)
+    return f"{header}@data{rows}"
 
 
 def _retype(attribute: re.Match[str]) -> str:

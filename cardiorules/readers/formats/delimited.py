@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 
 from cardiorules.errors import InputError
-from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
+from cardiorules.readers.cells import CELL_OPTIONS
+from cardiorules.readers.footer import count_footer
 from cardiorules.readers.format import Format
-from cardiorules.readers.layout import HEAD_ROWS, LAYOUT_OPTIONS, Cells, Layout, count_footer, find_layout
+from cardiorules.readers.header import Cells
+from cardiorules.readers.layout import HEAD_ROWS, LAYOUT_OPTIONS, Layout, find_layout, table_of_sheet
 from cardiorules.readers.limits import check_shape
 from cardiorules.readers.names import name_columns, name_matcher
 from cardiorules.readers.reading import Reading
@@ -26,6 +28,8 @@ _ColumnTypes = Mapping[int, type[pl.DataType]]
 """The types of some columns, by position."""
 
 _USUAL_GAPS = ["NA", "?", "N/A", "n/a", "#N/A", "NULL"]
+_QUOTED_STARTS = re.compile(rb'"[^\n]*\n"')
+_ID_NAME = re.compile(r"id|^n[or]?\b|num|row|index|patient|subject|case|#", re.IGNORECASE)
 _DELIMITER_LINE = re.compile(rb'"?sep=(.)"?\n', re.IGNORECASE)
 
 
@@ -39,6 +43,8 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
 
     head_with_lines = list(islice(split_rows(data, delimiter), HEAD_ROWS))
     head = [row for row, _ in head_with_lines]
+    if _has_row_names(head, data):
+        head[0] = ["row" if "row" not in head[0] else "", *head[0]]
     layout = find_layout(head, reading)
     width = len(layout.names)
     line_count, delimiter_count, zero_padded_count = _census(np.frombuffer(data, np.uint8), ord(delimiter))
@@ -65,7 +71,21 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
         frame = _parse(body, 0, delimiter, width, number_types, reading)
     if frame is None:
         raise InputError("delimiter", "The rows cannot be split into cells. Check `delimiter` and the quotation marks.")
-    return name_columns(frame, layout.names)
+    return name_columns(frame, layout.names, reading)
+
+
+def _has_row_names(head: Sequence[Cells], data: bytes) -> bool:
+    """Tell whether each row starts with a name of its own that has no cell in the header, as R writes a table."""
+    rows = [row for row in head[1:] if any(row)]
+    if len(rows) < 2 or len(head[0]) < 2 or any(len(row) != len(head[0]) + 1 for row in rows):
+        return False
+    row_names = [row[0] for row in rows]
+    if len(set(row_names)) < len(rows) or not any(row[-1] for row in rows):
+        return False
+    if _QUOTED_STARTS.match(data):
+        return True
+    # Under `id`, running numbers are more likely in their place, and the last name is what is missing.
+    return row_names == [str(number + 1) for number in range(len(rows))] and not _ID_NAME.search(head[0][0])
 
 
 def _choose_delimiter(data: bytes, delimiter_line: re.Match[bytes] | None, reading: Reading) -> str:
@@ -193,6 +213,6 @@ FORMAT = Format(
     # Delimited text has no signature. It is what `read_table` assumes when no format recognises a file.
     recognises=None,
     read=_read,
-    finish=table_of_cells,
+    finish=table_of_sheet,
     options=("encoding", "delimiter", "short_rows", *LAYOUT_OPTIONS, *CELL_OPTIONS),
 )

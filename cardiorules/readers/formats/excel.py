@@ -1,88 +1,143 @@
-"""Excel workbooks."""
+"""Excel workbooks, old and new."""
 
 import io
 import zipfile
 import zlib
-from typing import IO, cast
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import IO, Any, cast
 
-import fastexcel
 import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cardiorules.errors import InputError, listed
-from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
+from cardiorules.readers.cells import CELL_OPTIONS
+from cardiorules.readers.footer import TAIL_ROWS, count_footer
 from cardiorules.readers.format import Format, starts_with
-from cardiorules.readers.layout import HEAD_ROWS, LAYOUT_OPTIONS, TAIL_ROWS, Cells, count_footer, find_layout
+from cardiorules.readers.header import Cells
+from cardiorules.readers.layout import HEAD_ROWS, LAYOUT_OPTIONS, find_layout, table_of_sheet
 from cardiorules.readers.limits import MAX_SHEET_CELLS, check_shape, check_unpacked
 from cardiorules.readers.names import name_columns
 from cardiorules.readers.reading import Reading
+from cardiorules.runtime.values import plain_number
+from cardiorules.tables.notices import Notice
 
-_OLD_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_Row = list[Any]
+"""A row as the workbook types it: numbers, text, booleans, dates, durations and None."""
+_Merge = tuple[range, range]
+"""The rows and the columns of a merged cell."""
+
 _FILLED_CELL = r"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]+)["'](?:[^>]*[^/>])?>"""
 _CELL_ADDRESS = r"""\br=["'](?<column>[A-Za-z]+)(?<row>[0-9]+)"""
 _CHUNK_BYTES = 2**22
 _OVERLAP_BYTES = 200
 _UNREADABLE = (
-    fastexcel.FastExcelError,
+    CalamineError,
     zipfile.BadZipFile,
     zlib.error,
     NotImplementedError,
     RuntimeError,
     EOFError,
+    OSError,
+    OverflowError,
     ValueError,
 )
 
 
-def refuse_old_workbook(data: bytes) -> None:
-    """Refuse `data` if it is in the container that .xls files and password-protected workbooks share."""
-    if data.startswith(_OLD_SIGNATURE):
-        raise InputError("file", "This is an old or password-protected Excel file. Save it as plain .xlsx or as CSV.")
-
-
 def _read(data: bytes, reading: Reading) -> pl.DataFrame:
+    rows, merges = _load(data, reading)
+    spans: dict[int, dict[int, range]] = {}
+    for merged_rows, merged_columns in merges:
+        if len(merged_columns) > 1:
+            spans.setdefault(merged_rows.start, {})[merged_columns.start] = merged_columns
+    layout = find_layout(_as_cells(rows[:HEAD_ROWS]), reading, spans)
+    width = len(layout.names)
+    body_end = len(rows) - count_footer(_as_cells(rows[layout.body_start :][-TAIL_ROWS:]), width, reading)
+    in_body = range(layout.body_start, body_end)
+    _unmerge(rows, [merge for merge in merges if merge[0].start in in_body], reading)
+
+    body = rows[in_body.start : in_body.stop]
+    columns = [_column(str(position), [row[position] for row in body]) for position in range(width)]
+    reading.decimal_marks.add(".")
+    return name_columns(pl.DataFrame(columns), layout.names, reading)
+
+
+def _load(data: bytes, reading: Reading) -> tuple[list[_Row], list[_Merge]]:
+    """Read the chosen sheet from its first row and its first used column. A cell with an error is empty."""
     try:
-        _check_size(data)
-        book = fastexcel.read_excel(data)
-        sheet_name = _choose_sheet(book, reading.options.sheet)
-        reading.choices["sheet"] = sheet_name
-        text = book.load_sheet(sheet_name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        layout = find_layout(_rows_of(text.head(HEAD_ROWS)), reading)
-        body = text.slice(layout.body_start)
-        footer_rows = count_footer(_rows_of(body.tail(TAIL_ROWS)), body.width, reading)
-        body = body.head(body.height - footer_rows)
-        numbers = _number_columns(book, sheet_name, layout.body_start, body.height)
+        if data.startswith(b"PK"):
+            _check_size(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet = _choose_sheet(book, reading.options.sheet)
+        top, left = sheet.start or (0, 0)
+        check_shape(top + sheet.height, sheet.width, MAX_SHEET_CELLS)
+        rows: list[_Row] = [[None] * sheet.width for _ in range(top)]
+        rows += sheet.to_python(empty_as_none=True)
+        corners = sheet.merged_cell_ranges if b"opendocument" not in data[:100] else []
     except InputError:
         raise
     except _UNREADABLE:
-        raise InputError("file", "This is not a readable .xlsx workbook. Save it again, or send it as CSV.") from None
-    reading.decimal_marks.add(".")
-    columns = [numbers.get(series.name, series) for series in body]
-    return name_columns(pl.DataFrame(columns), layout.names)
+        cause = "This is not a readable .xlsx or .xls workbook. It may be cut short, or have a password."
+        raise InputError("file", f"{cause} Save it again without one, or send it as CSV.") from None
+    reading.choices["sheet"] = sheet.name
+    merges = [
+        (range(first_row, min(last_row + 1, len(rows))), range(first - left, min(last + 1 - left, sheet.width)))
+        for (first_row, first), (last_row, last) in corners
+        if first >= left
+    ]
+    return rows, [merge for merge in merges if all(merge)]
 
 
-def _rows_of(text: pl.DataFrame) -> list[Cells]:
-    return [[(cell or "").strip() for cell in row] for row in text.iter_rows()]
+def _unmerge(rows: list[_Row], merges: Sequence[_Merge], reading: Reading) -> None:
+    """Give a merged cell's value to each of its rows, and blank the headings that run across the whole table."""
+    headings = 0
+    for merged_rows, merged_columns in merges:
+        column = merged_columns.start
+        top_row = rows[merged_rows.start]
+        if len(merged_columns) == len(top_row) > 1:
+            headings += top_row[column] is not None
+            top_row[column] = None
+        for position in merged_rows:
+            rows[position][column] = top_row[column]
+    if headings:
+        message = f"{headings} rows that are merged across the table were read as headings, and left out."
+        reading.notices.append(Notice("headings", message))
 
 
-def _number_columns(book: fastexcel.ExcelReader, sheet_name: str, start: int, height: int) -> dict[str, pl.Series]:
-    """Read the body's columns of numbers again as numbers, because as text they are rounded to nine decimals."""
-    sheet = book.load_sheet(sheet_name, header_row=None, skip_rows=start, n_rows=height, schema_sample_rows=None)
-    if not height:
-        return {}
-    return {series.name: series for series in sheet.to_polars() if series.dtype.is_numeric()}
+def _as_cells(rows: Sequence[_Row]) -> list[Cells]:
+    return [[(_as_text(value) or "").strip() for value in row] for row in rows]
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:
+def _column(name: str, values: list[Any]) -> pl.Series:
+    """Make a column of numbers if all the values are, and otherwise one of text."""
+    if set(map(type, values)) <= {int, float, type(None)}:
+        return pl.Series(name, values, dtype=pl.Float64)
+    return pl.Series(name, list(map(_as_text, values)), dtype=pl.String)
+
+
+def _as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, timedelta):
+        value = value / timedelta(days=1)
+    return str(plain_number(value) if isinstance(value, float) else value)
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     """Choose the sheet that was asked for, or else the only one that holds a table."""
-    candidates = book.sheet_names
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    candidates = [sheet.name for sheet in sheets]
     if wanted is not None:
         candidates = [name for name in candidates if name.casefold() == wanted.casefold()]
     elif len(candidates) > 1:
-        sheets = [book.load_sheet(name, header_row=None, n_rows=1) for name in candidates]
-        with_tables = [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.width > 1]
+        visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        with_tables = [name for name in visible if book.get_sheet_by_name(name).width > 1]
         candidates = with_tables or candidates[:1]
     if len(candidates) != 1:
         raise InputError("sheet", f"Name the sheet to read with `sheet`: {listed(candidates or book.sheet_names)}.")
-    return candidates[0]
+    return book.get_sheet_by_name(candidates[0])
 
 
 def _check_size(data: bytes) -> None:
@@ -96,7 +151,7 @@ def _check_size(data: bytes) -> None:
 
 
 def _check_farthest_cell(xml: IO[bytes]) -> None:
-    """Refuse a sheet with a cell too far out. fastexcel holds the whole rectangle up to it in memory."""
+    """Refuse a sheet with a cell too far out. The reader holds the whole rectangle up to it in memory."""
     rows = 0
     columns = 0
     overlap = b""
@@ -120,11 +175,22 @@ def _column_number(letters: str) -> int:
     return number
 
 
+_OPTIONS = ("sheet", *LAYOUT_OPTIONS, *CELL_OPTIONS)
+
 FORMAT = Format(
     names=("xlsx",),
     is_text=False,
     recognises=starts_with(b"PK\x03\x04"),
     read=_read,
-    finish=table_of_cells,
-    options=("sheet", *LAYOUT_OPTIONS, *CELL_OPTIONS),
+    finish=table_of_sheet,
+    options=_OPTIONS,
+)
+
+OLD_FORMAT = Format(
+    names=("xls",),
+    is_text=False,
+    recognises=starts_with(b"\xd0\xcf\x11\xe0"),
+    read=_read,
+    finish=table_of_sheet,
+    options=_OPTIONS,
 )

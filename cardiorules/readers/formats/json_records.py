@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: a list of flat records, on its own or as the one list in an object; or a record a line."""
+"""JSON and JSON Lines: flat records, in a list or one a line; or columns, as pandas and R write them."""
 
 import re
 from typing import Any
@@ -13,6 +13,9 @@ from cardiorules.readers.limits import check_parsed_size, check_shape
 from cardiorules.readers.reading import Reading
 from cardiorules.runtime.values import Json, Value, plain_number
 
+_Columns = dict[str, list[Any]]
+
+_NOT_A_TABLE = "JSON must be a list of records, each an object from column name to value, or an object of columns."
 _START = re.compile(rb'\s*(?:\[\s*[{\[\]]|\{\s*["}])')
 
 
@@ -22,14 +25,8 @@ def _recognises(data: bytes) -> bool:
 
 def _read(data: bytes, reading: Reading) -> pl.DataFrame:
     check_parsed_size(data)
-    records = _records_in(_parse(data, reading))
-    names = list(dict.fromkeys(name for record in records for name in record))
-    check_shape(len(records), len(names))
-    columns = []
-    for name in names:
-        values = [record.get(name) for record in records]
-        columns.append(_column(name, values))
-    return pl.DataFrame(columns)
+    columns = _columns_in(_parse(data, reading))
+    return pl.DataFrame([_column(name, values) for name, values in columns.items()])
 
 
 def _parse(data: bytes, reading: Reading) -> Any:
@@ -56,14 +53,59 @@ def _parse_lines(data: bytes) -> list[Any]:
     return values
 
 
-def _records_in(content: Any) -> list[Json]:
-    """Find the records in a parsed file. An object that does not wrap exactly one list is itself the only record."""
-    if isinstance(content, dict):
-        lists = [value for value in content.values() if isinstance(value, list)]
-        content = lists[0] if len(lists) == 1 else [content]
-    if not isinstance(content, list) or not all(isinstance(record, dict) for record in content):
-        raise InputError("file", "JSON must be a list of records, each an object from column name to value.")
-    return content
+def _columns_in(content: Any) -> _Columns:
+    """Find the table in a parsed file, as each column's values."""
+    if not isinstance(content, dict):
+        return _columns_of_records(content)
+    lists = [value for value in content.values() if isinstance(value, list)]
+    lists_of_records = [values for values in lists if values and isinstance(values[0], dict)]
+    if len(lists_of_records) == 1:
+        return _columns_of_records(lists_of_records[0])
+    if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
+        return _columns_of_rows(content["columns"], content["data"])
+    if content and len(lists) == len(content):
+        if len(set(map(len, lists))) > 1:
+            raise InputError("file", "The JSON holds a list for each column, but they differ in length.")
+        return content
+    if content and all(isinstance(value, dict) for value in content.values()):
+        return _columns_of_objects(content)
+    if lists:
+        raise InputError("file", _NOT_A_TABLE)
+    return _columns_of_records([content])
+
+
+def _columns_of_records(records: Any) -> _Columns:
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise InputError("file", _NOT_A_TABLE)
+    names = list(dict.fromkeys(name for record in records for name in record))
+    check_shape(len(records), len(names))
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _columns_of_rows(names: list[Any], rows: list[Any]) -> _Columns:
+    """Read `{"columns": [...], "data": [[...], ...]}`."""
+    is_regular = all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    if not is_regular or len(set(map(str, names))) < len(names):
+        raise InputError("file", "`columns` must have distinct names, and each row of `data` a value for each.")
+    return {str(name): [row[position] for row in rows] for position, name in enumerate(names)}
+
+
+def _columns_of_objects(content: dict[str, Json]) -> _Columns:
+    """Read an object of objects. Its outer keys name either the columns or the rows."""
+    inner_keys = list(dict.fromkeys(key for inner in content.values() for key in inner))
+    outer_are_rows = _are_row_keys(list(content))
+    if outer_are_rows == _are_row_keys(inner_keys):
+        cause = "The JSON is an object of objects, and either level could name the columns."
+        raise InputError("file", f'{cause} Save a list of records, as pandas does with `orient="records"`.')
+    if outer_are_rows:
+        return _columns_of_records(list(content.values()))
+    check_shape(len(inner_keys), len(content))
+    return {name: [column.get(key) for key in inner_keys] for name, column in content.items()}
+
+
+def _are_row_keys(keys: list[str]) -> bool:
+    """Tell whether keys differ only in their digits, as row numbers and patients' numbers do."""
+    return len({re.sub("[0-9]+", "0", key) for key in keys}) == 1 and any(map(str.isdigit, keys[0]))
 
 
 def _column(name: str, values: list[Any]) -> pl.Series:

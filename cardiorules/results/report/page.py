@@ -103,6 +103,7 @@ def render_report(
         meanings={name: measure.meaning for name, measure in MEASURES.items()},
         in_words=partial(wording.in_words, concepts=summary["concepts"], levels=vocabulary.levels),
         step_in_words=partial(wording.step_in_words, concepts=summary["concepts"]),
+        column_labels=vocabulary.labels,
         script=Markup(_SCRIPT),
         script_hash=_SCRIPT_HASH,
     )

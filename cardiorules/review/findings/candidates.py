@@ -11,6 +11,7 @@ from cardiorules.review.findings.cuts import far_cuts, fine_cuts, single_cuts
 from cardiorules.review.findings.model import TermBatch
 from cardiorules.review.findings.prices import Prices, TermCounts
 from cardiorules.review.findings.terms import Term, TermValues, Variable, has_gaps_read_as_no, opposite_of, variable_of
+from cardiorules.rules.candidates import grade_cuts
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.runtime.arrays import Array, Ints, tally
@@ -108,7 +109,7 @@ def from_rules(mined: MinedRules, outcome: Outcome, signs: Array, values: TermVa
     cuts: dict[str, list[Candidate]] = {}
     for single in singles:
         condition = single.term.conditions[0]
-        if direction_of(condition):
+        if direction_of(condition) and condition.compares_numbers:
             cuts.setdefault(condition.column, []).append(single)
     trends = []
     for name, on_column in cuts.items():
@@ -159,6 +160,8 @@ class ColumnTerms:
         for name in names:
             if plan.table.is_items(name):
                 self._add_items(name)
+            elif plan.takes_grades(name):
+                self._add_grades(name)
             elif plan.takes_levels(name):
                 self._add_levels(name)
             else:
@@ -234,6 +237,13 @@ class ColumnTerms:
         if trend and cuts:
             self._plain.append(Term(trend=trend))
             self._telling_cuts[name] = splitting(job_cuts) or cuts
+
+    def _add_grades(self, name: str) -> None:
+        known = self._values.column(name, as_numbers=False).known.sum()
+        for cut in grade_cuts(self._plan.mined_ranks(name), most=_MOST_LEVELS):
+            above = self._values.meeting([cut]).sum()
+            if min(above, known - above) >= self._level_floor:
+                self._plain.append(Term((cut,)))
 
     def _add_levels(self, name: str) -> None:
         column = self._plan.table.categories(name)

@@ -12,7 +12,6 @@ from cardiorules.errors import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.runtime.values import Json
 from cardiorules.tables.description import describe_table
-from cardiorules.tables.table import Table
 from cardiorules_service.answers import answer, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, site_codes, store
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency
@@ -46,8 +45,9 @@ _UPLOAD = {
 def upload_dataset(query: Json) -> Response:
     """Upload a table.
 
-    CSV, TSV, Excel, ARFF, Parquet, JSON, JSON Lines, SPSS or FHIR Bulk Data, gzipped or not, as the body or as a
-    multipart file. The answer profiles the columns and says how the file was read. A dataset never changes.
+    CSV, TSV, Excel, ARFF, Parquet, JSON, JSON Lines, SPSS, Stata, SAS or FHIR Bulk Data, as it is, gzipped or zipped,
+    as the body or as a multipart file. The answer profiles the columns and says how the file was read. A dataset never
+    changes.
     """
     data, file_name = _receive_file()
     request_key = idempotency(data)
@@ -58,7 +58,7 @@ def upload_dataset(query: Json) -> Response:
         reading = Reading(ReadOptions(**query), code_lists=site_codes())
         frame = read_table(data, reading)
         del data  # A large file should not stay in memory while its table is profiled and saved.
-        description = {**describe_table(Table.from_frame(frame), reading.notices), "reading": reading.choices}
+        description = {**describe_table(reading.as_table(frame), reading.notices), "reading": reading.choices}
         dataset = datasets.save(store(), tenant, name, frame, description, request_key)
         count_unread(reading.unread)
     return answer(_describe(dataset), 201, {"Location": f"/v1/datasets/{dataset.id}"})

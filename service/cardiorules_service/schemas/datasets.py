@@ -27,6 +27,8 @@ class ColumnSchema(Schema):
     levels = many(Scalar(), "In order. Shown for up to 50.", nullable=True)
     min = number()
     max = number()
+    label = fields.String(**about("The variable label of an SPSS, Stata or SAS file."))
+    ordered = fields.Boolean(**about("Present if the levels run from low to high. Rules cut them at thresholds."))
 
 
 class DatasetSchema(Schema):

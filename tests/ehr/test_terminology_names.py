@@ -23,7 +23,7 @@ CONDITIONS = {
         No recurrence of stroke | Secondary prevention of stroke | Lives with daughter since stroke | FH, CAD
         Wife concerned about his heart failure | Partner violence, stroke | Intermittent claudication | PAD
         Family history of diabetes and personal history of stroke | Fem-pop bypass | Critical limb ischemia
-        Ruptured berry aneurysm
+        Ruptured berry aneurysm | Troponin-negative ACS | Pain-free claudication | Acute cardiac pulmonary edema
     """,
     "diabetes": """
         T2DM | DM II | NIDDM | Non-insulin-dependent diabetes | Diabetic neuropathy | History of diabetes
@@ -58,7 +58,7 @@ CONDITIONS = {
 
 PROCEDURES = {
     "pci": "PTCA | Stent to LAD | Angioplasty, coronary | Coronary angiography with stent | Drug-eluting stent",
-    "cabg": "CABG x 4 | Off-pump coronary bypass | LIMA to LAD | Triple bypass",
+    "cabg": "CABG x 4 | Off-pump coronary bypass | LIMA to LAD | Triple bypass | Free graft to coronary artery",
     "past:cabg": "Angiography of coronary bypass graft",
     "prior_cvd": "Left carotid endarterectomy | Heart transplant | Angioplasty of popliteal artery",
     "": """

@@ -34,7 +34,7 @@ MENTIONS = {
     "mi": (
         r"(?:post)?myocardial (?:re ?)?inf(?:ar|ra)ct\w*|heart attacks?",
         r"n?stemis?|nonstemi|ami|mi|minoca|[ai]wmi|nqw?mi",
-        r"(?:cardiac|heart|coronary) infarct\w*|infarct\w* (?:, )?(?:of )?(?:the )?(?:heart|myocardi\w+)",
+        r"(?:cardiac|heart|coronary) infarct\w*|\w*infarct\w* (?:, )?(?:of )?(?:the )?(?:heart|myocardi\w+)",
         rf"{_WALL} (?:wall )?infarct\w*|post ?infarct\w*|dressler\w*|myocardial necrosis",
     ),
     "pci": (
@@ -42,7 +42,7 @@ MENTIONS = {
         rf"{_CORONARY} {_FAR}{_OPENING}|{_OPENING} (?:, )?{_FAR}{_CORONARY}",
         r"(?:heart|cardiac) (?:artery )?stent\w*|stents? (?:\w+ )?in (?:the )?heart",
         rf"(?:cad|mi|n?stemi|acs|angina|heart attack) (?:, )?(?:status post|with) {_NEAR}(?:stent\w*|angioplasty|des)",
-        r"drug eluting stents?(?! (?:s )?(?:of|in|to) )",
+        r"drug (?:eluting|coated) stents?(?! (?:s )?(?:of|in|to) )",
     ),
     "cabg": (
         r"cabgs?x?|midcab|opcab|tecab|lima (?:to )?lad|aorto ?coronary (?:\w+ )?(?:graft|anastomos)\w*",
@@ -50,6 +50,7 @@ MENTIONS = {
         r"(?:heart|cardiac|single|double|triple|quadruple|quintuple|vessel) bypass\w*",
         rf"(?:mammary|thoracic artery) {_NEAR}{_CORONARY}|coronary (?:artery |vein )?graft\w*",
         rf"(?:\w*graft|anastomosis|replacement) (?:of|to) {_NEAR}coronary arter\w+",
+        r"mammary artery (?:\w+ )?(?:anastomosis|graft|bypass)",
         rf"[lr]ima (?:\w+ )?(?:anastomosis|graft)|svg (?:to )?(?:{_CORONARY}|om|pda)",
     ),
     "prior_cvd": (
@@ -62,7 +63,7 @@ MENTIONS = {
         r"(?:myocardial|cardiac|subendocardial|silent) ischemia|ischemia of (?:the )?(?:heart|myocardium)",
         r"(?:single|double|triple|one|two|three|multi|[123]) ?vessel (?:\w+ )?disease|left main (?:stem )?disease",
         r"cardiovascular disease|hibernating myocardium|\w*(?:coronary|myocardial) (?:\w+ )?revascular\w+",
-        r"coronary (?:artery )?endarterectomy|endarterectomy of coronary",
+        r"coronary (?:artery )?(?:endarterectomy|thrombolysis)|(?:endarterectomy|disorder) of coronary",
         # Stroke and transient ischemia.
         r"(?:post|mini)?strokes?|cvas?|tias?|apoplexy|ich|sah|cadasil|wallenberg\w*|amaurosis fugax|[ptl]aci|poci",
         r"(?:cerebro ?vascular|cerebral vascular) (?:\w+ )?(?:accident|disease|event|insult|disorder|insufficiency)s?",
@@ -73,12 +74,14 @@ MENTIONS = {
         r"(?:transient|trans) (?:\w+ )?isch\w* attacks?|ischemic (?:attacks?|neurologic\w* deficit)|brain attack",
         rf"{_NECK_ARTERY} (?:arter\w+ )?{_NARROWING}|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
         rf"(?:carotid|{_NECK_ARTERY} arter\w+|vertebro ?basilar|vertebral arter\w+) (?:disease|syndromes?)",
-        r"(?:lacunar|lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
+        rf"lacunar|binswanger|dysarthria clumsy hand|thrombectomy {_NEAR}{_NECK_ARTERY}",
+        r"(?:lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
         rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
         # Heart failure.
         r"(?:heart|hrt|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:fail\w*|insuff\w*)",
         r"chf|ccf|hf|lvf|adhf|hf ?(?:r|p|mr|m|imp) ?ef|failure (?:, |of (?:the )?)(?:\w+ )?(?:heart|ventricle)",
-        r"(?:cardiac|heart) decompensation|decompensatio cordis|cardiac asthma|cardiogenic (?:shock|pulmonary edema)",
+        r"(?:cardiac|heart) decompensation|decompensatio cordis|cardiac asthma|cardiogenic shock",
+        r"(?:cardiac|cardiogenic) pulmonary edema",
         r"(?:cardiac|heart lung) transplant\w*|transplant\w* (?:of )?heart|lvad|ventricular assist device",
         r"cor pulmonale|cardiac edema|transplanted heart|heart (?:and lungs )?transplant\w*|heart assist",
         r"cardiorenal syndrome|nyha|new york heart association|congestive heart disease|low cardiac output syndrome",
@@ -102,12 +105,14 @@ MENTIONS = {
 
 LOOK_ALIKES = (
     r"(?:ludwig|vincent|plaut|abdominal|intestinal|mesenteric|streptococcal|agranulocytic|herpetic)s? angina",
-    r"angina (?:, )?(?:bullosa|tonsillaris|lacunaris|ludovici|abdominis)",
+    r"angina (?:, )?(?:ludwig|vincent|bullosa|tonsillaris|lacunaris|ludovici|abdominis)",
     r"(?:heat|sun) strokes?|stroke (?:volume|scale|index|work)|cva (?:tenderness|pain)|(?:pituitary|heat) apoplexy",
     r"(?:membranous|monocytic) angina|tobacco use(?: disorder)? (?:, )?(?:chewing|smokeless|snuff)",
     r"(?:neurogenic|spinal|jaw|venous|pseudo) claudication|claudication of (?:the )?jaw",
     rf"(?<!non )traumatic {_NEAR}{_BLEED}|carotid (?:sinus|body)|coronary sinus|brain stem auditory",
-    r"(?:fat|heel|knuckle|eye|heating|heat|finger|gauze|sanitary|incontinence|retromolar) pad|pad (?:test|change)",
+    r"(?:fat|heel|knee|knuckle|eye|heating|heat|finger|gauze|sanitary|incontinence|retromolar) pad",
+    r"pad (?:test|change|of (?:finger|thumb))|pulmonary hypertensive \w+ disease",
+    r"(?:ad)?renal cortical (?:infarct\w*|hemorrhage)|hypoxic ischemic",
     r"pvd (?:, )?(?:of )?(?:\w+ )?(?:eyes?|posterior vitreous)|vitreous (?:detachment|degeneration) (?:\w+ ){0,3}pvd",
     r"chd congenital|congenital heart (?:disease|defect) chd|mi (?:, )?mitral|sah (?:, )?systemic|dm dermatomyositis",
     r"diabetes (?:, )?insipidus|(?:pre|borderline|non|renal|phosphate) (?:diabet\w+|dm)(?: mellitus)?",
@@ -135,7 +140,7 @@ DOUBTS = (
     r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?|history|surgery|operation|procedure|rehab\w*)",
     r"(?:diseases?|disorders?|operation|surgery|procedure) (?:of|on) (?:the )?(?:heart|cardiovascular|circulatory)",
     r"open heart|weak heart|cardiopathy|(?:heart|ventricular) aneurysm|aneurysm of (?:\w+ )?(?:heart|ventricle)",
-    r"binswanger|benedikt|claude|foville|gubler|weber syndrome|bernheim|buerger|moyamoya|locked in",
+    r"benedikt|claude|foville|gubler|weber syndrome|bernheim|buerger|moyamoya|locked in",
     r"(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
     r"(?:reduced|low|depressed|impaired|poor) (?:left ventricular |lv )?(?:ejection fraction|ef|lvef)|lvsd",
     r"(?:impaired|poor) (?:left ventricular|lv) function|(?:blocked|clogged|hardening of the) arter\w+|vessel disease",
@@ -163,7 +168,8 @@ PLAIN_STATEMENTS = (
     r"no (?:(?:known|current|active|significant|past|medical|surgical) ){1,4}(?:problem|condition|procedure|history)s?",
     r"(?:(?:hospital|patient|emergency|inpatient|outpatient|clinic) ){1,2}(?:admission|discharge|referral|visit)"
     r"(?! diagnos| problem| dx)",
-    r"discharge from hospital|follow up (?:visit|encounter)|patient transfer|metabolic syndrome|(?<!snomed )ct",
+    r"discharge from hospital|follow up (?:visit|encounter)|patient transfer|referral to",
+    r"metabolic syndrome|(?<!snomed )ct",
 )
 """Phrases that say something, although none of their words does."""
 
@@ -193,7 +199,8 @@ LEADING_WORDS = """
 """Words that may stand between a mention and what is said of it, as in "no known history of acute MI"."""
 
 DENIED_BEFORE = (
-    r"no|not|never|without|denies|denied|negative|neg|absence|free|nil",
+    r"no|not|never|without|denies|denied|nil",
+    r"(?:negative|neg) (?:for|history)|absence of|free (?:of|from)",
     r"(?<!cannot )(?<!not )(?<!t )(?<!unable to )rule[ds]? out",
     r"risk (?:factors? |assessment |score )?(?=of|for)(?:of|for)|screen\w*|fear|worried about|concern about",
     r"(?:observation|evaluation|testing|test|assessment) for",

@@ -1,13 +1,23 @@
 """Does the shortlist say what is true of a table, and nothing where there is nothing?"""
 
+import itertools
 import sys
+from functools import partial
+
+import polars as pl
 
 from tests import simulations
+from tests import timed_simulations as timed
 from tests.simulations import NULL_JOBS, SHAPES, additive_figures, false_alarms, recovery
+from tests.timed_simulations import EVENT, TIMED
 from tests.workloads import public_table
 
 # Other tables than those of the tests.
 FIRST_SEED = 1000
+BASELINE_COLUMNS = (
+    "SEX AGE TOTCHOL SYSBP DIABP CURSMOKE CIGPDAY BMI DIABETES BPMEDS HEARTRTE GLUCOSE educ PREVCHD PREVHYP".split()
+)
+CORRECTIONS = {"holm": {}, "permutation": {"correction": "permutation", "permutations": 99}}
 
 
 def seeds(count):
@@ -48,7 +58,55 @@ def shuffled():
             print(f"shuffled, {file}, {name}: {complete} of 200, and {gappy} with gaps that depend on the outcome")
 
 
-PARTS = {part.__name__: part for part in (additive, shapes, gaps, planted, shuffled)}
+def timed_nulls():
+    outcome = {"column": "CVD", "value": 1, "time": "TIMECVD"}
+    first_visit = public_table("frmgham2.csv").filter(PERIOD=1)
+    frame = first_visit.select(*BASELINE_COLUMNS, "CVD", "TIMECVD")
+    # Follow-up that ends after 2,200 days leaves about 88 events in 1,000 rows.
+    short = frame.with_columns(CVD=pl.col("CVD") * (pl.col("TIMECVD") <= 2200), TIMECVD=pl.col("TIMECVD").clip(0, 2200))
+    for table, rows in ((frame, len(frame)), (short, 1000), (frame, 300)):
+        alarms = timed.false_alarms(timed.shuffling(table, outcome, rows), seeds(200), outcome)
+        print(f"shuffled, frmgham2.csv, {rows} rows, about {table['CVD'].mean() * rows:.0f} events: {alarms} of 200")
+    for table_of in (timed.uneven_censoring, timed.telling_gaps):
+        for name, options in CORRECTIONS.items():
+            print(f"{table_of.__name__}, {name}: {timed.false_alarms(table_of, seeds(200), TIMED, **options)} of 200")
+
+
+def age_alone():
+    runs = [(effect, False, name) for effect in timed.AGE_EFFECTS for name in CORRECTIONS]
+    runs += [("straight", True, name) for name in CORRECTIONS]
+    for (effect, with_gaps, name), outcome in itertools.product(runs, (TIMED, EVENT)):
+        table_of = partial(timed.age_alone, effect=effect, timed=outcome is TIMED, gaps=with_gaps)
+        alarms = timed.false_alarms(table_of, seeds(200), outcome, adjust_for=["age"], **CORRECTIONS[name])
+        print(f"age alone, {effect}, timed {outcome is TIMED}, gaps {with_gaps}, {name}: {alarms} of 200")
+
+
+def timed_power():
+    for kind in ("categories", "numeric", "correlated"):
+        found, others = timed.recovery(kind, seeds(50))
+        print(f"hazard ratios of 3, {kind}: {found:.1%} found, {others:.1%} of the shortlist is something else")
+    for share in (0.1, 0.2, 0.3):
+        named, others = timed.named_beyond_the_score(seeds(100), share)
+        print(f"OR 1.5 beyond the score, in {share:.0%} of patients: named in {named:.0%}, another in {others:.0%}")
+
+
+def strata():
+    for rows, is_timed in itertools.product((300, 2000), (True, False)):
+        differing, not_proportional = timed.alarms_about_a_flag(seeds(400), rows, is_timed)
+        print(f"one ratio, {rows} rows, timed {is_timed}: {differing} of 400 differ by site,", end=" ")
+        print(f"{not_proportional} are far from proportional")
+    _, not_proportional = timed.alarms_about_a_flag(seeds(100), 2000, timed=True, late_ratio=0.7)
+    print(f"a ratio of 2 and then 0.7, 2000 rows: {not_proportional} of 100 are far from proportional")
+
+
+def timed_rates():
+    for rows, options in ((1000, {"resamples": 20}), (1000, {"holdout": 0.5}), (4000, {"resamples": 20})):
+        figures = timed.new_rate_figures(seeds(100), rows, **options)
+        print(f"risks, {rows} rows {options}:", ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+
+
+_PLAIN_PARTS = (additive, shapes, gaps, planted, shuffled)
+PARTS = {part.__name__: part for part in (*_PLAIN_PARTS, timed_nulls, age_alone, timed_power, strata, timed_rates)}
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)

@@ -8,13 +8,18 @@ import numpy as np
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.totals import counts_by_cell, known_rules
-from cardiorules.runtime.arrays import Codes, Floats, Ints
+from cardiorules.runtime.arrays import Codes, Floats, Ints, shuffled_order
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats.cells import merge_into_cells
+from cardiorules.stats.cells import Cells, merge_into_cells
+from cardiorules.stats.cox import CoxRegression
 from cardiorules.stats.effects import RuleFits
-from cardiorules.stats.regression import Regression
+from cardiorules.stats.regression import Regression, keeping_the_rarer
 
 _FEWEST_CELLS = 2048
+_FEWEST_SAMPLED = 10_000
+_SAMPLED_A_CELL = 10
+_MOST_SAMPLED_VALUES = 10_000_000
+"""Patients times terms, which bounds a fit's memory."""
 _CELLS_A_BATCH = 2**15
 """Cells times rules. A batch of this size stays in the processor's cache."""
 
@@ -61,6 +66,9 @@ class CellCounter:
 class RuleFitter:
     """Fits rules to some patients.
 
+    If they are too many to fit one by one and too unlike to merge, a sample of them is fitted. That biases no ratio,
+    and its interval is as wide as the sample makes it.
+
     Args:
         regression: The patients' outcomes and adjusters.
         patients: A set that includes them.
@@ -69,9 +77,15 @@ class RuleFitter:
     """
 
     def __init__(self, regression: Regression, patients: PatientSet, rows: Ints, most_cells: int) -> None:
-        self._cells, cell_of_patient = merge_into_cells(regression, max(most_cells, _FEWEST_CELLS))
+        cells = merge_into_cells(regression, max(most_cells, _FEWEST_CELLS))
+        if cells is None:
+            affordable = min(_SAMPLED_A_CELL * most_cells, _MOST_SAMPLED_VALUES // len(regression.adjusters))
+            sample = _sample(regression, max(affordable, _FEWEST_SAMPLED))
+            cells = Cells(regression.take(sample), np.arange(len(sample), dtype=np.int32))
+            rows = rows[sample]
+        self._cells = cells.regression
         self._start = self._cells.bare_fit().coefficients
-        self.counter = CellCounter(patients, rows, cell_of_patient, len(self._cells.weights))
+        self.counter = CellCounter(patients, rows, cells.of_patient, len(self._cells.weights))
 
     def fit(self, rules: Conjunctions) -> RuleFits:
         """The regressions of one of the counter's `batches`."""
@@ -80,3 +94,11 @@ class RuleFitter:
     def fit_all(self, rules: Conjunctions, read: Callable[[RuleFits], Sequence[Floats]], runner: Runner) -> Floats:
         """Fit any number of rules on the runner's threads. Returns a row for each array that `read` takes from fits."""
         return np.hstack(runner.map(lambda batch: np.array(read(self.fit(batch))), self.counter.batches(rules)))
+
+
+def _sample(regression: Regression, size: int) -> Ints:
+    """The positions of `size` of the patients at most, ascending."""
+    order = shuffled_order(len(regression.had_event), seed=0)
+    if isinstance(regression, CoxRegression):
+        return np.sort(order[:size])
+    return keeping_the_rarer(order, regression.had_event[order], size)

@@ -27,14 +27,15 @@ class WeightedPatients:
     Args:
         patients: The patients.
         weights: By table row. None is negative.
+        may_band: Off for weights that few rules will be summed with, since bands need bitsets of their own.
     """
 
-    def __init__(self, patients: PatientSet, weights: Floats) -> None:
+    def __init__(self, patients: PatientSet, weights: Floats, may_band: bool = True) -> None:
         self.weights = weights
         self._patients = patients
         self._band_means = np.empty(0)
         own = weights[patients.rows]
-        if patients.size < _FEWEST_TO_BAND or not own.any():
+        if not may_band or patients.size < _FEWEST_TO_BAND or not own.any():
             return
 
         bands = np.minimum(own * (_BANDS_A_MEAN / own.mean()), _MOST_BANDS).astype(np.int32)

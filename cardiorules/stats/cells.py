@@ -1,7 +1,8 @@
 """Patients merged into cells, so that fitting a rule costs the same in any cohort.
 
 Patients with the same adjusters and outcome share a cell, which changes no result. Where that leaves too many cells,
-near neighbours share one too, and stand at its mean.
+near neighbours share one too, and stand at its mean. With several numbers as adjusters, no neighbours may be near
+enough. Merging them anyway would leave some of the confounding in, so it is not done.
 """
 
 from dataclasses import replace
@@ -13,9 +14,12 @@ from cardiorules.runtime.arrays import Codes, Floats, group_keys, group_rows
 from cardiorules.stats.regression import Regression
 
 _FEWEST_OUTCOME_CODES = 32
-_CLOSE_ENOUGH = 2e-4
-"""The variance that may be left within the groups, along an axis that had a variance of 1."""
-_ROWS_TO_CHOOSE_BY = 10_000
+_MOST_CELLS = 16_384
+"""To get neighbours that are near enough, there may be so many cells, however few were asked for."""
+_NEAR_ENOUGH = 0.015
+_AS_GOOD_AS_EQUAL = 2e-4
+"""Both are the variance that is left within the groups, along an axis that had a variance of 1."""
+_ROWS_TO_CHOOSE_BY = 20_000
 _RISK_FIRST = 3.0
 """How much more a difference in risk counts than one in a single adjuster."""
 
@@ -28,18 +32,22 @@ class Cells(NamedTuple):
     of_patient: Codes
 
 
-def merge_into_cells(regression: Regression, most: int) -> Cells:
-    """The regression's patients in at most about `most` cells."""
+def merge_into_cells(regression: Regression, wanted: int) -> Cells | None:
+    """The regression's patients in about `wanted` cells, or in more if it takes more. None if it takes too many."""
     groups = _groups_of_equals(regression.adjusters)
     cells, firsts = group_rows(groups, regression.outcome_codes())
-    if len(firsts) > most:
+    if len(firsts) > wanted:
         group_count = int(groups.max()) + 1
         # Time and the adjusters share the cells, and neither takes more than it can use.
-        regression = regression.coarsened(max(most // group_count, _FEWEST_OUTCOME_CODES, int(most**0.5) // 2))
+        regression = regression.coarsened(max(wanted // group_count, _FEWEST_OUTCOME_CODES, int(wanted**0.5) // 2))
         codes = regression.outcome_codes()
-        most_groups = most // (int(codes.max()) + 1)
-        if group_count > most_groups:
-            groups = _groups_of_neighbours(regression, most_groups)
+        code_count = int(codes.max()) + 1
+        if group_count * code_count > wanted and len(regression.adjusters):
+            most_groups = max(wanted, _MOST_CELLS) // code_count
+            neighbours = _groups_of_neighbours(regression, wanted // code_count, most_groups)
+            if neighbours is None and group_count > most_groups:
+                return None
+            groups = groups if neighbours is None else neighbours
         cells, firsts = group_rows(groups, codes)
 
     sizes = np.bincount(cells).astype(np.float64)
@@ -56,26 +64,33 @@ def _groups_of_equals(adjusters: Floats) -> Codes:
     return groups
 
 
-def _groups_of_neighbours(regression: Regression, most: int) -> Codes:
-    """Halve all groups at their mean, again and again, each time along the axis on which they still vary most."""
-    every = 1 + len(regression.had_event) // (10 * _ROWS_TO_CHOOSE_BY)
-    sample = regression.take(np.arange(0, len(regression.had_event), every))
+def _groups_of_neighbours(regression: Regression, wanted: int, most: int) -> Codes | None:
+    """Halve all groups at their mean, again and again, each time along the axis on which they still vary most.
+
+    That goes on beyond `wanted` groups only until they are near enough. None if `most` groups are not.
+    """
+    few = slice(None, None, 1 + len(regression.had_event) // _ROWS_TO_CHOOSE_BY)
+    sample = regression.take(np.arange(len(regression.had_event))[few])
     risk = sample.bare_fit().coefficients[1:] @ regression.adjusters
     axes = [_RISK_FIRST * risk / (risk.std() or 1), *regression.adjusters]
 
     groups = np.zeros(len(risk), np.int32)
     count = 1
-    few = slice(None, None, 1 + len(risk) // _ROWS_TO_CHOOSE_BY)
-    while 2 * count <= most:
-        variances = [np.mean(_from_group_means(axis[few], groups[few]) ** 2) for axis in axes]
-        if max(variances) < _CLOSE_ENOUGH:
-            break
+    while True:
+        variances = [_variance_within(axis[few], groups[few]) for axis in axes]
+        allowed = _AS_GOOD_AS_EQUAL if 2 * count <= wanted else _NEAR_ENOUGH
+        if max(variances) < allowed:
+            return groups
         is_above = _from_group_means(axes[int(np.argmax(variances))], groups) > 1e-9
         groups, firsts = group_rows(groups, is_above)
-        if len(firsts) == count:
-            break
+        if len(firsts) == count or len(firsts) > most:
+            return None
         count = len(firsts)
-    return groups
+
+
+def _variance_within(values: Floats, groups: Codes) -> float:
+    degrees_of_freedom = len(values) - np.count_nonzero(np.bincount(groups))
+    return float(np.sum(_from_group_means(values, groups) ** 2) / max(degrees_of_freedom, 1))
 
 
 def _from_group_means(values: Floats, groups: Codes) -> Floats:

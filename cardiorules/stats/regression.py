@@ -17,6 +17,8 @@ NO_PRIOR = 1e-6
 """Too weak to move an estimate, but enough to keep the equations solvable."""
 _LONGEST_STEP = 1.5
 _MOST_STEPS = 60
+_PATIENTS_A_BLOCK = 8192
+"""Products are taken of so many at a time, which needs no second copy of the design."""
 
 
 class Fit(NamedTuple):
@@ -169,4 +171,15 @@ def _chances(log_odds: Floats) -> Floats:
 
 def weighted_products(design: Floats, weights: Array) -> Floats:
     """For each pair of terms, the weighted sum of their products over the patients."""
-    return np.asarray((design * weights[..., np.newaxis, :]) @ design.T)
+    products = np.zeros((*weights.shape[:-1], len(design), len(design)))
+    for start in range(0, design.shape[1], _PATIENTS_A_BLOCK):
+        block = slice(start, start + _PATIENTS_A_BLOCK)
+        products += (design[:, block] * weights[..., np.newaxis, block]) @ design[:, block].T
+    return products
+
+
+def keeping_the_rarer(patients: Ints, had_event: Flags, most: int) -> Ints:
+    """At most so many of some patients, who are in random order, with up to half from the rarer side. Ascending."""
+    rarer, commoner = sorted([patients[had_event], patients[~had_event]], key=len)
+    rarer = rarer[: most // 2]
+    return np.sort(np.concatenate([rarer, commoner[: most - len(rarer)]]))

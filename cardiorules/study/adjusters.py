@@ -13,6 +13,9 @@ from cardiorules.tables.column import Column
 from cardiorules.tables.table import Table
 
 MOST_TERMS = 100
+EVENTS_A_TERM = 5
+_TERMS_FOR_CURVES = 60
+"""Curves bend less freely if the adjusters would otherwise take more terms, or leave fewer events for each."""
 _MOST_VALUES_AS_LEVELS = 5
 _KNOTS = (
     (2000, (0.025, 0.1833, 0.3417, 0.5, 0.6583, 0.8167, 0.975)),
@@ -65,24 +68,40 @@ class Adjusters:
 
     def design(self, rows: Ints, events: int) -> Design:
         """The terms for these table rows. The more `events` they had, the more freely a curve may bend."""
-        quantiles = next(quantiles for fewest, quantiles in _KNOTS if events >= fewest)
-        owned = [(column, term) for column in self.columns for term in _terms_of(column, rows, quantiles)]
+        quantiles = self._knots(events)
         forms: dict[str, Form] = {column.name: "redundant" for column in self.columns}
-        if not owned:
-            return Design(np.empty((0, len(rows))), forms)
+        raw = np.empty((self._most_terms(quantiles), len(rows)))
+        owners: list[Column] = []
+        for column in self.columns:
+            for term in _terms_of(column, rows, quantiles):
+                raw[len(owners)] = term
+                owners.append(column)
+        raw = raw[: len(owners)]
+        if not owners:
+            return Design(raw, forms)
 
-        raw = np.array([term for _, term in owned], np.float64)
         raw -= raw.mean(axis=1, keepdims=True)
         covariance = raw @ raw.T / len(rows)
         # Gram and Schmidt's method, on the covariances: each mixture is what one term adds to those before it.
         mixtures = np.empty((0, len(raw)))
-        for position, (column, _) in enumerate(owned):
+        for position, column in enumerate(owners):
             mixture = np.eye(len(raw))[position] - mixtures @ covariance[position] @ mixtures
             variance = mixture @ covariance @ mixture
             if variance > _REDUNDANT * covariance[position, position]:
                 mixtures = np.vstack([mixtures, mixture / np.sqrt(variance)])
                 forms[column.name] = "curve" if column.levels is None else "levels"
         return Design(mixtures @ raw, forms)
+
+    def _knots(self, events: int) -> Sequence[float]:
+        """The quantiles at which curves may bend. Many adjusters get fewer each."""
+        affordable = min(_TERMS_FOR_CURVES, events / EVENTS_A_TERM)
+        for fewest, quantiles in _KNOTS:
+            if events >= fewest and self._most_terms(quantiles) <= affordable:
+                break
+        return quantiles
+
+    def _most_terms(self, quantiles: Sequence[float]) -> int:
+        return sum(max(len(quantiles if column.levels is None else column.levels) - 1, 0) for column in self.columns)
 
 
 def score_column(name: str, risks: Floats) -> Column:

@@ -5,14 +5,13 @@ import numpy as np
 from cardiorules.errors import InputError, listed
 from cardiorules.runtime.values import plain_number
 from cardiorules.stats.survival import EVENT
-from cardiorules.study.adjusters import MOST_TERMS, Design
+from cardiorules.study.adjusters import EVENTS_A_TERM, MOST_TERMS, Design
 from cardiorules.study.cohort import Cohort
 from cardiorules.study.expected import AdjustedOutcome, TimedOutcome
 from cardiorules.study.spec import Spec
 from cardiorules.tables.notices import Notice
 
 MOST_STRATA = 50
-_EVENTS_A_TERM = 5
 _FEW_AT_THE_HORIZON = 0.1
 _MOST_ROWS_TO_CHECK = 100_000
 
@@ -84,7 +83,7 @@ def _adjuster_notices(spec: Spec, cohort: Cohort) -> list[Notice]:
         )
 
     notices = []
-    if _EVENTS_A_TERM * terms > events:
+    if EVENTS_A_TERM * terms > events:
         message = f"The adjusters take {terms} terms for {events:,} events, so adjusted ratios may be exaggerated."
         notices.append(Notice("many-adjusters", message))
     for name, form in design.forms.items():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cardiorules.rules.counts import Counts, Expected
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.subrules import SubruleCounter, one_fewer
-from cardiorules.rules.totals import WeightedPatients, known_rules
+from cardiorules.rules.totals import known_rules
 from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, shuffled_order
 from cardiorules.runtime.runner import Runner, one_blas_thread
 from cardiorules.stats.cox import CoxRegression
@@ -21,21 +21,13 @@ from cardiorules.stats.significance import Ranked
 from cardiorules.stats.subrule_tests import SubruleTests
 from cardiorules.stats.survival import FollowUp
 from cardiorules.study.adjusters import Adjusters
+from cardiorules.study.baseline import BareFit, Baseline
 from cardiorules.study.outcome import Outcome
 
 _PATIENTS_A_BLOCK = 20
 """A shuffle deals outcomes among so many patients of about the same risk, so that the adjusters keep their effect."""
 _EVENTS_TO_SAMPLE = 2500
 _MOST_TIMES_THE_ROWS = 4
-
-
-class _Baseline(NamedTuple):
-    """Some patients under the adjusters alone."""
-
-    patients: PatientSet
-    linear: Floats
-    """The linear predictor of each of `patients.rows`."""
-    expected: WeightedPatients
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +41,7 @@ class AdjustedOutcome(Outcome):
     is_crude: ClassVar[bool] = False
 
     adjusters: Adjusters
-    _baselines: dict[int, _Baseline] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _baselines: dict[int, Baseline] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, outcome: Outcome, adjusters: Adjusters, **more: Any) -> Self:
@@ -59,10 +51,10 @@ class AdjustedOutcome(Outcome):
     def with_expected(
         self, counts: Counts, rules: Conjunctions, patients: PatientSet, runner: Runner, within: Flags | None = None
     ) -> Counts:
-        expected = self._baseline(patients).expected
-        covered = expected.total(rules, runner, within)
+        baseline = self._baseline(patients)
+        covered = baseline.total(rules, runner, within)
         known, known_of_rule = known_rules(rules, patients)
-        others = expected.total(known, runner.quiet(), within)[known_of_rule] - covered
+        others = baseline.total(known, runner.quiet(), within)[known_of_rule] - covered
         return replace(counts, expected=Expected(covered, np.maximum(others, 0)))
 
     def test(self, counts: Counts, classes: Codes, runner: Runner) -> Ranked:
@@ -85,7 +77,7 @@ class AdjustedOutcome(Outcome):
         subrules, subrules_of_rule = one_fewer(rules, counter.table)
         of_class, covered = counter.count(subrules)
         events = np.where(subrules.classes == self.event, of_class, covered - of_class)
-        shorter = Side(events, covered, self._baseline(counter.patients).expected.total(subrules, runner))
+        shorter = Side(events, covered, self._baseline(counter.patients).total(subrules, runner))
         own, _ = self._sides(counts, rules.classes)
 
         log_ps = np.full(subrules_of_rule.shape, -np.inf)
@@ -99,18 +91,17 @@ class AdjustedOutcome(Outcome):
 
     def shuffled(self, seed: int, number: int) -> Self:
         rows = np.flatnonzero(self.labels >= 0)
-        _, linear = self._fit(rows)
-        return self._dealt(self._sources(rows, linear, seed, stream=1 + number))
+        return self._dealt(self._sources(rows, self._fit(rows).linear, seed, stream=1 + number))
 
     def smallest_log_p_by_chance(
         self, family: Conjunctions, patients: PatientSet, shuffles: int, seed: int, runner: Runner
     ) -> Floats:
         baseline = self._baseline(patients)
         had_event = self.labels == self.event
-        expected = baseline.expected.weights
+        expected = baseline.expected
 
         def deal(number: int) -> Deal:
-            sources = self._sources(patients.rows, baseline.linear, seed, stream=-1 - number)
+            sources = self._sources(patients.rows, baseline.of_all.linear, seed, stream=-1 - number)
             return Deal(had_event[sources], expected[sources])
 
         is_for_event = family.classes == self.event
@@ -121,21 +112,19 @@ class AdjustedOutcome(Outcome):
         events = int(np.count_nonzero(plain.had_event))
         return replace(plain, adjusters=self.adjusters.design(rows, min(events, len(rows) - events)).terms)
 
-    def _baseline(self, patients: PatientSet) -> _Baseline:
+    def _baseline(self, patients: PatientSet) -> Baseline:
         if id(patients) not in self._baselines:
-            regression, linear = self._fit(patients.rows)
-            expected = np.zeros(len(self.labels))
-            expected[patients.rows] = regression.expected_events(linear)
             # The baseline holds on to the patients, so that no others can get their `id`.
-            self._baselines[id(patients)] = _Baseline(patients, linear, WeightedPatients(patients, expected))
+            self._baselines[id(patients)] = Baseline(patients, self._fit)
         return self._baselines[id(patients)]
 
-    def _fit(self, rows: Ints) -> tuple[Regression, Floats]:
-        """The regression of these table rows, and each one's linear predictor by the adjusters alone."""
+    def _fit(self, rows: Ints) -> BareFit:
         assert self.event is not None
-        regression = self.regression(self.event, rows)
         with one_blas_thread():
-            return regression, regression.bare_fit().coefficients @ regression.bare_design()
+            regression = self.regression(self.event, rows)
+            coefficients = regression.bare_fit().coefficients
+            linear = coefficients[0] + coefficients[1:] @ regression.adjusters
+        return BareFit(regression.had_event, linear, regression.expected_events(linear))
 
     def _sides(self, counts: Counts, classes: Codes) -> tuple[Side, Side]:
         """Each rule's covered patients and its others, with their events, whichever class the rule predicts."""

@@ -16,7 +16,7 @@ from cardiorules.runtime.runner import Runner
 from cardiorules.runtime.values import Value
 from cardiorules.stats.measures import MEASURES
 from cardiorules.stats.permutation import smallest_log_p
-from cardiorules.stats.regression import Regression
+from cardiorules.stats.regression import Regression, keeping_the_rarer
 from cardiorules.stats.significance import Ranked, fisher_test
 from cardiorules.stats.subrule_tests import SubruleTests, fisher_against_subrules
 
@@ -127,10 +127,7 @@ class Outcome:
         if patients.size <= most:
             return patients.rows
         rows = self._in_random_order(patients, seed)
-        has_class = patients.labels[rows] == label
-        rarer, commoner = sorted([rows[has_class], rows[~has_class]], key=len)
-        rarer = rarer[: most // 2]
-        return np.sort(np.concatenate([rarer, commoner[: most - len(rarer)]]))
+        return keeping_the_rarer(rows, patients.labels[rows] == label, most)
 
     @staticmethod
     def _in_random_order(patients: PatientSet, seed: int) -> Ints:

@@ -65,7 +65,7 @@ def _findings_of(contrast: Contrast, contrasts: int, plan: Plan, mined: MinedRul
     candidates = shortlist_candidates(contrast, plan, mined, contrasts)
     selection, profiles = select_terms(contrast, plan, candidates, runner)
     model = selection.model
-    gains = {finding: model.gain_of(finding.terms) for finding in read_findings(selection, profiles)}
+    gains = {finding: _gain(finding, model, contrast, plan) for finding in read_findings(selection, profiles)}
     paying = [finding for finding, gain in gains.items() if gain >= finding.price]
     findings = sorted(paying, key=lambda finding: -gains[finding])[:MOST_FINDINGS]
     if not findings:
@@ -88,6 +88,22 @@ def _findings_of(contrast: Contrast, contrasts: int, plan: Plan, mined: MinedRul
         effects = independent_effect(finding, tested, sign), effect_a_step(finding, tested, sign)
         shortlist.append(Listed(finding, label, *effects, log_p, reliability))
     return shortlist
+
+
+def _gain(finding: Finding, model: Model, contrast: Contrast, plan: Plan) -> float:
+    """What a finding adds to the model. With follow-up and gaps, it must add as much among its known patients alone.
+
+    Gaps that depend on the outcome leave odds ratios as they are, but not hazard ratios. A column could then pay by
+    mending the effect of another, which differs between its known patients and the rest.
+    """
+    gain = model.gain_of(finding.terms)
+    outcome = plan.cohort.outcome
+    gaps = model.values.gaps(finding.terms[0])
+    if not outcome.is_timed or not gaps:
+        return gain
+    rows = model.values.rows[np.logical_not(model.values.compute(gaps))]
+    among_known = Model(TermValues(plan.table, rows), outcome.regression(contrast.label, rows), model.terms)
+    return min(gain, among_known.gain_of(finding.terms))
 
 
 def _on_tested_rows(model: Model, contrast: Contrast, plan: Plan) -> Model:

@@ -14,9 +14,23 @@ from tests.workloads import public_table
 
 # Other tables than those of the tests.
 FIRST_SEED = 1000
-BASELINE_COLUMNS = (
-    "SEX AGE TOTCHOL SYSBP DIABP CURSMOKE CIGPDAY BMI DIABETES BPMEDS HEARTRTE GLUCOSE educ PREVCHD PREVHYP".split()
-)
+BASELINE_COLUMNS = [
+    "SEX",
+    "AGE",
+    "TOTCHOL",
+    "SYSBP",
+    "DIABP",
+    "CURSMOKE",
+    "CIGPDAY",
+    "BMI",
+    "DIABETES",
+    "BPMEDS",
+    "HEARTRTE",
+    "GLUCOSE",
+    "educ",
+    "PREVCHD",
+    "PREVHYP",
+]
 CORRECTIONS = {"holm": {}, "permutation": {"correction": "permutation", "permutations": 99}}
 
 

@@ -89,7 +89,7 @@ def _groups_of_neighbours(regression: Regression, wanted: int, most: int) -> Cod
 
 
 def _variance_within(values: Floats, groups: Codes) -> float:
-    degrees_of_freedom = len(values) - np.count_nonzero(np.bincount(groups))
+    degrees_of_freedom = len(values) - int(np.count_nonzero(np.bincount(groups)))
     return float(np.sum(_from_group_means(values, groups) ** 2) / max(degrees_of_freedom, 1))
 
 

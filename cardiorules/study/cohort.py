@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from cardiorules.errors import InputError
-from cardiorules.rules.conditions import Condition, all_hold, resolve_conditions
+from cardiorules.rules.conditions import Condition, all_hold
 from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.resolving import resolve_conditions
 from cardiorules.runtime.arrays import Flags, Ints, shuffled_order, tally
 from cardiorules.runtime.values import Value
 from cardiorules.study.adjusters import Adjusters

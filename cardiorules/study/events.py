@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiorules.errors import InputError, listed
-from cardiorules.rules.conditions import Condition, find_level
+from cardiorules.rules.conditions import Condition
+from cardiorules.rules.resolving import find_level
 from cardiorules.runtime.arrays import Array, Flags, Floats, tally
 from cardiorules.runtime.values import Value, loose_key, plain_number
 from cardiorules.stats.survival import CENSORED, COMPETING, EVENT, median_follow_up

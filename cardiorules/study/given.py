@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cardiorules.errors import InputError, listed
-from cardiorules.rules.conditions import Condition, resolve_conditions
+from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.resolving import resolve_conditions
 from cardiorules.study.outcome import Outcome
 from cardiorules.study.parts import SentRule
 from cardiorules.tables.table import Table

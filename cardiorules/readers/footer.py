@@ -1,4 +1,4 @@
-"""The rows under a table that are no patients: notes, and totals or other statistics of its columns."""
+"""The rows of a sheet that are no patients: notes, and totals or other statistics of its columns."""
 
 import math
 import re
@@ -16,6 +16,11 @@ TAIL_ROWS = 30
 
 _MOST_UNLABELLED = 4
 _FEWEST_ROWS_SUMMED = 10
+_MOST_CELLS_WITH_SUBTOTALS = 2_000_000
+"""Subtotals are made by hand, in sheets that are smaller than this."""
+_MOST_SUBTOTALS = 500
+_LABEL_COLUMNS = 3
+_SUBTOTAL = r"(?i)\b((sub)?totals?|sum|(zwischen)?summe|gesamt|ergebnis|mean|average)\b"
 _QUALIFIER = r"\.?( ?[(±+/=].*| (of )?(all|patients|values?|cases|rows))?:?"
 _STATISTIC = re.compile(
     r"((grand|sub|overall|column)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|mean|average|avg|median"
@@ -135,6 +140,30 @@ def without_unlabelled_totals(frame: pl.DataFrame, reading: Reading) -> pl.DataF
         if not is_above_too and all(_are_statistics(row, patients) for row in numbers.tail(count).iter_rows()):
             _record(reading.choices.get("footer_rows", 0) + count, reading)
             return frame.head(-count)
+    return frame
+
+
+def without_subtotals(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """Drop the rows among the patients that are labelled as totals or means, if their numbers bear that out.
+
+    Args:
+        frame: A sheet's rows, as numbers or as text.
+        reading: Is told how many rows were dropped. None are, if it says how many last rows are totals.
+    """
+    if reading.options.footer_rows is not None or frame.height * frame.width > _MOST_CELLS_WITH_SUBTOTALS:
+        return frame
+    for label in frame[:, :_LABEL_COLUMNS].select(pl.col(pl.String)):
+        is_labelled = label.str.contains(_SUBTOTAL).fill_null(False)
+        if not 0 < is_labelled.sum() <= min(frame.height / 3, _MOST_SUBTOTALS):
+            continue
+        numbers = _as_numbers(frame)
+        patients = numbers.filter(~is_labelled)
+        rows = zip(frame.filter(is_labelled).iter_rows(), numbers.filter(is_labelled).iter_rows(), strict=True)
+        # "Total" is also a degree of occlusion, so one ordinary patient among these rows clears them all.
+        if all(_may_be_totals(cells, row, patients) for cells, row in rows):
+            cause = f"{is_labelled.sum()} rows between the patients were read as totals."
+            reading.notices.append(Notice("subtotals", f"{cause} If they are patients, send `footer_rows=0`."))
+            return frame.filter(~is_labelled)
     return frame
 
 

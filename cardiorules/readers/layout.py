@@ -7,7 +7,7 @@ import polars as pl
 
 from cardiorules.errors import InputError
 from cardiorules.readers.cells import table_of_cells
-from cardiorules.readers.footer import without_unlabelled_totals
+from cardiorules.readers.footer import without_subtotals, without_unlabelled_totals
 from cardiorules.readers.header import (
     Cells,
     Spans,
@@ -161,4 +161,6 @@ def _starts_with_units(rows: Sequence[Cells]) -> bool:
 
 def table_of_sheet(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """Finish a sheet: drop the totals that only their numbers give away, and type its cells."""
-    return table_of_cells(without_unlabelled_totals(frame, reading), reading)
+    frame = without_subtotals(frame, reading)
+    frame = without_unlabelled_totals(frame, reading)
+    return table_of_cells(frame, reading)

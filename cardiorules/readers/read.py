@@ -1,6 +1,7 @@
 """The steps that every table goes through, from a file or from a frame: unpacking, reading and finishing."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,7 @@ def read_frame(frame: Any, reading: Reading) -> pl.DataFrame:
 
 
 def table_of(source: Any, options: Mapping[str, Any] | None = None) -> Table:
-    """Read what a caller of the library gives as a table.
+    """Read what a caller of the library gives as a table. What an upload would warn of is a Python warning.
 
     Args:
         source: A file's path or its bytes, or anything that `read_frame` takes.
@@ -71,6 +72,8 @@ def table_of(source: Any, options: Mapping[str, Any] | None = None) -> Table:
     if isinstance(source, str | os.PathLike):
         source = Path(source).read_bytes()
     frame = read_table(source, reading) if isinstance(source, bytes) else read_frame(source, reading)
+    for notice in reading.notices:
+        warnings.warn(notice.message, stacklevel=3)
     return reading.as_table(frame)
 
 

@@ -25,7 +25,8 @@ _GRADE = re.compile(
 )
 _NUMBER = r"(-?(?:[0-9]+(?:\.[0-9]+)?|inf))"
 _UNIT = r"(?: ?[a-z%][a-z%/]*)?"
-_BETWEEN = re.compile(rf"[(\[]?{_NUMBER} ?(?:-|\N{{EN DASH}}|to|,) ?<?{_NUMBER}[)\]]?{_UNIT}")
+_BETWEEN = re.compile(rf"{_NUMBER} ?(?:-|\N{{EN DASH}}|to) ?<?{_NUMBER}{_UNIT}")
+_INTERVAL = re.compile(rf"[(\[]{_NUMBER}[,-] ?{_NUMBER}[)\]]")
 _BELOW = re.compile(rf"(?:<=?|≤|under|below|less than|up to) ?{_NUMBER}{_UNIT}")
 _ABOVE = re.compile(
     rf"(?:>=?|≥|over|above|more than) ?{_NUMBER}{_UNIT}|{_NUMBER}(?:\+| (?:or|and) (?:more|over|older|above)){_UNIT}"
@@ -78,7 +79,7 @@ def _places_of_ranges(words: Sequence[str]) -> list[tuple[float, float]] | None:
 
 
 def _ends_of(word: str) -> tuple[float, float] | None:
-    if match := _BETWEEN.fullmatch(word):
+    if match := _BETWEEN.fullmatch(word) or _INTERVAL.fullmatch(word):
         return float(match[1]), float(match[2])
     if match := _BELOW.fullmatch(word):
         return -math.inf, float(match[1])

@@ -43,7 +43,9 @@ def decode(data: bytes, reading: Reading) -> bytes:
     is_plain_utf8 = bool(utf8_matches) and not data.startswith(codecs.BOM_UTF8)
     text = data if is_plain_utf8 else str(best).lstrip("\ufeff").encode()
     if b"\0" in text:
-        raise _not_text(wanted)
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+        remedy = "Remove it, or if the file is UTF-16 or UTF-32, say so with `encoding`."
+        raise InputError("encoding", f"Line {line} holds a NUL byte, which no table of text has. {remedy}")
     if not wanted and not utf8_matches and best.encoding == "cp1252":
         _check_western(text, reading)
     reading.choices["encoding"] = "utf_8" if utf8_matches else best.encoding

@@ -48,7 +48,13 @@ def test_an_evident_order_is_found(levels):
 
 @pytest.mark.parametrize(
     "levels",
-    [["mild", "severe", "other"], ["1a", "2a", "2b"], ["1-5", "3-8", "9-12"], ["1", "2", "3"], ["no", "none", "mild"]],
+    [
+        ["mild", "severe", "other"],
+        ["1a", "2a", "2b"],
+        ["1-5", "3-8", "9-12"],
+        ["1,2", "3", "4,5"],
+        ["no", "none", "mild"],
+    ],
 )
 def test_no_order_is_guessed(levels):
     assert evident_order(levels) is None

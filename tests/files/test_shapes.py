@@ -172,6 +172,14 @@ def test_an_unusual_last_patient_stays(last):
     assert read(f"{CSV}{last}\n".encode()).height == 61
 
 
+def test_subtotals_are_dropped_and_a_total_occlusion_is_not():
+    lines = CSV.splitlines()
+    with_subtotals = [lines[0], ",Total,31,28", *lines[1:30], ",North subtotal,14,12", *lines[30:]]
+    assert read("\n".join(with_subtotals).encode()).to_dicts() == RECORDS
+    with_occlusions = [*lines[:30], "61,Total,1,0", "999,Subtotal,1,1", *lines[30:]]
+    assert read("\n".join(with_occlusions).encode()).height == 62
+
+
 def test_totals_can_be_kept():
     assert read(f"{CSV},,{SUMS}\n".encode(), footer_rows=0, categorical=["smoker", "chd"]).height == 61
 

@@ -27,7 +27,7 @@ class Grade(str):
 
     levels: Sequence[Value]
 
-    def __new__(cls, level: Value, levels: Sequence[Value]) -> "Grade":
+    def __new__(cls, level: Value, levels: Sequence[Value] = ()) -> "Grade":
         grade = super().__new__(cls, level)
         grade.levels = levels
         return grade

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from cardiorules.errors import InputError
 from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
 from cardiorules.readers.format import Format
 from cardiorules.readers.formats import baskets, delimited
@@ -41,7 +42,13 @@ def read_table(data: bytes, reading: Reading | None = None) -> pl.DataFrame:
     reading.options = reading.options.keeping([*file_format.options, *GENERAL_OPTIONS])
     check_basket_options(reading.options)
 
-    frame = file_format.read(data, reading)
+    try:
+        frame = file_format.read(data, reading)
+    except BaseException as error:
+        # Each library written in Rust has a class of its own for a panic, and none is an `Exception`.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise InputError("file", f"This {reading.choices['format']} file is damaged. Save it again.") from None
     if file_format.finish is not None:
         frame = file_format.finish(with_declared_levels(frame, reading), reading)
     return with_ordered_levels(frame, reading)

@@ -7,7 +7,8 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from cardiorules.errors import InputError
-from cardiorules.rules.conditions import OPERATORS, Condition, resolve_condition
+from cardiorules.rules.conditions import OPERATORS, Condition
+from cardiorules.rules.resolving import resolve_condition
 from cardiorules.runtime.values import Json, Value, as_json, plain_number
 from cardiorules.study.fields import AnyField, Number, Scalar, about, choice
 from cardiorules.tables.table import Table

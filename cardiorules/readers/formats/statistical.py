@@ -16,7 +16,15 @@ from cardiorules.readers.limits import MAX_CELLS, MAX_NAME_LENGTH, check_shape
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.value_labels import with_value_labels
 
-_UNREADABLE = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, TypeError)
+_UNREADABLE = (
+    pyreadstat.ReadstatError,
+    pyreadstat.PyreadstatError,
+    pl.exceptions.PolarsError,
+    ValueError,
+    OverflowError,
+    TypeError,
+    IndexError,
+)
 # Before Stata 13 a file began with its version, its byte order, a 1 and a 0.
 _STATA_START = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00")
 

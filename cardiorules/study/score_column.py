@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from cardiorules.errors import InputError
-from cardiorules.rules.conditions import all_hold, resolve_condition
+from cardiorules.rules.conditions import all_hold
+from cardiorules.rules.resolving import resolve_condition
 from cardiorules.runtime.values import loose_key
 from cardiorules.study.spec import Spec
 from cardiorules.tables.mapping import Concepts

@@ -70,4 +70,5 @@ class Reading:
         table = Table.from_frame(frame)
         table.ordered = frozenset(self.ordered)
         table.labels = {name: label for name, label in self.labels.items() if name in table.position}
+        table.units = {name: unit for name, unit in self.choices.get("units", {}).items() if name in table.position}
         return table

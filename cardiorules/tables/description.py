@@ -53,7 +53,7 @@ def describe_table(table: Table, notices: Sequence[Notice] = ()) -> TableDescrip
 
 def _describe_column(profile: Profile, rows: int) -> Json:
     column = vars(profile) | {"missing_share": profile.missing / rows}
-    for name in ("label", "ordered"):
+    for name in ("label", "unit", "ordered"):
         if not column[name]:
             del column[name]
     return column

@@ -50,6 +50,8 @@ class Profile:
     max: float | None = None
     label: str | None = None
     """What the file says the column is, as SPSS, Stata and SAS files do."""
+    unit: str | None = None
+    """The unit that the file states under the header or in the cells, as it is spelt there."""
     ordered: bool = False
     """Whether the categories run from low to high, so that rules cut them at thresholds."""
 

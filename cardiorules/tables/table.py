@@ -69,6 +69,8 @@ class Table:
         """The columns whose levels run from low to high."""
         self.labels = {name: profile.label for name, profile in self._profiles.items() if profile.label}
         """What the file said each column is."""
+        self.units = {name: profile.unit for name, profile in self._profiles.items() if profile.unit}
+        """The units that the file stated under the header or in the cells."""
         self.risk_columns: frozenset[str] = frozenset()
         """Those that `with_risk_column` added. The dataset does not have them."""
 
@@ -247,7 +249,7 @@ class Table:
     def profile(self, name: str) -> Profile:
         """A column's profile."""
         if name not in self._profiles:
-            profile = profile_of(self.series(name))
+            profile = replace(profile_of(self.series(name)), unit=self.units.get(name))
             self._profiles[name] = replace(profile, label=self.labels.get(name), ordered=name in self.ordered)
         return self._profiles[name]
 

@@ -28,6 +28,7 @@ class ColumnSchema(Schema):
     min = number()
     max = number()
     label = fields.String(**about("The variable label of an SPSS, Stata or SAS file."))
+    unit = fields.String(**about("The unit that the file states under the header or in the cells."))
     ordered = fields.Boolean(**about("Present if the levels run from low to high. Rules cut them at thresholds."))
 
 

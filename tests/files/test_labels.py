@@ -10,6 +10,7 @@ import pytest
 from cardiorules import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
 from tests.files.test_reading import read
+from tests.files.test_shapes import archive
 
 WRITERS = {
     "sav": pyreadstat.write_sav,
@@ -96,3 +97,11 @@ def test_variable_labels_reach_the_profile_and_the_report(written, local):
     ruleset = local.mine(dataset, outcome={"column": "v2", "value": 1})
     report = local.get(f"/v1/rulesets/{ruleset['id']}/report")
     assert b"Smokes &lt;b&gt;daily&lt;/b&gt;" in report
+
+
+def test_a_sas_catalogue_in_the_zip_gives_the_labels(written, monkeypatch):
+    # No library writes a catalogue, so its reader is stood in for.
+    catalogue = pyreadstat.metadata_container(value_labels={"RHYTHM": RHYTHMS})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: (None, catalogue))
+    table = written("sas7bdat", pl.DataFrame({"x": [3.0, 1.0], "y": [1.0, 2.0]}), variable_format={"x": "RHYTHM8."})
+    assert read(archive({"t.sas7bdat": table, "formats.sas7bcat": b""})).rows() == [("AF", 1), ("Sinus", 2)]

@@ -8,6 +8,9 @@ import pytest
 
 import cardiorules
 from cardiorules import InputError
+from cardiorules.predict.matching.population import resolve_population
+from cardiorules.predict.matching.reading import read_record
+from cardiorules.predict.matching.truth import NO, UNKNOWN, YES, truth_of_all
 from cardiorules.readers import table_of
 from cardiorules.readers.scales import evident_order
 from cardiorules.tables.frames import as_parquet
@@ -172,3 +175,10 @@ def test_pandas_times_and_a_named_index():
     table = table_of(frame.rename_axis("patient"))
     assert [table.series(name)[0] for name in ("patient", "stay")] == [0, 1.5]
     assert table.series("seen").cast(pl.String).str.slice(0, 10).to_list() == ["2024-01-02", None]
+
+
+def test_a_publications_population_may_be_a_threshold():
+    vocabulary = cardiorules.mine(PATIENTS, JOB, read=ORDER).vocabulary
+    population = resolve_population([condition("mobility", ">=", "FRAME")], vocabulary)
+    records = [read_record(vocabulary, {"mobility": level}, "record").cells for level in ("bed", "stick", "crawl")]
+    assert truth_of_all(population, records).tolist() == [YES, NO, UNKNOWN]

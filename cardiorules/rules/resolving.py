@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from cardiorules.errors import InputError, listed, suggestion
-from cardiorules.rules.conditions import Condition, reading_order
+from cardiorules.rules.conditions import COMPOSITES, Condition, reading_order
 from cardiorules.runtime.values import Value, loose_key, plain_number
 from cardiorules.tables.table import Table
 

@@ -168,7 +168,7 @@ def test_the_measure_tree_is_c45_on_a_row_a_rule(cohort):
         [pl.Series(c.name, [(*c.levels, None)[v] for v in c.values], pl.Enum(c.levels)) for c in coded]
     )
     plain = {"algorithm": "c45", "outcome": {"column": "significant"}, "holdout": 0, "include": "all", "review": False}
-    tree = mine(table.with_columns(frame["significant"]), plain).tree
+    tree = mine(table.with_columns(frame["significant"]), plain | {"categorical": names}).tree
     assert tree.as_text() == rules.measure_tree.as_text()
     assert rules.summary["important_measures"][0]["name"] == tree.as_text().split()[0]
     assert frame["kept_by_measure_tree"].sum() == sum(row[1] for row in tree.facts["confusion_matrix"]["train"])

@@ -19,6 +19,8 @@ _ENDLESS_ERROR = 7.0
 _FARTHEST = 12.0
 """The largest log ratio that is ever tried."""
 _HALVINGS = 16
+_WELL_KNOWN_VARIANCE = 0.25
+"""Of a log ratio. With more, the log-likelihood may be far from a parabola."""
 
 
 class Effects(NamedTuple):
@@ -61,8 +63,10 @@ class RuleFits:
         for rule in np.flatnonzero(~is_bounded & (np.abs(log_ratio) > 3)).tolist():
             endless = np.copysign(np.inf, log_ratio[rule])
             bound = self._only(rule)._bound(log_ratio[rule], fit.log_likelihood[rule])
-            ends[0][rule] = endless
-            ends[1][rule], ends[2][rule] = sorted([bound, endless])
+            # The ratio also drifts where the rule only restates the adjusters. Then neither end has a bound.
+            if abs(bound) < _FARTHEST - 1:
+                ends[0][rule] = endless
+                ends[1][rule], ends[2][rule] = sorted([bound, endless])
         return Effects(*np.exp(ends))
 
     def against_the_adjusters(self) -> tuple[Floats, Floats, Floats]:
@@ -84,7 +88,15 @@ class RuleFits:
     def _fit_at(self, log_ratio: float) -> Fit:
         prior = np.full(len(self._bare_design), NO_PRIOR)
         offset = log_ratio * self._is_covered
-        return self._regression.fit(self._bare_design, self._start, prior, offset, _PRECISE)
+        return self._regression.fit(self._bare_design, self._start_at(log_ratio), prior, offset, _PRECISE)
+
+    def _start_at(self, log_ratio: float) -> Floats:
+        """The other coefficients as they would be at this log ratio, were the log-likelihood a parabola."""
+        fit = self._free_fit
+        with_ratio = np.linalg.inv(fit.information)[:, -1]
+        shift = log_ratio - fit.coefficients[:, -1:]
+        guess = fit.coefficients[:, :-1] + shift * with_ratio[:, :-1] / with_ratio[:, -1:]
+        return np.where(with_ratio[:, -1:] < _WELL_KNOWN_VARIANCE, guess, self._start)
 
     def greatest_log_likelihood(self) -> Floats:
         """Each rule's log-likelihood at its own ratio."""
@@ -100,6 +112,7 @@ class RuleFits:
         one = copy.copy(self)
         one._regression = replace(self._regression, weights=self._regression.weights[[rule]])
         one._start = self._start[[rule]]
+        one._free_fit = Fit(*(part[[rule]] for part in self._free_fit))
         return one
 
     def _bound(self, log_ratio: float, log_likelihood: float) -> float:

@@ -1,5 +1,6 @@
 """The columns that a job adjusts for, as terms of a regression: categories as flags, and numbers as smooth curves."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Floats, Ints
 from cardiorules.stats.recalibration import log_odds_of
 from cardiorules.tables.column import Column
+from cardiorules.tables.profile import name_key
 from cardiorules.tables.table import Table
 
 MOST_TERMS = 100
@@ -17,6 +19,11 @@ EVENTS_A_TERM = 5
 _TERMS_FOR_CURVES = 60
 """Curves bend less freely if the adjusters would otherwise take more terms, or leave fewer events for each."""
 _MOST_VALUES_AS_LEVELS = 5
+_NAMED_FOR_CODES = re.compile(
+    r"(study|trial)?(site|center|centre|hospital|clinic|practice|ward|region|country|race|ethnicity|cohort|batch)"
+    r"(id|code|no|nr|num|number)?"
+)
+"""Numbers in such a column have no order, so no curve runs through them."""
 _KNOTS = (
     (2000, (0.025, 0.1833, 0.3417, 0.5, 0.6583, 0.8167, 0.975)),
     (200, (0.05, 0.275, 0.5, 0.725, 0.95)),
@@ -25,6 +32,8 @@ _KNOTS = (
 )
 """From the fewest events to the quantiles at which a curve may bend. They are Harrell's."""
 _MOST_ROWS_FOR_KNOTS = 50_000
+_FARTHEST_OUTLIER = 1000
+"""In spans of the knots. A curve is flat beyond it, since one wild value would drown all others in rounding."""
 _REDUNDANT = 1e-9
 """A term is dropped if the earlier ones leave less than this share of its variance."""
 
@@ -56,7 +65,7 @@ class Adjusters:
             has_few_values = (table.profile(name).distinct or np.inf) <= _MOST_VALUES_AS_LEVELS
             if name in table.risk_columns:
                 columns.append(score_column(name, table.numbers(name).values))
-            elif name in categorical or has_few_values:
+            elif name in categorical or has_few_values or _NAMED_FOR_CODES.fullmatch(name_key(name)):
                 columns.append(table.categories(name))
             else:
                 columns.append(table.column(name))
@@ -126,7 +135,7 @@ def _natural_spline(values: Floats, quantiles: Sequence[float]) -> Iterator[Floa
         # Most patients share a value, as with cigarettes a day.
         knots = np.unique(np.quantile(np.unique(sample), quantiles))
     width = knots[-1] - knots[0] or np.ptp(values)
-    scaled = (values - knots[0]) / width
+    scaled = ((values - knots[0]) / width).clip(-_FARTHEST_OUTLIER, _FARTHEST_OUTLIER)
     knots = (knots - knots[0]) / width
     yield scaled
 

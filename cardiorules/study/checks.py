@@ -61,6 +61,13 @@ def _follow_up_notices(spec: Spec, cohort: Cohort, outcome: TimedOutcome) -> lis
         )
         notices.append(Notice("events-at-entry", message, name))
 
+    if not (times[outcome.endings[cohort.rows] == EVENT] <= outcome.horizon).any():
+        message = (
+            f"Nobody had the event by the horizon, {plain_number(outcome.horizon)}, so every risk there is 0. "
+            f"`outcome.horizon` is in the unit of {name!r}, which runs to {times.max():g}."
+        )
+        notices.append(Notice("no-events-by-horizon", message, name))
+
     followed = np.count_nonzero(times >= outcome.horizon)
     if followed < _FEW_AT_THE_HORIZON * len(times):
         message = (

@@ -15,7 +15,7 @@ from cardiorules.rules.resolving import resolve_conditions
 from cardiorules.runtime.arrays import Flags, Ints, shuffled_order, tally
 from cardiorules.runtime.values import Value
 from cardiorules.study.adjusters import Adjusters
-from cardiorules.study.events import has_outcome, has_time, read_outcome
+from cardiorules.study.events import check_adjusters_known, has_outcome, has_time, read_outcome
 from cardiorules.study.outcome import Outcome, no_outcome
 from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.tables.profile import names_a_patient
@@ -155,9 +155,10 @@ def make_cohort(
     used = labelled
     if outcome and outcome.times:
         used = remaining["no_time"] = has_time(table, outcome, used)
-    if adjusters:
-        used = remaining["no_adjuster"] = _with_values_in(table, [column.name for column in adjusters.columns], used)
-        _require_rows(used, "adjust_for", "No row that is used has a value in all of these columns.")
+    if outcome and adjusters:
+        adjustable = _with_values_in(table, [column.name for column in adjusters.columns], used)
+        check_adjusters_known(table, outcome, used, adjustable)
+        used = remaining["no_adjuster"] = adjustable
     _refuse_repeated_patients(table, used)
 
     sizes = [table.rows, *(int(np.count_nonzero(rows)) for rows in remaining.values())]

@@ -66,6 +66,15 @@ def has_time(table: Table, wanted: OutcomeOption, among: Flags) -> Flags:
     return np.asarray(among & is_known)
 
 
+def check_adjusters_known(table: Table, wanted: OutcomeOption, among: Flags, is_known: Flags) -> None:
+    """Raise `InputError` if, of the flagged rows, those with known adjusters all had the event, or none of them did."""
+    had_event = _any_holds(_event_conditions(table, wanted), table)
+    for kind, rows in (("with", among & had_event), ("without", among & ~had_event)):
+        if rows.any() and not is_known[rows].any():
+            message = f"No patient {kind} the event has a value in all of these columns. Leave the emptiest out."
+            raise InputError("adjust_for", message)
+
+
 def read_outcome(table: Table, wanted: OutcomeOption, used: Flags, adjusters: Adjusters | None = None) -> Outcome:
     """The outcome that a job names.
 

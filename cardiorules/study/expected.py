@@ -105,7 +105,9 @@ class AdjustedOutcome(Outcome):
             return Deal(had_event[sources], expected[sources])
 
         is_for_event = family.classes == self.event
-        return smallest_log_p_of_excess(family, is_for_event, patients, deal, shuffles, self.is_timed, runner)
+        smallest = smallest_log_p_of_excess(family, is_for_event, patients, deal, shuffles, self.is_timed, runner)
+        # Adjusters that settle the outcome leave nothing to shuffle. No rule may then get less than its own p-value.
+        return np.minimum(np.sort(smallest), np.log(np.arange(1, shuffles + 1) / (shuffles + 1)))
 
     def regression(self, label: int, rows: Ints) -> Regression:
         plain = super().regression(label, rows)

@@ -281,6 +281,8 @@ def usable_series(series: pl.Series) -> pl.Series:
         raise InputError(series.name, f"A column of type {dtype} cannot be mined. Drop it, or turn it into text.")
     if dtype.is_float() or dtype.is_decimal():
         return _finite_floats(series)
+    if isinstance(dtype, pl.Duration):
+        return series.dt.total_days(fractional=True)
     if dtype.is_temporal() or dtype == pl.Null:
         return series.cast(pl.String)
     return series

@@ -78,7 +78,7 @@ def timed_nulls():
     frame = first_visit.select(*BASELINE_COLUMNS, "CVD", "TIMECVD")
     # Follow-up that ends after 2,200 days leaves about 88 events in 1,000 rows.
     short = frame.with_columns(CVD=pl.col("CVD") * (pl.col("TIMECVD") <= 2200), TIMECVD=pl.col("TIMECVD").clip(0, 2200))
-    for table, rows in ((frame, len(frame)), (short, 1000), (frame, 300)):
+    for table, rows in ((frame, len(frame)), (short, 1000), (frame.filter(pl.col("AGE") >= 46), 300)):
         alarms = timed.false_alarms(timed.shuffling(table, outcome, rows), seeds(200), outcome)
         print(f"shuffled, frmgham2.csv, {rows} rows, about {table['CVD'].mean() * rows:.0f} events: {alarms} of 200")
     for table_of in (timed.uneven_censoring, timed.telling_gaps):

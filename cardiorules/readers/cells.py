@@ -3,18 +3,25 @@
 import polars as pl
 
 from cardiorules.errors import InputError
+from cardiorules.readers.answers import tidy_declared_levels, with_one_spelling_an_answer, without_unknown_words
 from cardiorules.readers.categories import read_categories
 from cardiorules.readers.limits import check_shape
 from cardiorules.readers.long_table import gather_baskets
+from cardiorules.readers.measurements import Measurements, find_measurements, read_measurements
 from cardiorules.readers.names import check_names, name_matcher
-from cardiorules.readers.numbers import holds_numbers, read_numbers, tidy_numbers
+from cardiorules.readers.numbers import holds_numbers, tidy_numbers
+from cardiorules.readers.pressures import split_pressures
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.text_column import TextColumn
+from cardiorules.readers.unknown_codes import without_unknown_codes
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.table import usable_series
 
 CELL_OPTIONS = ("decimal", "missing", "not_missing", "numeric", "categorical", "case_sensitive", "basket", "item")
 """The options of every format that finishes with `table_of_cells`."""
+
+_Judged = pl.Series | Measurements
+"""A column that has its type, or one of numbers that are still to be parsed."""
 
 
 def table_of_cells(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
@@ -35,7 +42,7 @@ def type_columns(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """
     check_shape(frame.height, frame.width)
     check_names(frame.columns, reading.options)
-    typed = _without_empty_rows(_typed_frame(frame, reading))
+    typed = without_unknown_codes(_without_empty_rows(_typed_frame(frame, reading)), reading)
     if typed.is_empty():
         raise InputError("file", "The file has no rows of data.")
     if "delimiter" in reading.choices:
@@ -50,27 +57,43 @@ def _typed_frame(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     options = reading.options
     wanted_as_text = name_matcher(options.text_columns)
     wanted_as_numbers = name_matcher(options.numeric)
-    typed: dict[str, pl.Series] = {}
-    unparsed_numbers: list[TextColumn] = []
+    judged: list[_Judged] = []
+    names = set(frame.columns)
     for series in map(usable_series, frame):
         name = series.name
         if series.dtype.is_numeric():
             series = tidy_numbers(series, options)
         if _keeps_its_type(series.dtype, wanted_as_text(name), wanted_as_numbers(name)):
-            typed[name] = series
-            continue
-        column = TextColumn.from_series(series, options)
-        if wanted_as_numbers(name) or (not wanted_as_text(name) and holds_numbers(column, reading)):
-            unparsed_numbers.append(column)
+            has_levels = isinstance(series.dtype, pl.Enum) and not wanted_as_text(name)
+            judged.append(tidy_declared_levels(series, reading) if has_levels else series)
+        elif wanted_as_text(name):
+            judged.append(read_categories(TextColumn.from_series(series, options), reading, as_written=True))
         else:
-            typed[name] = read_categories(column, reading)
+            column = without_unknown_words(TextColumn.from_series(series, options), reading)
+            for part in split_pressures(column, names, reading) or [column]:
+                names.add(part.name)
+                judged.append(_judge_text(part, reading, wanted_as_numbers(name)))
 
     # Numbers are parsed last, because one column's decimal mark may be known only from the others.
-    for column in unparsed_numbers:
-        reading.decimal_marks |= column.decimal_marks
-    for column in unparsed_numbers:
-        typed[column.name] = read_numbers(column, reading)
-    return pl.DataFrame([typed[name] for name in frame.columns])
+    for one in judged:
+        if isinstance(one, Measurements):
+            reading.decimal_marks |= one.column.decimal_marks
+    return pl.DataFrame([_read_numbers(one, reading) if isinstance(one, Measurements) else one for one in judged])
+
+
+def _judge_text(column: TextColumn, reading: Reading, wanted_as_numbers: bool) -> _Judged:
+    column = with_one_spelling_an_answer(column, reading)
+    measurements = find_measurements(column, reading, wanted_as_numbers)
+    if measurements:
+        return measurements
+    if wanted_as_numbers or holds_numbers(column, reading):
+        return Measurements(column, wanted_as_numbers)
+    return read_categories(column, reading)
+
+
+def _read_numbers(measurements: Measurements, reading: Reading) -> pl.Series:
+    by_spelling = tidy_numbers(read_measurements(measurements, reading), reading.options)
+    return measurements.column.to_rows(by_spelling)
 
 
 def _keeps_its_type(dtype: pl.DataType, wanted_as_text: bool, wanted_as_numbers: bool) -> bool:

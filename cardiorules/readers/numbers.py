@@ -7,12 +7,14 @@ from cardiorules.readers.options import ReadOptions
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.spelling import CODE
 from cardiorules.readers.text_column import TextColumn
+from cardiorules.tables.naming import names_a_measurement, names_an_identifier, names_codes
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.profile import names_diagnoses
 from cardiorules.tables.table import usable_series
 
 _ICD9 = r"^(\d{3}|[EV]\d{2,3})(\.\d{1,2})?$"
 _FEW_NUMBERS = 10
+_MOST_PADDED_DIGITS = 4
 
 
 def tidy_numbers(series: pl.Series, options: ReadOptions) -> pl.Series:
@@ -49,7 +51,7 @@ def holds_numbers(column: TextColumn, reading: Reading) -> bool:
     stray_rows = column.count_rows(column.is_stray)
     if not stray_rows:
         return True
-    if stray_rows > number_rows:
+    if stray_rows > number_rows or _are_identifiers(column):
         return False
 
     cause = f"{column.name!r} holds numbers, but also {column.quote_first(column.is_stray, reading.first_row)}."
@@ -57,15 +59,16 @@ def holds_numbers(column: TextColumn, reading: Reading) -> bool:
     has_few_strays = stray_rows <= max(1, number_rows // 20)
     if has_many_numbers or has_few_strays:
         remedy = (
-            "Send `missing=` with that text if it means unknown, or `categorical=` with the column if it holds codes."
+            "Send `missing=` with that text if it means unknown, `numeric=` with the column to read all such text as "
+            "missing, or `categorical=` with the column if it holds codes."
         )
         raise InputError("file", f"{cause} {remedy}")
     reading.notices.append(Notice("read-as-categories", f"{cause} It was read as categories.", column.name))
     return False
 
 
-def read_numbers(column: TextColumn, reading: Reading) -> pl.Series:
-    """Parse a column of text as numbers. A cell that is no number becomes missing.
+def parse_spellings(column: TextColumn, reading: Reading) -> pl.Series:
+    """Parse each spelling of a column as a number. One that is no number becomes missing.
 
     Args:
         column: The column.
@@ -91,14 +94,50 @@ def read_numbers(column: TextColumn, reading: Reading) -> pl.Series:
     text = text.str.replace_all(f"[^-+0-9eE{decimal}]", "")  # Thousands separators.
     text = text.str.replace(",", ".", literal=True)
     numbers = text.cast(pl.Float64, strict=False).set(~fits, None)
-    return column.to_rows(tidy_numbers(usable_series(numbers), reading.options))
+    return tidy_numbers(usable_series(numbers), reading.options)
 
 
 def _holds_codes(column: TextColumn) -> bool:
     """Tell whether the column's digits are codes, which parsing would damage: `007`, or `410.10` beside `410.1`."""
-    if column.spellings.str.contains(CODE).any():
+    if names_diagnoses(column.name) and column.spellings.str.contains(_ICD9).all():
         return True
-    return names_diagnoses(column.name) and column.spellings.str.contains(_ICD9).all()
+    is_padded = column.spellings.str.contains(CODE).fill_null(False)
+    return is_padded.any() and not _are_padded_measurements(column, is_padded)
+
+
+def _are_padded_measurements(column: TextColumn, is_padded: pl.Series) -> bool:
+    """Tell whether the leading zeros are only a way of writing amounts, as in a pressure of `095`."""
+    digits = column.spellings.filter(column.is_number).str.extract("([0-9]+)")
+    widths = digits.str.len_chars()
+    if (widths > _MOST_PADDED_DIGITS).any():
+        return False
+    if names_a_measurement(column.name):
+        return True
+    if names_codes(column.name) or names_diagnoses(column.name):
+        return False
+
+    rows = column.count_rows(column.is_number)
+    wholes = digits.cast(pl.Int64).unique().sort()
+    has_one_width = widths.n_unique() == 1
+    if len(digits) <= _FEW_NUMBERS:
+        # A slip of the finger, such as one `01` among 0 and 1.
+        return not has_one_width and column.count_rows(is_padded) <= rows / 20
+    if column.spellings.str.contains("[.,]").any() and wholes[-1] < 100:
+        return True
+    # Codes count up from 1 at one width, or lie far apart, or never repeat. Amounts crowd around their middle.
+    counts_from_one = has_one_width and wholes[0] == 1
+    middle = wholes[len(wholes) // 4 : 3 * len(wholes) // 4 + 1]
+    is_crowded = len(middle) >= (middle[-1] - middle[0]) / 10
+    return is_crowded and not counts_from_one and len(digits) < 0.95 * rows
+
+
+def _are_identifiers(column: TextColumn) -> bool:
+    """Tell whether a column of numbers and other text is one of identifiers, some of which have letters."""
+    if names_an_identifier(column.name):
+        return True
+    known = column.spellings.filter(column.is_number | column.is_stray)
+    never_repeats = len(known) == column.count_rows(column.is_number | column.is_stray)
+    return never_repeats and known.str.contains("^[A-Za-z-]{0,4}[0-9]{5,}[A-Za-z]?$").all()
 
 
 def _find_decimal_mark(column: TextColumn, reading: Reading) -> str:

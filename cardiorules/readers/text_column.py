@@ -1,6 +1,7 @@
 """A column of text held as its distinct spellings, so that each is judged once and not once a row."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,9 @@ import polars as pl
 from cardiorules.readers.options import ReadOptions
 from cardiorules.readers.spelling import MISSING, MISSING_NUMBER, number_pattern
 from cardiorules.runtime.arrays import Codes, Ints, group_keys, tally
+from cardiorules.tables.naming import names_an_identifier
+
+_LONG_NUMBER = re.compile(r"[0-9][0-9 /-]{4,}[0-9]{2}")
 
 
 @dataclass
@@ -61,6 +65,12 @@ class TextColumn:
             fits_comma=judged["fits_comma"],
         )
 
+    def respelt(self, spellings: pl.Series) -> Self:
+        """Make a copy with other `spellings`, one for each of its own."""
+        fits_dot = spellings.str.contains(number_pattern(".")).fill_null(False)
+        fits_comma = spellings.str.contains(number_pattern(",")).fill_null(False)
+        return replace(self, spellings=spellings, fits_dot=fits_dot, fits_comma=fits_comma)
+
     @property
     def is_number(self) -> pl.Series:
         """Whether each spelling is a number under either decimal mark."""
@@ -89,8 +99,11 @@ class TextColumn:
     def quote_first(self, chosen: pl.Series, first_row: int) -> str:
         """Quote the first spelling that is true in `chosen`, with its row, the top one being number `first_row`."""
         position = chosen.arg_true()[0]
-        spelling = self.spellings[position][:40]
-        return f"{spelling!r} in row {first_row + self.first_rows[position]}"
+        spelling = self.spellings[position]
+        # A sentence or a long number may be about one patient.
+        is_private = len(spelling.split()) > 3 or len(spelling) > 30 or _LONG_NUMBER.search(spelling)
+        quoted = "other text" if is_private or names_an_identifier(self.name) else repr(spelling)
+        return f"{quoted} in row {first_row + self.first_rows[position]}"
 
     def to_rows(self, by_spelling: pl.Series) -> pl.Series:
         """Turn a series with a value for each spelling into the column, with a value for each row."""

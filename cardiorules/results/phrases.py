@@ -15,7 +15,7 @@ from cardiorules.rules.conditions import COMPOSITES, Condition
 from cardiorules.runtime.values import Json, Value, loose_key
 from cardiorules.tables.column import Column
 from cardiorules.tables.mapping import Binding
-from cardiorules.tables.profile import name_key
+from cardiorules.tables.naming import name_key
 
 _FLAG_PHRASES = {
     "sex": ("male", "female"),

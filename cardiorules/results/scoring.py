@@ -42,6 +42,7 @@ class RulesToScore:
     concepts: ConceptChoices
     risk_model: str | None
     missing: str = "keep"
+    distinct_patients: bool = False
 
 
 def score_counts(counts: Sequence[Mapping[str, int]], correction: Correction) -> Json:
@@ -62,7 +63,7 @@ def score_rules(table: Table, request: RulesToScore, correction: Correction) -> 
     table, _ = without_impossible_values(table, concepts)
     if request.missing == "absent":
         table = table.with_gaps_as_absent()
-    cohort = make_cohort(table, None, request.where, request.one_row_per)
+    cohort = make_cohort(table, None, request.where, request.one_row_per, distinct_patients=request.distinct_patients)
     patients = cohort.mined
 
     rules, consequents = resolve_rules(table, request.rules, cohort.outcome)

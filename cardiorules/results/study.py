@@ -64,7 +64,7 @@ def _pooled(plan: Plan) -> list[Value]:
         return []
     column = plan.table.categories(name)
     levels = column.levels or ()
-    if len(levels) > LISTED_LEVELS or plan.table.profile(name).role in ("identifier", "text", "date"):
+    if len(levels) > LISTED_LEVELS or plan.table.profile(name).is_private:
         return []
     codes = column.values[outcome.labels == 1 - outcome.event]
     return [levels[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]

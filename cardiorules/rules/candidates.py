@@ -10,6 +10,7 @@ import numpy as np
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.values import plain_number
+from cardiorules.tables.bounds import decidable_cuts
 from cardiorules.tables.column import Column
 
 MAX_RULES = 5_000_000
@@ -38,7 +39,7 @@ def choose_cuts(values: Floats, clinical: Sequence[float]) -> list[float]:
     known = ordered[: np.searchsorted(ordered, np.nan)]  # NaN sorts last.
     if len(known) == 0:
         return []
-    splitting = [cut for cut in clinical if known[0] < cut <= known[-1]]
+    splitting = [cut for cut in decidable_cuts(clinical, known[0], known[-1]) if known[0] < cut <= known[-1]]
     if splitting:
         return splitting
 
@@ -48,7 +49,7 @@ def choose_cuts(values: Floats, clinical: Sequence[float]) -> list[float]:
     first_above_minimum = np.searchsorted(known, known[0], side="right")
     positions = np.maximum(quartiles, first_above_minimum)
     cuts = known[positions[positions < len(known)]]
-    return sorted(set(cuts.tolist()))
+    return decidable_cuts(sorted(set(cuts.tolist())), known[0], known[-1])
 
 
 def cut_conditions(column: str, cuts: Iterable[float], binning: str) -> list[Condition]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.rules.conditions import COMPOSITES, Condition, reading_order
+from cardiorules.rules.undecided import refuse_undecided
 from cardiorules.runtime.values import Value, loose_key, plain_number
 from cardiorules.tables.table import Table
 
@@ -41,6 +42,7 @@ def resolve_condition(condition: Condition, table: Table, field: str) -> Conditi
     levels = None
     if table.is_numeric(name):
         values = [_read_number(value, name, f"{field}.value") for value in condition.values]
+        refuse_undecided(table, name, condition.op, values, f"{field}.value")
     else:
         if name not in table.ordered:
             condition.check_suits_categories(field, "holds categories with no order")
@@ -93,7 +95,6 @@ def find_level(value: Value, table: Table, name: str, field: str) -> Value:
     if code is not None:
         return levels[code]
     message = f"{name!r} has no value {value!r}."
-    # The values of these columns could identify a patient.
-    if table.profile(name).role not in ("identifier", "text", "date"):
+    if table.shows_levels(name):
         message += f" It has {listed(levels)}."
     raise InputError(field, message)

@@ -11,6 +11,7 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.arrays import Array, Codes, Floats
 from cardiorules.runtime.compiled import inlined, kernel
 from cardiorules.runtime.values import Json, Value, plain_number
+from cardiorules.tables.bounds import as_shown, bound_of
 from cardiorules.tables.column import Column
 
 SLACK = 1e-6
@@ -87,7 +88,10 @@ class Tree:
         branch = node - self.children[parent]
         if levels is None:
             threshold = self.threshold[parent]
-            value = plain_number(threshold) if grades is None else grades[int(threshold)]
+            bound = bound_of(threshold)
+            if bound and bound.op == "<":
+                return Condition(name, ">=" if branch else "<", plain_number(bound.limit))
+            value = as_shown(threshold) if grades is None else grades[int(threshold)]
             return Condition(name, ">" if branch else "<=", value)
         return Condition(name, "=", levels[branch])
 

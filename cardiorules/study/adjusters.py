@@ -11,7 +11,7 @@ from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Floats, Ints
 from cardiorules.stats.recalibration import log_odds_of
 from cardiorules.tables.column import Column
-from cardiorules.tables.profile import name_key
+from cardiorules.tables.naming import name_key
 from cardiorules.tables.table import Table
 
 MOST_TERMS = 100

@@ -106,7 +106,7 @@ def _adjuster_notices(spec: Spec, cohort: Cohort) -> list[Notice]:
 
 def _check_strata(name: str, cohort: Cohort) -> None:
     table = cohort.table
-    if table.is_items(name) or table.profile(name).role in ("identifier", "text", "date"):
+    if table.is_items(name) or table.profile(name).is_private:
         raise InputError("by", f"{name!r} does not hold a few levels, such as sexes or sites.")
     codes = table.categories(name).values[cohort.rows]
     levels = np.count_nonzero(np.bincount(codes[codes >= 0]))

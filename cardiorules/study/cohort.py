@@ -18,7 +18,8 @@ from cardiorules.study.adjusters import Adjusters
 from cardiorules.study.events import check_adjusters_known, has_outcome, has_time, read_outcome
 from cardiorules.study.outcome import Outcome, no_outcome
 from cardiorules.study.outcome_option import OutcomeOption
-from cardiorules.tables.profile import names_a_patient
+from cardiorules.study.repeats import refuse_repeated_patients, repeated_rows
+from cardiorules.study.unknown_outcomes import check_outcome_values
 from cardiorules.tables.table import Table
 
 
@@ -127,6 +128,7 @@ def make_cohort(
     one_row_per: str | None,
     complete_in: Sequence[str] = (),
     adjusters: Adjusters | None = None,
+    distinct_patients: bool = False,
 ) -> Cohort:
     """Choose a job's rows, and count those that are left out for each reason.
 
@@ -137,13 +139,14 @@ def make_cohort(
         one_row_per: A column for each of whose values only the first row is kept.
         complete_in: Columns in which a row must have a value.
         adjusters: What to adjust for. Rows in which one of them is missing are left out.
+        distinct_patients: Whether the caller vouches that each row is of another patient.
     """
     selected = all_hold(resolve_conditions(where, table, "where"), table)
     _require_rows(selected, "where", "No row is left to use.")
 
     firsts = selected
     if one_row_per is not None:
-        firsts = selected & ~_repeats(table, table.find(one_row_per, "one_row_per"), selected)
+        firsts = selected & ~repeated_rows(table, table.find(one_row_per, "one_row_per"), selected)
 
     complete = _with_values_in(table, complete_in, firsts)
     _require_rows(complete, "missing", "No row is complete. `exclude` the emptiest columns, or use `keep`.")
@@ -159,7 +162,10 @@ def make_cohort(
         adjustable = _with_values_in(table, [column.name for column in adjusters.columns], used)
         check_adjusters_known(table, outcome, used, adjustable)
         used = remaining["no_adjuster"] = adjustable
-    _refuse_repeated_patients(table, used)
+    if outcome:
+        check_outcome_values(table, outcome, used)
+    if not distinct_patients:
+        refuse_repeated_patients(table, used, outcome.columns if outcome else ())
 
     sizes = [table.rows, *(int(np.count_nonzero(rows)) for rows in remaining.values())]
     return Cohort(
@@ -181,22 +187,3 @@ def _with_values_in(table: Table, names: Sequence[str], among: Flags) -> Flags:
         return among
     all_known: Flags = pl.select(pl.all_horizontal(known)).to_series().to_numpy()
     return among & all_known
-
-
-def _refuse_repeated_patients(table: Table, used: Flags) -> None:
-    for name in filter(names_a_patient, table.names):
-        repeats = np.count_nonzero(_repeats(table, name, used))
-        if repeats:
-            raise InputError(
-                "one_row_per",
-                f"{name!r} repeats a patient in {repeats} rows, and the tests need a row a patient. Choose one visit "
-                f'with `where`, or keep the first row of each with "one_row_per": "{name}".',
-            )
-
-
-def _repeats(table: Table, name: str, among: Flags) -> Flags:
-    """By table row: whether an earlier row, of those chosen, has the same value in the column."""
-    values = table.series(name).filter(pl.Series(among))
-    repeats = np.zeros(table.rows, np.bool_)
-    repeats[among] = (~values.is_first_distinct() & values.is_not_null()).to_numpy()
-    return repeats

@@ -37,13 +37,17 @@ def named_part(entry: str, table: Table) -> str | None:
         return None
     if name in table.position:
         column = table.all_items(name).column
+        is_shown = True
     else:
-        column = next(link.table.categories(name) for link in table.links.values() if name in link.table.position)
+        owner = next(link.table for link in table.links.values() if name in link.table.position)
+        column = owner.categories(name)
+        is_shown = not owner.profile(name).is_private
     wanted = entry[len(name) + 1 :]
     levels = column.levels or ()
     code = column.code_of(wanted)
     if code is None:
-        raise InputError("include", f"{name!r} has no {wanted!r}. {suggestion(wanted, list(map(str, levels)))}")
+        hint = suggestion(wanted, list(map(str, levels))) if is_shown else ""
+        raise InputError("include", f"{name!r} has no {wanted!r}. {hint}".strip())
     return part_name(name, levels[code])
 
 

@@ -16,6 +16,7 @@ from cardiorules.study.adjusters import Adjusters
 from cardiorules.study.expected import AdjustedOutcome, TimedOutcome
 from cardiorules.study.outcome import MAX_CLASSES, WORDS_FOR_AN_EVENT, Outcome
 from cardiorules.study.outcome_option import OutcomeOption
+from cardiorules.study.unknown_outcomes import unknown_outcome_rows
 from cardiorules.tables.table import Table
 
 _WORDS_FOR_NONE = (0, "no", "n", "negative", "absent")
@@ -33,7 +34,7 @@ class _Times(NamedTuple):
 
 def has_outcome(table: Table, wanted: OutcomeOption) -> Flags:
     """By table row: whether it is known if the patient had the event, and if not, the competing one."""
-    is_known = np.logical_and.reduce([_known(table, name) for name in wanted.event_columns])
+    is_known = np.logical_and.reduce([_says(table, wanted, name) for name in wanted.event_columns])
     if not wanted.conditions and not wanted.competing:
         return np.asarray(is_known)
     if wanted.competing:
@@ -155,6 +156,10 @@ def _require_two(name: str, levels: Sequence[Value], present: Sequence[int]) -> 
 
 def _one_for_each(name: str, levels: Sequence[Value]) -> list[tuple[Condition, ...]]:
     return [(Condition(name, "=", level),) for level in levels]
+
+
+def _says(table: Table, wanted: OutcomeOption, name: str) -> Flags:
+    return _known(table, name) & ~unknown_outcome_rows(table, wanted, name)
 
 
 def _known(table: Table, name: str) -> Flags:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cardiorules.errors import InputError
+from cardiorules.rules.undecided import refuse_undecided
 from cardiorules.runtime.arrays import Flags
 from cardiorules.study.adjusters import Adjusters
 from cardiorules.study.checks import check_study
@@ -106,6 +107,7 @@ def _in_the_tables_spelling(spec: Spec, table: Table) -> Spec:
     for name in cuts:
         if name in categorical or not linked_owner.get(name, table).is_numeric(name):
             raise InputError("cuts", f"{name!r} holds categories, so it cannot be cut.")
+        refuse_undecided(linked_owner.get(name, table), name, ">=", cuts[name], "cuts")
 
     include = spec.include
     if isinstance(include, list):
@@ -160,7 +162,9 @@ def _what_refuses_baskets(spec: Spec) -> str | None:
 
 def _cohort(table: Table, spec: Spec, held: Flags | None, complete_in: Sequence[str] = ()) -> Cohort:
     adjusters = Adjusters.of(table, spec.adjust_for, spec.categorical) if spec.adjust_for else None
-    cohort = make_cohort(table, spec.outcome, spec.where, spec.one_row_per, complete_in, adjusters)
+    cohort = make_cohort(
+        table, spec.outcome, spec.where, spec.one_row_per, complete_in, adjusters, spec.distinct_patients
+    )
     cohort = replace(cohort, holdout=spec.holdout, seed=spec.seed, fixed_holdout=held)
     cohort = cohort.aiming_at(_targets(spec, cohort.outcome))
     if spec.holdout and not cohort.held_sizes.any():

@@ -79,6 +79,9 @@ class Spec:
     one_row_per: str | None = option(
         fields.String(load_default=None, **about("Use only the first row for each value of this column."))
     )
+    distinct_patients: bool = option(
+        fields.Boolean(load_default=False, **about("Each row is another patient, though a column seems to say not."))
+    )
 
     adjust_for: Sequence[str] = option(
         fields.List(

@@ -9,7 +9,7 @@ from cardiorules.clinical.concept_types import NO_WORDS, YES_WORDS, Flag, Quanti
 from cardiorules.errors import InputError, listed
 from cardiorules.runtime.values import Value, loose_key
 from cardiorules.tables.column import Column
-from cardiorules.tables.profile import name_key
+from cardiorules.tables.naming import name_key
 from cardiorules.tables.table import Table
 
 UNIT_SUFFIX = re.compile(r"(mgdl|mmoll|mmol|mmhg|kgm2|kgm|years|yrs)$")

@@ -9,6 +9,7 @@ import polars as pl
 
 from cardiorules.runtime.arrays import Array, Codes, Flags, group_keys, renumber
 from cardiorules.runtime.values import Value, loose_key, plain_number
+from cardiorules.tables.words import code_of_answer
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,13 @@ class Column:
     def code_of(self, wanted: Value) -> int | None:
         """The code of the level that a caller means by `wanted`, or None.
 
-        `1`, `"1"` and `1.0` are one value. Case counts only where two levels differ in nothing else.
+        `1`, `"1"` and `1.0` are one value. Case counts only where two levels differ in nothing else. `Y`
+        means `Yes` in a column of yes and no.
         """
         code = self._exact_codes.get(wanted)
-        return self._loose_codes.get(loose_key(wanted)) if code is None else code
+        if code is None:
+            code = self._loose_codes.get(loose_key(wanted))
+        return code_of_answer(wanted, self.levels or ()) if code is None else code
 
     @cached_property
     def _exact_codes(self) -> dict[Value, int]:

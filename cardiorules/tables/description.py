@@ -1,13 +1,16 @@
 """What a caller should know about a table before mining it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NotRequired, TypedDict
+
+import numpy as np
 
 from cardiorules.runtime.values import Json
 from cardiorules.tables.mapping import map_concepts
 from cardiorules.tables.notices import Notice, concept_notices, left_out_notice
-from cardiorules.tables.profile import Profile, names_a_patient
+from cardiorules.tables.patient_key import find_patient_key
+from cardiorules.tables.profile import Profile
 from cardiorules.tables.table import Table
 
 
@@ -41,7 +44,9 @@ def describe_table(table: Table, notices: Sequence[Notice] = ()) -> TableDescrip
     for profile in profiles:
         if left_out := left_out_notice(profile):
             warnings.append(left_out)
-    warnings += _repeated_patients(table)
+    if key := find_patient_key(table, np.ones(table.rows, np.bool_)):
+        warnings.append(_repeated_patients(table, key))
+        profiles = [replace(profile, levels=None) if profile.name == key else profile for profile in profiles]
     warnings += concept_notices(table, concepts)
     return TableDescription(
         rows=table.rows,
@@ -59,15 +64,10 @@ def _describe_column(profile: Profile, rows: int) -> Json:
     return column
 
 
-def _repeated_patients(table: Table) -> list[Notice]:
-    notices = []
-    for name in filter(names_a_patient, table.names):
-        identifiers = table.series(name).drop_nulls()
-        distinct = identifiers.n_unique()
-        if distinct < len(identifiers):
-            message = (
-                f"{name!r} has {distinct} patients in {len(identifiers)} rows. "
-                "A job needs a row a patient, through `where` or `one_row_per`."
-            )
-            notices.append(Notice("repeated-patients", message, name))
-    return notices
+def _repeated_patients(table: Table, key: str) -> Notice:
+    identifiers = table.series(key).drop_nulls()
+    message = (
+        f"{key!r} has {identifiers.n_unique()} patients in {len(identifiers)} rows. "
+        "A job needs a row a patient, through `where` or `one_row_per`."
+    )
+    return Notice("repeated-patients", message, key)

@@ -12,7 +12,8 @@ from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.runtime.arrays import Floats
 from cardiorules.runtime.values import Json, Value
 from cardiorules.tables.coding import UNIT_SUFFIX, stated_coding, unit_of, usual_coding
-from cardiorules.tables.profile import Profile, name_key
+from cardiorules.tables.naming import name_key
+from cardiorules.tables.profile import Profile
 from cardiorules.tables.table import Table
 
 
@@ -170,6 +171,8 @@ def _bind(table: Table, concept: Quantity | Flag, choice: str | ColumnChoice) ->
     if isinstance(concept, Quantity):
         return Binding(concept.name, name, unit=unit_of(table, name, concept, options.get("unit")))
     also = tuple(_bind(table, concept, other) for other in options.pop("also", ()))
+    if table.profile(name).is_private:
+        raise InputError(where, f"{name!r} holds identifiers, dates or free text, and not {concept.name}.")
     column = table.categories(name)
     coding = stated_coding(column, concept, options) if options else usual_coding(column, concept)
     return Binding(concept.name, name, true=coding.true, false=coding.false, also=also)

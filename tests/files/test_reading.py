@@ -134,7 +134,7 @@ NUMBERS = "".join(f"{age},1\n" for age in range(30, 400))
             {"missing": ["Refused"]},
             [*range(30, 400), None],
         ),
-        (b"a,b\n1,x\n<0.01,y\n2,z\n", "'<0.01' in row 3", {"categorical": ["A"]}, ["1", "<0.01", "2"]),
+        (b"a,b\n1,x\n2-3,y\n4,z\n", "'2-3' in row 3", {"categorical": ["A"]}, ["1", "2-3", "4"]),
         (b"a,b\n1,x\nlow,y\n2,z\n", "'low' in row 3", {"numeric": ["a"]}, [1, None, 2]),
         (b"1,2\n3,4\n", "header_row=0", {"header_row": 0}, [1, 3]),
         (b"a,b,c\n1,2,3\n4,5\n6,7,8\n", "Line 3 has 2 cells", {"short_rows": True}, [1, 4, 6]),
@@ -221,7 +221,9 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(original, data):
         assert error.message  # noqa: PT017
 
 
-WORDS = st.text('abcdefg ,;"\né', min_size=1, max_size=6).map(lambda word: f"w{word}z")
+LETTERS = st.text('abcdefg ,;"\né', min_size=1, max_size=6)
+# A quoted line break among as many delimiters as a row has is refused, as a quotation mark that was left open.
+WORDS = LETTERS.filter(lambda word: "\n" not in word or word.count(",") + word.count(";") < 2).map("w{}z".format)
 CELLS = st.sampled_from(
     [st.integers(-(10**6), 10**6), st.integers(-(10**6), 10**6).map(lambda n: n / 100 + 0.0001), WORDS]
 )

@@ -16,7 +16,7 @@ from cardiorules.study.spec import Spec
 from cardiorules.tables.table import Table
 
 _SHARED_SEARCH_OPTIONS = (
-    *("outcome", "where", "one_row_per", "concepts", "binning", "hierarchy", "classifier"),
+    *("outcome", "where", "one_row_per", "distinct_patients", "concepts", "binning", "hierarchy", "classifier"),
     *("min_support", "min_confidence", "min_patients", "max_conditions", "holdout", "seed", "missing"),
 )
 """Beside the algorithm's own, the options that decide which patterns the old columns gave."""

@@ -18,7 +18,7 @@ from cardiorules.study.planning import make_plan
 from cardiorules.tables.table import Table
 
 TABLE_OPTIONS = [
-    *("include", "exclude", "categorical", "where", "one_row_per", "concepts"),
+    *("include", "exclude", "categorical", "where", "one_row_per", "distinct_patients", "concepts"),
     *("cuts", "binning", "missing", "select_features", "risk_model"),
 ]
 MAX_FOLDS = 2000

@@ -20,6 +20,7 @@ from cardiorules.study.defaults import FEWEST_PATIENTS
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.outcome import Outcome
 from cardiorules.study.plan import Plan
+from cardiorules.tables.bounds import decidable_cuts
 
 _MOST_COLUMNS = 100
 """Of a wider table, only the columns that say most about the outcome alone are offered. All are paid for."""
@@ -217,6 +218,7 @@ class ColumnTerms:
         floor = self._cut_floor
 
         def splitting(cuts: Collection[float]) -> list[Term]:
+            cuts = decidable_cuts(cuts, ordered[0], ordered[-1])
             below = np.searchsorted(ordered, list(cuts))
             # Of cuts that split the patients alike, the first stands for the rest.
             first_at = dict(reversed(list(zip(below.tolist(), cuts, strict=True))))

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cardiorules.study.leaks import words as vocabulary
-from cardiorules.tables.profile import name_words
+from cardiorules.tables.naming import name_words
 
 
 class Kind(Enum):

@@ -63,7 +63,13 @@ def score_given_rules(body: dict[str, Any]) -> Response:
     links = body.get("links", ())
     table = table.extended(body["hierarchy"], link_tables(table, links, linked_tables(links)))
     request = RulesToScore(
-        body["rules"], body.get("where", ()), body["one_row_per"], body["concepts"], body["risk_model"], body["missing"]
+        body["rules"],
+        body.get("where", ()),
+        body["one_row_per"],
+        body["concepts"],
+        body["risk_model"],
+        body["missing"],
+        body["distinct_patients"],
     )
     return answer(score_rules(table, request, correction))
 

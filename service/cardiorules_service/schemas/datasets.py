@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 from cardiorules.readers.options import query_fields
 from cardiorules.readers.registry import FORMAT_NAMES
 from cardiorules.study.fields import Scalar, about
-from cardiorules.tables.profile import Role
+from cardiorules.tables.roles import Role
 from cardiorules_service.schemas.common import LABEL, NoticeSchema, count, many, mapping, moment, number, text
 
 _NAME = fields.String(validate=LABEL, **about("A label for people. By default the file's name, if it was sent."))

@@ -96,6 +96,7 @@ class RuleScoreRequestSchema(Schema):
     alpha = _JOB_OPTIONS["alpha"]
     where = _JOB_OPTIONS["where"]
     one_row_per = _JOB_OPTIONS["one_row_per"]
+    distinct_patients = _JOB_OPTIONS["distinct_patients"]
     concepts = _JOB_OPTIONS["concepts"]
     hierarchy = _JOB_OPTIONS["hierarchy"]
     links = _JOB_OPTIONS["links"]

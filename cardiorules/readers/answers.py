@@ -1,0 +1,127 @@
+"""Words that say "unknown", and the several spellings of one answer, such as `Y`, `Yes` and `1`."""
+
+from collections import Counter
+
+import polars as pl
+
+from cardiorules.errors import listed
+from cardiorules.readers.reading import Reading
+from cardiorules.readers.text_column import TextColumn
+from cardiorules.readers.unknown_codes import HIGH_CODES, LOW_CODES
+from cardiorules.runtime.values import loose_key
+from cardiorules.tables.notices import Notice
+from cardiorules.tables.words import ANSWER_PAIRS, NO_ANSWER, NOT_MEASURED, says_unknown, word_key
+
+_MOST_WORDS = 1000
+"""A column with more spellings that are not numbers is no category, and its words are not looked at one by one."""
+
+
+def without_unknown_words(column: TextColumn, reading: Reading) -> TextColumn:
+    """Make the cells that say "unknown" missing, so that they are never compared as if they said "no".
+
+    Args:
+        column: The column.
+        reading: Its `not_missing` option names words that are real. It is given a notice if a word is found.
+    """
+    words = column.spellings.filter(~column.is_number).drop_nulls().unique().sort()
+    if not 0 < len(words) <= _MOST_WORDS:
+        return column
+    real = set(map(word_key, reading.options.not_missing))
+    unknown = [spelling for spelling in _unknown_spellings(column, words.to_list()) if word_key(spelling) not in real]
+    if not unknown:
+        return column
+    is_unknown = column.spellings.is_in(unknown).fill_null(False)
+    rest = column.spellings.set(is_unknown, None)
+    # With one other value, as in `known` and `unknown`, not knowing is what the column records.
+    if rest.drop_nulls().str.to_lowercase().n_unique() < 2:
+        return column
+    message = (
+        f"In {column.name!r}, {listed(unknown, most=3)} says that the value is not known, so "
+        f"{column.count_rows(is_unknown)} cells were read as missing. `not_missing={unknown[0]}` keeps it as a value."
+    )
+    reading.notices.append(Notice("unknown-words", message, column.name))
+    return column.respelt(rest)
+
+
+def _unknown_spellings(column: TextColumn, words: list[str]) -> list[str]:
+    unknown = [word for word in words if says_unknown(word)]
+    others = [word for word in words if not says_unknown(word)]
+    numbers = column.spellings.filter(column.is_number).unique().sort()
+    keys = set(map(word_key, [*others, *numbers.head(5)]))
+    for first, second in ANSWER_PAIRS:
+        has_both_answers = keys & first and keys & second
+        if has_both_answers and len(numbers) <= 4:
+            unknown += [word for word in others if word_key(word) in NO_ANSWER - second]
+            break
+    else:
+        if len(numbers) > len(others):
+            unknown += [word for word in others if word_key(word) in NOT_MEASURED]
+
+    # Among words, a number such as 9 or -99 is a code that was given no label.
+    codes = [number for number in numbers.head(4) if loose_key(number) in HIGH_CODES | LOW_CODES]
+    if len(codes) == len(numbers) and len(set(others) - set(unknown)) >= 2:
+        unknown += [code for code in codes if code.startswith("-") or "9" in code]
+    return unknown
+
+
+def with_one_spelling_an_answer(column: TextColumn, reading: Reading) -> TextColumn:
+    """Give all spellings of yes the commonest one, and likewise those of no, of a sex and of a test's result.
+
+    Args:
+        column: The column.
+        reading: Says whether spellings must stay apart, and is given a notice if they are merged.
+    """
+    if reading.options.case_sensitive or len(column.spellings) > 50:
+        return column
+    rows: Counter[str] = Counter()
+    for spelling, row_count in zip(column.spellings, column.row_counts.tolist(), strict=True):
+        if spelling is not None:
+            rows[spelling] += row_count
+    keys = set(map(word_key, rows))
+
+    commonest_of: dict[str, str] = {}
+    for first, second in ANSWER_PAIRS:
+        if keys <= first | second:
+            commonest_of = _commonest_of([first, second], rows)
+        elif keys & first and keys & second:
+            # Beside other levels, a digit or a lone T may mean something else.
+            usual = {"yes", "y", "no", "n", "male", "m", "female", "f", "positive", "pos", "negative", "neg"}
+            commonest_of = _commonest_of([first & usual, second & usual], rows)
+        if commonest_of:
+            break
+    if not commonest_of:
+        return column
+    merges = ", ".join(f"{spelling!r} as {commonest!r}" for spelling, commonest in sorted(commonest_of.items()))
+    message = f"In {column.name!r}, one answer has several spellings: {merges}. `case_sensitive=true` keeps them apart."
+    reading.notices.append(Notice("spellings-merged", message, column.name))
+    return column.respelt(column.spellings.replace(commonest_of))
+
+
+def _commonest_of(answers: list[frozenset[str]], rows: Counter[str]) -> dict[str, str]:
+    """From each spelling of these answers to the one that replaces it, where they differ in more than case."""
+    digit_rows = sum(count for spelling, count in rows.items() if spelling[0].isdigit())
+    prefers_digits = 2 * digit_rows > rows.total()
+
+    def rank(spelling: str) -> tuple[bool, int, str]:
+        return spelling[0].isdigit() != prefers_digits, -rows[spelling], spelling
+
+    commonest_of: dict[str, str] = {}
+    for answer in answers:
+        spellings = sorted((spelling for spelling in rows if word_key(spelling) in answer), key=rank)
+        if len({word_key(spelling).removesuffix(".0") for spelling in spellings}) > 1:
+            commonest_of |= dict.fromkeys(spellings[1:], spellings[0])
+    return commonest_of
+
+
+def tidy_declared_levels(series: pl.Series, reading: Reading) -> pl.Series:
+    """Treat unknowns and spellings in an enum as in any text. Its other levels stay, in their order."""
+    assert isinstance(series.dtype, pl.Enum)
+    column = TextColumn.from_series(series, reading.options)
+    tidied = with_one_spelling_an_answer(without_unknown_words(column, reading), reading)
+    if tidied is column:
+        return series
+    is_changed = tidied.spellings.ne_missing(column.spellings)
+    declared = series.gather(column.first_rows).cast(pl.String)
+    gone = declared.filter(is_changed)
+    levels = series.dtype.categories.filter(~series.dtype.categories.is_in(gone.implode()))
+    return column.to_rows(tidied.spellings.zip_with(is_changed, declared).cast(pl.Enum(levels), strict=False))

@@ -12,7 +12,7 @@ import numpy as np
 from cardiorules.clinical.concepts import FLAGS, QUANTITIES, wording
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.rules.conditions import COMPOSITES, Condition
-from cardiorules.runtime.values import Json, Value, loose_key
+from cardiorules.runtime.values import Value, loose_key
 from cardiorules.tables.column import Column
 from cardiorules.tables.mapping import Binding
 from cardiorules.tables.naming import name_key
@@ -49,17 +49,13 @@ def conditions_in_words(conditions: Sequence[Condition], vocabulary: Vocabulary)
     return f"{', '.join(phrases[:-1])}, and {phrases[-1]}"
 
 
-def as_opening(text: str) -> str:
-    """Begin the `text` with a capital, unless its first word has a spelling of its own, as eGFR has."""
-    first_word = text.partition(" ")[0]
-    return text[:1].upper() + text[1:] if first_word.islower() else text
-
-
 def column_in_words(column: str, vocabulary: Vocabulary) -> str:
-    """Say what a `column` of the `vocabulary` holds: its concept, or else its name as separate words."""
+    """Say what a `column` of the `vocabulary` holds: its concept, its label, or else its name as separate words."""
     binding = vocabulary.binding_by_column.get(column)
     if binding and _is_whole_concept(binding):
         return wording(binding.concept)
+    if column in vocabulary.labels:
+        return vocabulary.labels[column]
     parts = column.replace("_", " ").split()
     return " ".join(map(_split_camel_case, parts)) or column
 
@@ -67,15 +63,6 @@ def column_in_words(column: str, vocabulary: Vocabulary) -> str:
 def amount_in_words(column: str, amount: float, vocabulary: Vocabulary) -> str:
     """Say an `amount` of a `column` of the `vocabulary` with its unit, such as "10 years"."""
     return f"{amount:g}{_unit_of(column, vocabulary)}"
-
-
-def time_in_words(time: float, outcome: Json) -> str:
-    """Say a `time` of follow-up, such as "5 years". `outcome` is that of a job's filled-in spec."""
-    amount = f"{time:,.10g}"
-    if outcome["unit"] is None:
-        column = outcome["time"] if isinstance(outcome["time"], str) else outcome["time"][0]
-        return f"{amount} units of {column}"
-    return f"{amount} {outcome['unit'].removesuffix('s') if time == 1 else outcome['unit']}"
 
 
 def _is_whole_concept(binding: Binding) -> bool:

@@ -51,6 +51,7 @@ def _drop_crude_shares(record: Json) -> None:
     record["confidence"] = None
     if record["holdout"]:
         record["holdout"] |= {"confidence": None, "interval": [None, None], "effect": record["effect"]}
+        record["holdout"] |= {"relative_risk": None, "relative_risk_interval": [None, None]}
 
 
 def explanation_record(explanation: Explanation, rule_table: RuleTable) -> Json:

@@ -1,7 +1,7 @@
 """The result of a job, and its stored form."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -80,6 +80,10 @@ class RuleSet:
     def to_records(self, limit: int | None = None) -> list[Json]:
         """The best `limit` rules, or all, in the shape that the API gives them."""
         return to_records(self.rule_table.take(slice(limit)))
+
+    def named(self, dataset_name: str | None) -> "RuleSet":
+        """The same rule set, with the name by which its report calls the data."""
+        return replace(self, summary={**self.summary, "dataset_name": dataset_name})
 
     def to_files(self) -> dict[str, bytes]:
         """The stored form of everything but the summary, by file name."""

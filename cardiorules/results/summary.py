@@ -36,6 +36,7 @@ _ALWAYS_SCREENED = 200
 class Summary(TypedDict):
     """What `GET /v1/rulesets/{id}` shows, less the ids that the service adds. The contract describes each field."""
 
+    dataset_name: NotRequired[str | None]
     engine_version: str
     spec: Json
     cohort: CohortSummary

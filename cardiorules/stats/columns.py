@@ -55,6 +55,16 @@ def _holdout_odds_ratio_interval(rule_table: RuleTable) -> Values | None:
     return intervals(counts)["odds_ratio"] if counts else None
 
 
+def _holdout_relative_risk(rule_table: RuleTable) -> Array | None:
+    counts = rule_table.holdout_counts
+    return MEASURES["relative_risk"].of(counts) if counts else None
+
+
+def _holdout_relative_risk_interval(rule_table: RuleTable) -> Values | None:
+    counts = rule_table.holdout_counts
+    return intervals(counts)["relative_risk"] if counts else None
+
+
 def declare_measure_of(effect: str, is_crude: bool = False) -> None:
     """Name the measure in the object at the place `effect`. One that `is_crude` is an odds ratio in any job."""
     declare(
@@ -206,6 +216,16 @@ declare(
 declare(
     RuleColumn(
         "holdout_odds_ratio_interval", "holdout.effect.interval", kind="interval", derive=_holdout_odds_ratio_interval
+    )
+)
+declare(RuleColumn("holdout_relative_risk", "holdout.relative_risk", derive=_holdout_relative_risk, exported=False))
+declare(
+    RuleColumn(
+        "holdout_relative_risk_interval",
+        "holdout.relative_risk_interval",
+        kind="interval",
+        derive=_holdout_relative_risk_interval,
+        exported=False,
     )
 )
 

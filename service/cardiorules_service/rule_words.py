@@ -5,7 +5,8 @@ from dataclasses import replace
 from cardiorules.backend.records import Row
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.predict.matching.matcher import Matcher
-from cardiorules.results.phrases import as_opening, conditions_in_words
+from cardiorules.results.phrases import conditions_in_words
+from cardiorules.results.wording.numbers import as_opening
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.values import Json, loose_key
 from cardiorules.study.outcome_option import outcome_text

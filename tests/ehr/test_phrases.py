@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from cardiorules.predict.matching.vocabulary import Vocabulary
-from cardiorules.results.phrases import as_opening, conditions_in_words
+from cardiorules.results.phrases import conditions_in_words
+from cardiorules.results.wording.numbers import as_opening
 from cardiorules.rules.conditions import Condition
 from cardiorules.tables.mapping import Binding
 from tests.ehr.patients import man, observed, pressure, smoking

@@ -39,7 +39,7 @@ def _mine(store: Store, job: Row, progress: Progress) -> Product:
             linked={name: _table(store, job, dataset.id) for name, dataset in linked.items()},
             earlier=None if extended is None else extended.as_earlier_job(),
         )
-        ruleset = run(plan, runner)
+        ruleset = run(plan, runner).named(find(store, schema.datasets, job.tenant, dataset_id, "dataset_id").name)
     files = ruleset.to_files()
     return Product(files, rulesets.description_of(ruleset, files))
 

@@ -6,9 +6,9 @@ from typing import Any
 from cardiorules.backend.records import Row
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.clinical.fhir.chart import CHARTED, Chart
-from cardiorules.results.phrases import amount_in_words, column_in_words, time_in_words
-from cardiorules.results.report.wording import figure, percent
+from cardiorules.results.phrases import amount_in_words, column_in_words
 from cardiorules.results.tallies import did_not_hold, tally_of
+from cardiorules.results.wording.numbers import figure, percent, time_in_words
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.values import Json
 from cardiorules_service.cds.cards import card, escaped, evidence_paragraphs, headline, risk_paragraph

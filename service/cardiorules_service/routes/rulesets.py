@@ -13,6 +13,7 @@ from cardiorules.results.finished import finished_job, job_to_plan_again
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
 from cardiorules.results.selection import Selection, select
+from cardiorules.results.words import Words
 from cardiorules.review.explain import explain
 from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.arrays import Ints
@@ -32,6 +33,7 @@ from cardiorules_service.schemas.rulesets import (
     TreeQuerySchema,
     TreeSchema,
 )
+from cardiorules_service.schemas.words import WordsQuerySchema
 
 routes = Routes("rulesets", "What jobs found. A rule set never changes.")
 
@@ -45,10 +47,15 @@ def list_rulesets(query: dict[str, Any]) -> Response:
     return page_of_records(schema.rulesets, query, describe)
 
 
-@routes.operation("GET /v1/rulesets/<ruleset_id>", EHR, RuleSetSchema)
-def get_ruleset(ruleset_id: str) -> Response:
+@routes.operation("GET /v1/rulesets/<ruleset_id>", EHR, RuleSetSchema, query=WordsQuerySchema)
+def get_ruleset(ruleset_id: str, query: dict[str, Any]) -> Response:
     """Get a rule set's provenance, funnel and risk model."""
-    return answer(describe(readable_ruleset(ruleset_id)[0]))
+    ruleset, _ = readable_ruleset(ruleset_id)
+    return answer(_words(ruleset).on_summary() if query["words"] else describe(ruleset))
+
+
+def _words(ruleset: Row) -> Words:
+    return Words(describe(ruleset), required_part(ruleset, "vocabulary"))
 
 
 @routes.operation("DELETE /v1/rulesets/<ruleset_id>", ANALYST, status=204)
@@ -75,7 +82,8 @@ def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     positions, total = select(rule_table, _selection(query), summary_of(ruleset)["columns"], stop)
     positions = positions[query["offset"] :]
     if file_format == "json":
-        return page(to_records(rule_table.take(positions)), total, query)
+        records = to_records(rule_table.take(positions))
+        return page(_words(ruleset).on_rules(records) if query["words"] else records, total, query)
     return _export(rule_table, positions, file_format, name=f"rules-{ruleset.id}.{file_format}")
 
 

@@ -24,6 +24,7 @@ from cardiorules_service.schemas.common import (
     text,
 )
 from cardiorules_service.schemas.rule_columns import CountsSchema, fields_at
+from cardiorules_service.schemas.words import RuleWordsSchema, WordsQuerySchema
 
 _JOB_OPTIONS = JOB_READER.fields()
 
@@ -49,11 +50,12 @@ class RuleSchema(Schema.from_dict(fields_at(""))):  # type: ignore[misc]
     non_finite = mapping("For each measure that is null: `inf`, `-inf` or `undefined`.")
     intervals = one(IntervalsSchema)
     stage = fields.String(required=True, allow_none=True, validate=validate.OneOf(STAGES))
+    words = fields.Nested(RuleWordsSchema, **about("With `words=true`."))
     left_out = fields.Dict(**about("`/v1/rule-scores`: the rows not counted, by reason."))
     risk_model = fields.String(allow_none=True, **about("`/v1/rule-scores`: the model behind `framingham`."))
 
 
-class _RuleFilters(PageQuerySchema):
+class _RuleFilters(PageQuerySchema, WordsQuerySchema):
     limit = fields.Integer(validate=validate.Range(1, 1000), **about("100 for JSON. A file has all chosen rules."))
     stage = fields.String(validate=validate.OneOf(STAGES), **about("That stage or a later one."))
     sort = fields.String(

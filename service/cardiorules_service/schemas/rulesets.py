@@ -17,6 +17,7 @@ from cardiorules_service.schemas.common import (
     one,
     text,
 )
+from cardiorules_service.schemas.words import RuleSetWordsSchema
 
 
 class FunnelSchema(Schema):
@@ -125,6 +126,7 @@ class RuleSetSchema(Schema):
     id = text()
     job_id = text()
     dataset_id = text()
+    dataset_name = fields.String(allow_none=True, **about("As it was when the job ran. Not in format 1."))
     created_at = moment()
     engine_version = text()
     spec = mapping("The job, with every default filled in.")
@@ -145,6 +147,7 @@ class RuleSetSchema(Schema):
     streaming = fields.Dict(metadata={"description": "`emerging`: what a job that extends this one checks."})
     negative_control = one(NegativeControlSchema, nullable=True)
     warnings = many(NoticeSchema)
+    words = fields.Nested(RuleSetWordsSchema, **about("With `words=true`."))
 
 
 class ItemSetQuerySchema(PageQuerySchema):

@@ -1,0 +1,59 @@
+"""A rule set's notices, the most important first."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cardiorules.runtime.values import Json
+
+_GRAVE = (
+    "leak-in-rules",
+    "gives-outcome-away",
+    "leak-in-adjusters",
+    "same-patients",
+    "set-aside",
+    "other-outcome",
+    "none-held",
+    "crude-reversed",
+    "not-proportional",
+    "few-at-horizon",
+    "many-adjusters",
+    "pooled-values",
+)
+"""These change what a reader may conclude. In order of importance."""
+_ON_NO_FINDING = ("no-rules", "none-significant", "no-findings", "not-tested")
+"""`why_no_finding` says the same for a reader, and these for whoever sets the job up."""
+_MINOR = ("left-out", "nothing-to-learn")
+_SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
+
+
+class Note(NamedTuple):
+    """One notice."""
+
+    code: str
+    message: str
+
+    @property
+    def is_grave(self) -> bool:
+        """Whether it belongs before the findings."""
+        return self.code in _GRAVE
+
+    @property
+    def plain(self) -> str:
+        """The message without the sentences at its end that tell an analyst which options to set."""
+        sentences = _SENTENCE_END.split(self.message)
+        while len(sentences) > 1 and ("`" in sentences[-1] or '{"' in sentences[-1]):
+            sentences.pop()
+        return " ".join(sentences)
+
+
+def in_order(warnings: Iterable[Json]) -> list[Note]:
+    """The `warnings` of a dataset and of a rule set, each once and the most important first, less minor ones."""
+    notes = dict.fromkeys(Note(one["code"], one["message"]) for one in warnings if one["code"] not in _MINOR)
+    return sorted(notes, key=_place)
+
+
+def _place(note: Note) -> int:
+    if note.is_grave:
+        return _GRAVE.index(note.code)
+    return len(_GRAVE) + (note.code in _ON_NO_FINDING)

@@ -14,6 +14,7 @@ _GRAVE = (
     "set-aside",
     "other-outcome",
     "none-held",
+    "events-at-entry",
     "crude-reversed",
     "not-proportional",
     "few-at-horizon",
@@ -25,6 +26,7 @@ _ON_NO_FINDING = ("no-rules", "none-significant", "no-findings", "not-tested")
 """`why_no_finding` says the same for a reader, and these for whoever sets the job up."""
 _MINOR = ("left-out", "nothing-to-learn")
 _SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
+_OPTION = re.compile(r'`|": ')
 
 
 class Note(NamedTuple):
@@ -40,11 +42,9 @@ class Note(NamedTuple):
 
     @property
     def plain(self) -> str:
-        """The message without the sentences at its end that tell an analyst which options to set."""
-        sentences = _SENTENCE_END.split(self.message)
-        while len(sentences) > 1 and ("`" in sentences[-1] or '{"' in sentences[-1]):
-            sentences.pop()
-        return " ".join(sentences)
+        """The message without the later sentences that tell an analyst which options to set."""
+        first, *later = _SENTENCE_END.split(self.message)
+        return " ".join([first, *(sentence for sentence in later if not _OPTION.search(sentence))])
 
 
 def in_order(warnings: Iterable[Json]) -> list[Note]:

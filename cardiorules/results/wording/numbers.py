@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from cardiorules.runtime.values import Json
 
 NO_VALUE = "\N{EN DASH}"
+_SHORT_WORDS = {"a", "age", "all", "any", "no", "not", "on", "one", "sex", "ten", "the"}
+"""Any other short word may be a symbol, whose case matters: `ca` is not calcium."""
 
 
 def count(number: float) -> str:
@@ -100,7 +102,8 @@ def joined(parts: Iterable[str], most: int | None = None) -> str:
 def as_opening(text: str) -> str:
     """Begin the `text` with a capital, unless its first word has a spelling of its own, as eGFR and β-blocker have."""
     first_word = text.partition(" ")[0]
-    is_symbol = not text[:1].isascii() and text[1:2].isascii()
+    is_short_name = len(first_word.rstrip(":,")) <= 3 and first_word.rstrip(":,") not in _SHORT_WORDS
+    is_symbol = is_short_name or (not text[:1].isascii() and text[1:2].isascii())
     return text[:1].upper() + text[1:] if first_word.islower() and not is_symbol else text
 
 

@@ -7,9 +7,7 @@ from cardiorules_service.schemas.common import count, flag, many, mapping, text
 
 
 class WordsQuerySchema(Schema):
-    words = fields.Boolean(
-        load_default=False, **about("Adds `words`: columns and rules as a clinician says them.")
-    )
+    words = fields.Boolean(load_default=False, **about("Adds `words`: columns and rules as a clinician says them."))
 
 
 class RuleWordsSchema(Schema):

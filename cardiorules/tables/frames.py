@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cardiorules.errors import InputError
@@ -41,10 +42,12 @@ def as_polars(frame: Any) -> pl.DataFrame:
 
 
 def ordered_columns(frame: Any) -> list[str]:
-    """The names of the columns that a caller's frame declares to be ordered categories. Only pandas can."""
-    if not _is_pandas(frame):
-        return []
-    return [name for name, column in _pandas_columns(frame) if getattr(column.dtype, "ordered", False)]
+    """The names of the columns that a caller's frame declares to be ordered categories. Only pandas' can be."""
+    if isinstance(frame, Mapping):
+        columns = [(str(name), column) for name, column in frame.items()]
+    else:
+        columns = list(_pandas_columns(frame)) if _is_pandas(frame) else []
+    return [name for name, column in columns if _is_from_pandas(column) and getattr(column.dtype, "ordered", False)]
 
 
 def as_parquet(frame: Any) -> io.BytesIO:
@@ -55,8 +58,12 @@ def as_parquet(frame: Any) -> io.BytesIO:
     return parquet
 
 
+def _is_from_pandas(thing: Any) -> bool:
+    return type(thing).__module__.startswith("pandas")
+
+
 def _is_pandas(frame: Any) -> bool:
-    return type(frame).__module__.startswith("pandas") and getattr(frame, "ndim", 0) == 2
+    return _is_from_pandas(frame) and getattr(frame, "ndim", 0) == 2
 
 
 def _pandas_columns(frame: Any) -> Iterator[tuple[str, Any]]:
@@ -72,24 +79,30 @@ def _pandas_columns(frame: Any) -> Iterator[tuple[str, Any]]:
 def _from_pandas(name: str, column: Any) -> pl.Series:
     """Convert one pandas column. `pl.from_pandas` would need pyarrow, which is larger than all our other needs."""
     if column.dtype.name == "category":
-        levels = _from_pandas(name, column.cat.categories.to_series())
+        categorical = getattr(column, "cat", column)
+        levels = _from_pandas(name, categorical.categories.to_series())
         if levels.dtype == pl.String:
             levels = levels.cast(pl.Enum(levels.unique(maintain_order=True)))
-        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
+        codes = pl.Series(np.asarray(categorical.codes)).replace(-1, None)
         return levels.gather(codes)
     is_numpy_number = type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biuf"
     if is_numpy_number:
         return pl.Series(name, column.to_numpy(), nan_to_null=True)
-    values = column.astype(object).where(column.notna(), None)
-    return _from_values(name, values.tolist())
+    if column.dtype.name == "Float32":
+        return pl.Series(name, column.to_numpy(np.float32, na_value=np.nan), nan_to_null=True)
+    return _from_values(name, column.tolist())
 
 
 def _from_values(name: str, values: Any) -> pl.Series:
     """Make a column of the type that its values share, or of text if they are of several types."""
     if isinstance(values, pl.Series):
         return values.alias(name)
-    if type(values).__module__.startswith("pandas") and hasattr(values, "notna") and hasattr(values, "where"):
+    if _is_from_pandas(values) and getattr(values, "ndim", 0) == 1:
         return _from_pandas(name, values)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufmM":
+        # Polars takes only some of numpy's units of time.
+        is_time = values.dtype.kind in "mM"
+        return pl.Series(name, values.astype(f"{values.dtype.kind}8[us]") if is_time else values, nan_to_null=True)
     if hasattr(values, "tolist"):
         values = values.tolist()
     if isinstance(values, str) or not isinstance(values, Sequence):
@@ -118,6 +131,8 @@ def _plain_value(value: Any) -> Any:
         return sorted(value, key=str)
     if isinstance(value, tuple):
         return list(value)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
     if type(value).__name__ in ("Interval", "Period"):
         return str(value)
     is_nan = isinstance(value, float) and value != value

@@ -66,9 +66,7 @@ class Table:
         self.links: Mapping[str, Link] = {}
         self.gaps_are_absent = False
         self.ordered = frozenset(name for name, profile in self._profiles.items() if profile.ordered)
-        """The columns whose levels run from low to high."""
         self.labels = {name: profile.label for name, profile in self._profiles.items() if profile.label}
-        """What the file said each column is."""
         self.units = {name: profile.unit for name, profile in self._profiles.items() if profile.unit}
         """The units that the file stated under the header or in the cells."""
         self.risk_columns: frozenset[str] = frozenset()

@@ -182,3 +182,18 @@ def test_a_publications_population_may_be_a_threshold():
     population = resolve_population([condition("mobility", ">=", "FRAME")], vocabulary)
     records = [read_record(vocabulary, {"mobility": level}, "record").cells for level in ("bed", "stick", "crawl")]
     assert truth_of_all(population, records).tolist() == [YES, NO, UNKNOWN]
+
+
+def test_a_dict_of_numpy_and_pandas_columns():
+    table = table_of(
+        {
+            "chol": np.array([5.2, np.nan, 4], np.float32),
+            "ldl": pd.array([3.1, None, 2], "Float32"),
+            "stay": np.array([36, "NaT", 24], "timedelta64[h]"),
+            "visits": [2, pd.NA, 1],
+            "band": pd.cut([1, 5, 9], [0, 3, 6, 10], labels=["young", "grown", "old"]),
+        }
+    )
+    assert [table.series(name)[0] for name in table.names] == [5.2, 3.1, 1.5, 2, "young"]
+    assert [table.series(name)[1] for name in table.names] == [None, None, None, None, "grown"]
+    assert table.ordered == {"band"}

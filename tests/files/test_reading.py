@@ -7,7 +7,7 @@ import polars as pl
 import pyreadstat
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import cardiorules
@@ -233,6 +233,10 @@ CELLS = st.sampled_from(
 @given(st.lists(CELLS, min_size=2, max_size=5), st.sampled_from(",;\t"), st.sampled_from(["\n", "\r\n"]), st.data())
 def test_a_written_table_reads_back(kinds, delimiter, end, data):
     rows = data.draw(st.lists(st.tuples(kinds[0], *(kind | st.none() for kind in kinds[1:])), min_size=1, max_size=8))
+    # Quoted lines that would each make a whole row are refused on purpose, as an unclosed quotation mark.
+    for row in rows:
+        quoted_lines = "".join(cell for cell in row if isinstance(cell, str) and "\n" in cell)
+        assume(not quoted_lines or quoted_lines.count(delimiter) < quoted_lines.count("\n") * (len(row) - 1))
     frame = pl.DataFrame(rows, schema=[f"c{at}" for at in range(len(kinds))], orient="row")
     written = frame.write_csv(separator=delimiter, line_terminator=end).encode()
     assert read(written, decimal=".").rows() == rows

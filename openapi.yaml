@@ -30,11 +30,15 @@ paths:
           - csv
           - tsv
           - xlsx
+          - xls
           - arff
           - parquet
           - json
           - jsonl
           - sav
+          - dta
+          - sas7bdat
+          - xpt
           - baskets
           - fhir
         required: false
@@ -95,8 +99,14 @@ paths:
           type: string
         required: false
       - in: query
+        name: member
+        description: The file to read in a zip, where several hold tables.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: labels
-        description: false reads SPSS codes instead of their labels.
+        description: false reads SPSS, Stata and SAS codes, not their labels.
         schema:
           type: boolean
         required: false
@@ -141,6 +151,16 @@ paths:
         explode: true
         style: form
       - in: query
+        name: ordered
+        description: A column and its levels from low to high, as in `pain:none,some,bad`.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      - in: query
         name: case_sensitive
         description: Keep categories apart that differ only in case.
         schema:
@@ -174,10 +194,12 @@ paths:
           type: string
           pattern: ^[!-~]{1,200}$
       summary: Upload a table.
-      description: 'CSV, TSV, Excel, ARFF, Parquet, JSON, JSON Lines, SPSS or FHIR Bulk Data, gzipped or not, as the body
-        or as a
+      description: 'CSV, TSV, Excel, ARFF, Parquet, JSON, JSON Lines, SPSS, Stata, SAS or FHIR Bulk Data, as it is, gzipped
+        or zipped,
 
-        multipart file. The answer profiles the columns and says how the file was read. A dataset never changes.'
+        as the body or as a multipart file. The answer profiles the columns and says how the file was read. A dataset never
+
+        changes.'
       tags:
       - datasets
       operationId: uploadDataset
@@ -571,6 +593,14 @@ paths:
                 $ref: '#/components/schemas/Problem'
   /v1/rulesets/{ruleset_id}:
     get:
+      parameters:
+      - in: query
+        name: words
+        description: 'Adds `words`: columns and rules as a clinician says them.'
+        schema:
+          type: boolean
+          default: false
+        required: false
       summary: Get a rule set's provenance, funnel and risk model.
       tags:
       - rulesets
@@ -588,6 +618,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/RuleSet'
+        '422':
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         default:
           description: A problem. `detail` names the cause and the remedy.
           content:
@@ -623,6 +659,13 @@ paths:
   /v1/rulesets/{ruleset_id}/rules:
     get:
       parameters:
+      - in: query
+        name: words
+        description: 'Adds `words`: columns and rules as a clinician says them.'
+        schema:
+          type: boolean
+          default: false
+        required: false
       - in: query
         name: limit
         description: 100 for JSON. A file has all chosen rules.
@@ -3017,6 +3060,15 @@ components:
           type:
           - number
           - 'null'
+        label:
+          type: string
+          description: The variable label of an SPSS, Stata or SAS file.
+        unit:
+          type: string
+          description: The unit that the file states under the header or in the cells.
+        ordered:
+          type: boolean
+          description: Present if the levels run from low to high. Rules cut them at thresholds.
       required:
       - distinct
       - levels
@@ -3564,6 +3616,10 @@ components:
           - 'null'
           default: null
           description: Use only the first row for each value of this column.
+        distinct_patients:
+          type: boolean
+          default: false
+          description: Each row is another patient, though a column seems to say not.
         adjust_for:
           type: array
           maxItems: 30
@@ -4283,6 +4339,61 @@ components:
       - shuffles
       - shuffles_with_findings
       additionalProperties: false
+    RuleSetWords:
+      type: object
+      properties:
+        row:
+          type: string
+          enum:
+          - patient
+          - basket
+          description: What a row is.
+        outcome:
+          type:
+          - string
+          - 'null'
+          description: The event, or else the outcome's column.
+        classes:
+          type: array
+          description: In the order of `cohort.classes`.
+          items:
+            type: string
+        event:
+          type:
+          - integer
+          - 'null'
+          description: The event's position among the classes.
+        is_absence:
+          type: boolean
+          description: Whether the event is that something did not happen, as in `died = 0`.
+        competing:
+          type:
+          - string
+          - 'null'
+        where:
+          type:
+          - string
+          - 'null'
+        columns:
+          type: object
+          description: What each adjuster, the `by` column and each concept's column holds.
+          additionalProperties: true
+        score:
+          type: object
+          description: Its `name`, with its `source`, `inputs` and `assumptions`, or with the `reason` for having none.
+          additionalProperties: true
+      required:
+      - classes
+      - columns
+      - competing
+      - event
+      - is_absence
+      - outcome
+      - row
+      - score
+      - where
+      additionalProperties: false
+      description: Plain text, which a page must escape. The wording may change in any version.
     RuleSet:
       type: object
       properties:
@@ -4292,6 +4403,11 @@ components:
           type: string
         dataset_id:
           type: string
+        dataset_name:
+          type:
+          - string
+          - 'null'
+          description: As it was when the job ran. Not in format 1.
         created_at:
           type: string
           format: date-time
@@ -4362,6 +4478,9 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Notice'
+        words:
+          description: With `words=true`.
+          $ref: '#/components/schemas/RuleSetWords'
       required:
       - classifier
       - cohort
@@ -4832,6 +4951,17 @@ components:
             type:
             - number
             - 'null'
+        relative_risk:
+          type:
+          - number
+          - 'null'
+        relative_risk_interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
         effect:
           $ref: '#/components/schemas/HoldoutEffect'
       required:
@@ -4839,6 +4969,8 @@ components:
       - counts
       - effect
       - interval
+      - relative_risk
+      - relative_risk_interval
       additionalProperties: false
     BeyondScore:
       type: object
@@ -5323,6 +5455,30 @@ components:
       - relative_risk
       additionalProperties: false
       description: 95% intervals that take no account of the rule having been picked from many.
+    RuleWords:
+      type: object
+      properties:
+        conditions:
+          type: string
+          description: The antecedent.
+        outcome:
+          type: string
+          description: The consequent.
+        is_event:
+          type: boolean
+          description: Whether the consequent is the event that the job names.
+        step:
+          type:
+          - string
+          - 'null'
+          description: 'For a trend: what its ratio is for, such as `10 years more of age`.'
+      required:
+      - conditions
+      - is_event
+      - outcome
+      - step
+      additionalProperties: false
+      description: Plain text, which a page must escape. The wording may change in any version.
     Rule:
       type: object
       properties:
@@ -5412,6 +5568,9 @@ components:
           additionalProperties: true
         intervals:
           $ref: '#/components/schemas/Intervals'
+        words:
+          description: With `words=true`.
+          $ref: '#/components/schemas/RuleWords'
         left_out:
           type: object
           description: '`/v1/rule-scores`: the rows not counted, by reason.'
@@ -6342,6 +6501,10 @@ components:
           - 'null'
           default: null
           description: Use only the first row for each value of this column.
+        distinct_patients:
+          type: boolean
+          default: false
+          description: Each row is another patient, though a column seems to say not.
         concepts:
           type: object
           description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`

@@ -66,7 +66,7 @@ OLD_AT_A_VISIT = (Condition("visits.age", ">", 70), Condition("visits.ward", "="
         ([("age", "=", 60)], "Age of 60 years"),
         ([("family_history", ">", 0)], "Family history: yes"),
         ([("gender", "=", 1)], "Gender recorded as 1"),
-        ([("cp", "in", (3, 4))], "Cp recorded as 3 or 4"),
+        ([("cp", "in", (3, 4))], "cp recorded as 3 or 4"),
         ([("thal", "in", ("fixed", "reversible"))], "Thal: fixed or reversible"),
         ([("cigsPerDay", ">", 20), ("HbA1c", "<=", 6.5)], "Cigs per day over 20, and HbA1c of 6.5 or less"),
         ([("eGFR", "<", 60)], "eGFR under 60"),

@@ -31,6 +31,7 @@ def mine(
     read: Mapping[str, Any] | None = None,
     linked: Mapping[str, Any] | None = None,
     extends: RuleSet | None = None,
+    from_ruleset: RuleSet | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> RuleSet:
@@ -42,6 +43,7 @@ def mine(
         read: The options of an upload, such as `missing` or `ordered`, for reading `frame`.
         linked: A frame for each name in the job's `links`.
         extends: For `emerging`: the rule set to extend.
+        from_ruleset: For `given`: the rule set whose findings to test on this frame.
         threads: How many to use. By default, one a core.
         progress: Called with the step's name and the fraction of the job done. It may raise to stop the job.
 
@@ -53,9 +55,10 @@ def mine(
         table = table_of(frame, read)
         linked_tables = {name: table_of(rows) for name, rows in (linked or {}).items()}
         earlier = None
-        if extends is not None:
-            spec = {"extends": "(in memory)", **spec}
-            earlier = extends.as_earlier_job()
+        for option, ruleset in {"extends": extends, "from_ruleset": from_ruleset}.items():
+            if ruleset is not None:
+                spec = {**spec, option: spec.get(option) or "(in memory)"}
+                earlier = ruleset.as_earlier_job()
         return run(make_plan(table, read_job(spec), linked_tables, earlier), runner)
 
 
@@ -87,7 +90,7 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
     return RuleSet(
         summary=summarise(plan, judged, risk, measure_tree, accuracy, control),
         rule_table=best_first(judged.rule_table, judged.ranked),
-        vocabulary=vocabulary_of(plan, rule_table.rules, mined.tree, classifier),
+        vocabulary=vocabulary_of(plan, rule_table, mined.tree, classifier),
         tree=mined.tree,
         measure_tree=measure_tree.view,
         itemsets=mined.itemsets,

@@ -10,6 +10,7 @@ from cardiorules.results.ruleset import FORMAT_VERSION, RuleSet
 from cardiorules.results.summary import Summary
 from cardiorules.runtime.values import Json
 from cardiorules.study.algorithm import Algorithm
+from cardiorules.study.plan import EarlierJob
 from cardiorules.tables.links import LinkOption
 
 
@@ -36,13 +37,13 @@ def read_file(store: Store, row: Row, name: str) -> bytes:
     return store.objects.get(f"{row.folder}/{name}")
 
 
-def extended_by(store: Store, tenant: str, algorithm: Algorithm) -> RuleSet | None:
-    """The tenant's rule set that a job's algorithm builds on, if there is one."""
-    if algorithm.extended_ruleset is None:
+def earlier_job(store: Store, tenant: str, algorithm: Algorithm) -> EarlierJob | None:
+    """What a job reads of the tenant's rule set that its algorithm builds on, if there is one."""
+    if algorithm.earlier_ruleset is None:
         return None
-    row = find(store, schema.rulesets, tenant, algorithm.extended_ruleset, "extends")
+    row = find(store, schema.rulesets, tenant, algorithm.earlier_ruleset, algorithm.earlier_option)
     files = {name: read_file(store, row, name) for name in row.description["files"]}
-    return RuleSet.from_files(summary_of(row), files)
+    return RuleSet.from_files(summary_of(row), files).as_earlier_job()
 
 
 def linked_by(store: Store, tenant: str, links: Sequence[LinkOption]) -> dict[str, Row]:

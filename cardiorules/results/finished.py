@@ -1,5 +1,9 @@
 """A stored rule set as the finished job that explanations ask about."""
 
+from dataclasses import replace
+
+from cardiorules.miners.given import Given
+from cardiorules.predict.jobs import read_job
 from cardiorules.results.ruleset import is_first_format, job_behind
 from cardiorules.results.summary import Summary
 from cardiorules.review.verdicts.case import FinishedJob
@@ -7,6 +11,7 @@ from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.values import Json
 from cardiorules.study.leaks.screen import Leak
 from cardiorules.study.plan import Plan
+from cardiorules.study.spec import Spec
 
 
 def job_to_plan_again(summary: Summary) -> Json:
@@ -20,6 +25,14 @@ def job_to_plan_again(summary: Summary) -> Json:
         # It set nothing aside, so a gap in a leak dropped the row too. A column that is named is not set aside.
         return job | {"include": summary["columns"]}
     return job
+
+
+def spec_to_plan_again(summary: Summary) -> Spec:
+    """That job, checked. It reads no other rule set, since that may be gone."""
+    spec = read_job(job_to_plan_again(summary))
+    if isinstance(spec.algorithm, Given):
+        return replace(spec, algorithm=replace(spec.algorithm, from_ruleset=None))
+    return spec
 
 
 def finished_job(summary: Summary, rule_table: RuleTable, plan: Plan) -> FinishedJob:

@@ -16,7 +16,7 @@ from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES
 from cardiorules.stats.sections import members_of
 
-_IN_BRIEF = ("counts", "unknown", "stage", "holdout", "finding", "effect", "survival")
+_IN_BRIEF = ("counts", "unknown", "stage", "holdout", "finding", "effect", "survival", "replication")
 
 
 def to_records(rule_table: RuleTable) -> list[Json]:

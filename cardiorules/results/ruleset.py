@@ -97,13 +97,18 @@ class RuleSet:
         return cls(summary, **parts)
 
     def as_earlier_job(self) -> EarlierJob:
-        """What a job that extends this rule set reads of it."""
+        """What a job that extends this rule set, or tests its findings again, reads of it."""
         return EarlierJob(
             spec=read_job(job_behind(self.summary)),
             rule_table=self.rule_table,
-            table_columns=self.vocabulary.levels.keys(),
+            levels=self.vocabulary.levels,
+            numeric_columns=self.vocabulary.numeric,
+            sketches=self.vocabulary.sketches,
+            bindings=self.vocabulary.bindings,
             mined_columns=self.summary["columns"],
+            patients=self.summary["cohort"]["mined"] + self.summary["cohort"]["held_out"],
             streaming=self.summary.get("streaming"),
+            is_first_format=is_first_format(self.summary),
         )
 
 

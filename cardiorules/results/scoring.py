@@ -10,7 +10,7 @@ from cardiorules.results.records import to_records
 from cardiorules.review.measured import measured_notices
 from cardiorules.review.risk import with_risk
 from cardiorules.review.testing import count_rules, with_significance
-from cardiorules.rules.conditions import Condition
+from cardiorules.rules.conditions import COMPOSITES, Condition
 from cardiorules.rules.counts import CELLS
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.subrules import best_subrule_confidence
@@ -21,7 +21,7 @@ from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE, COUNTS
 from cardiorules.stats.significance import ASSUMED_CHOSEN_BEFORE, Correction, check_family_size
 from cardiorules.study.cohort import Cohort, make_cohort
 from cardiorules.study.events import read_outcome
-from cardiorules.study.given import resolve_rules
+from cardiorules.study.given import common_outcome, resolve_rules
 from cardiorules.study.leaks.screen import Leak, find_leaks, leak_in_rules_notice
 from cardiorules.study.outcome import Outcome, no_outcome
 from cardiorules.study.outcome_option import OutcomeOption
@@ -63,7 +63,7 @@ def score_rules(table: Table, request: RulesToScore, correction: Correction) -> 
     table, _ = without_impossible_values(table, concepts)
     if request.missing == "absent":
         table = table.with_gaps_as_absent()
-    cohort = make_cohort(table, None, request.where, request.one_row_per, distinct_patients=request.distinct_patients)
+    cohort = _cohort(table, request)
     patients = cohort.mined
 
     rules, consequents = resolve_rules(table, request.rules, cohort.outcome)
@@ -80,9 +80,20 @@ def score_rules(table: Table, request: RulesToScore, correction: Correction) -> 
     assert rule_table.totals is not None
     with_consequent = rule_table.totals[rules.classes, 1].tolist()
     for record, counted in zip(answer["items"], with_consequent, strict=True):
-        record["left_out"] = cohort.left_out | {"no_outcome": patients.size - counted}
+        record["left_out"] = cohort.left_out | {"no_outcome": cohort.left_out["no_outcome"] + patients.size - counted}
         record["risk_model"] = risk.summary["model"]
     return answer
+
+
+def _cohort(table: Table, request: RulesToScore) -> Cohort:
+    """The rows to count. Each rule has its own consequent, unless that is a composite, which only an outcome can be."""
+    predicted = [condition for rule in request.rules for condition in rule.consequent or ()]
+    composite = common_outcome(request.rules) if any(one.op in COMPOSITES for one in predicted) else None
+    outcome = composite and composite.in_the_spelling_of(table)
+    cohort = make_cohort(
+        table, outcome, request.where, request.one_row_per, distinct_patients=request.distinct_patients
+    )
+    return cohort.aiming_at([0, 1]) if outcome else cohort
 
 
 def _column_notices(rule_table: RuleTable, cohort: Cohort) -> list[Notice]:

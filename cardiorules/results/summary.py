@@ -10,6 +10,7 @@ import numpy as np
 from cardiorules import __version__
 from cardiorules.predict.classifiers.predictor import ClassifierSummary
 from cardiorules.results.caveats import finding_notices
+from cardiorules.results.replication import Replication, replication_notices, summarise_replication
 from cardiorules.results.study import StudySummary, study_notices, summarise_study
 from cardiorules.review.beyond_score import can_compare_with_score
 from cardiorules.review.findings.search import contrasts_of
@@ -52,6 +53,7 @@ class Summary(TypedDict):
     classifier: ClassifierSummary | None
     negative_control: NegativeControl | None
     streaming: NotRequired[Streaming]
+    replication: NotRequired[Replication]
     warnings: list[Json]
 
 
@@ -71,6 +73,7 @@ def summarise(
     study = summarise_study(plan)
     notices = [
         *_leaks(plan, judged.rule_table),
+        *(replication_notices(judged.retest, plan) if judged.retest else []),
         *plan.warnings,
         *study_notices(plan, study, judged.rule_table, risk),
         *_giveaways(plan, judged.rule_table),
@@ -98,6 +101,8 @@ def summarise(
     )
     if judged.mined.streaming:
         summary["streaming"] = judged.mined.streaming
+    if judged.retest:
+        summary["replication"] = summarise_replication(judged.retest, judged.rule_table, plan)
     return summary
 
 
@@ -175,6 +180,8 @@ def _about_the_result(plan: Plan, judged: Judged) -> Sequence[Notice]:
     if funnel["significant"] is None:
         message = f"`{plan.spec.algorithm.name}` chose its rules by their outcomes, so only a `holdout` can test them."
         return [Notice("not-tested", message)]
+    if judged.retest and not funnel["significant"]:
+        return [Notice("none-held", "No finding was confirmed on this dataset. `replication` has each one's verdict.")]
     if not funnel["significant"]:
         return [Notice("none-significant", "No rule is stronger than chance would give in a search of this size.")]
     if plan.spec.review and plan.spec.outcome:

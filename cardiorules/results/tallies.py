@@ -41,10 +41,12 @@ def unknown_patients(rule: Mapping[str, Any], held_out: int) -> int:
 
 
 def did_not_hold(rule: Mapping[str, Any], alpha: float) -> bool:
-    """Whether a rule is a finding that failed its test on the held-out rows, at the job's `alpha`.
+    """Whether a rule is a finding that failed its test at the job's `alpha`, on held-out rows or on a new dataset.
 
-    Such a finding stays on the shortlist, so its stage does not tell.
+    After a holdout such a finding stays on the shortlist, so its stage does not tell.
     """
+    if rule.get("replication"):
+        return bool(rule["stage"] != "shortlist")
     finding = rule.get("finding")
     if not finding or not rule["holdout"]:
         return False

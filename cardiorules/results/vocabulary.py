@@ -2,17 +2,22 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from cardiorules.predict.classifiers.predictor import Predictor
 from cardiorules.predict.matching.vocabulary import Vocabulary
-from cardiorules.rules.covers import Conjunctions
+from cardiorules.rules.resolving import resolve_conditions
+from cardiorules.rules.table import SHORTLIST, RuleTable
 from cardiorules.rules.tree_view import TreeView
+from cardiorules.stats.columns import STAGE
 from cardiorules.study.plan import Plan
+from cardiorules.tables.sketch import sketch_of
 
 
-def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classifier: Predictor | None) -> Vocabulary:
+def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, classifier: Predictor | None) -> Vocabulary:
     """The vocabulary of a job. Only a column that its rules, tree, classifier or concepts read keeps its levels."""
     table = plan.table
-    used = {condition.column for condition in rules.conditions}
+    used = {condition.column for condition in rule_table.rules.conditions}
     if classifier:
         used |= {condition.column for condition in classifier.conditions}
     if tree:
@@ -41,4 +46,15 @@ def vocabulary_of(plan: Plan, rules: Conjunctions, tree: TreeView | None, classi
         labels={
             name: label for name, label in table.labels.items() if name in used or name == plan.cohort.outcome.column
         },
+        sketches={name: sketch_of(table, name) for name in _columns_to_sketch(plan, rule_table)},
     )
+
+
+def _columns_to_sketch(plan: Plan, rule_table: RuleTable) -> list[str]:
+    """Those of the findings, the outcome and `where`."""
+    findings = rule_table.rules.take(np.flatnonzero(rule_table[STAGE] == SHORTLIST)).compact()
+    predicted = [condition for label in set(findings.classes.tolist()) for condition in rule_table.consequents[label]]
+    selecting = resolve_conditions(plan.spec.where, plan.table, "where")
+    wanted = {condition.column for condition in [*findings.conditions, *predicted, *selecting]}
+    wanted.update(plan.cohort.outcome.columns)
+    return [name for name in plan.table.names if name in wanted and not plan.table.is_items(name)]

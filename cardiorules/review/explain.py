@@ -9,6 +9,7 @@ from cardiorules.review.verdicts.tested import why_not_productive, why_not_signi
 from cardiorules.review.verdicts.unlisted import why_not_a_finding
 from cardiorules.review.verdicts.untested import why_not_tested
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, TESTED, RuleTable
+from cardiorules.stats.study_columns import REASON, VERDICT, VERDICTS
 from cardiorules.study.parts import SentRule
 
 _NOT_THE_WHOLE_REASON = ("other-cut", "not-chosen", "not-significant", "not-productive")
@@ -34,6 +35,9 @@ def explain(asked: SentRule, job: FinishedJob) -> Explanation:
         job: The job, with the rules that it stored.
     """
     case = Case(asked, job)
+    if VERDICT in case.rule:
+        code = "shortlisted" if case.stage == SHORTLIST else VERDICTS[case.rule[VERDICT][0]]
+        return Explanation(case.rule, case.stage, Verdict(code, case.rule[REASON][0]))
     if case.stage == SHORTLIST:
         return Explanation(case.rule, case.stage, why_shortlisted(case))
 

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from cardiorules.review.findings.rules import mark_findings, with_findings
 from cardiorules.review.findings.shortlist import make_shortlist
+from cardiorules.review.replication.retest import Retest, retest
 from cardiorules.review.stages import Funnel, funnel_of, with_covering_shortlist, with_productive
 from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.covers import Covers
@@ -29,6 +30,7 @@ class Judged:
     ranked: Ranked
     correction: Correction
     funnel: Funnel
+    retest: Retest | None = None
 
 
 class NegativeControl(TypedDict):
@@ -46,7 +48,7 @@ def find_and_judge(plan: Plan, runner: Runner) -> Judged:
     mined = replace(mined, counts=searched.outcome.with_expected(mined.counts, mined.rules, searched.mined, runner))
 
     can_be_tested = mined.family_size is not None or plan.cohort.holdout > 0
-    has_findings = spec.review and spec.outcome is not None and can_be_tested
+    has_findings = spec.review and spec.outcome is not None and can_be_tested and mined.claims is None
 
     runner.step("choosing findings", until=0.6)
     shortlist = make_shortlist(plan, mined, runner.quiet()) if has_findings else []
@@ -62,6 +64,10 @@ def find_and_judge(plan: Plan, runner: Runner) -> Judged:
         shortlist = []
 
     runner.step("reviewing", until=0.7)
+    if mined.claims:
+        rule_table, retested = retest(mined.claims, rule_table, plan, correction, runner.quiet())
+        funnel = funnel_of(rule_table, tested=True, reviewed=True)
+        return Judged(mined, covers, rule_table, ranked, correction, funnel, retested)
     if spec.review:
         rule_table = with_productive(rule_table, plan.cohort, correction, runner.quiet())
         rule_table = mark_findings(rule_table, shortlist, positions, plan.cohort, correction)

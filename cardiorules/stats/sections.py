@@ -12,7 +12,7 @@ from cardiorules.stats.columns import (
     TREND_STEP,
     UNKNOWN_PATIENTS,
 )
-from cardiorules.stats.study_columns import ESTIMATED, HORIZON, STRATIFIED
+from cardiorules.stats.study_columns import ESTIMATED, HORIZON, RETESTED, STRATIFIED
 
 SECTIONS = [
     Section(
@@ -29,6 +29,13 @@ SECTIONS = [
         needs=HORIZON,
     ),
     Section("strata", "Strata", "With `by`: a finding or a given rule in each level.", needs=STRATIFIED),
+    Section(
+        "replication",
+        "Verdict",
+        "With `from_ruleset`: whether the first finding holds on this dataset.",
+        needs=RETESTED,
+        optional=True,
+    ),
     Section("finding", "Finding", "For a rule on the shortlist of a job with an outcome.", needs=FINDING_KIND),
     Section(
         "finding.independent_effect",

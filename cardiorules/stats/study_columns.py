@@ -54,3 +54,35 @@ P_HETEROGENEITY = declare(
         direction="lower",
     )
 )
+
+HELD = ("replicated", "weaker")
+VERDICTS = (*HELD, "inconclusive", "not-replicated", "reversed", "covers-nobody", "not-testable")
+VERDICT = declare(
+    RuleColumn(
+        "verdict",
+        "replication.verdict",
+        "`replicated`; `weaker`, which holds but is clearly smaller; `inconclusive`, for too few patients; "
+        "`not-replicated`; `reversed`; `covers-nobody`; or `not-testable`. Only the first two reach the shortlist.",
+        kind="label",
+        labels=lambda _: VERDICTS,
+        nullable=False,
+    )
+)
+REPLICATION_P = declare(
+    RuleColumn(
+        "replication_p_adjusted",
+        "replication.p_adjusted",
+        "One-sided, of what the first finding claimed. Corrected over the findings that were tested.",
+    )
+)
+IN_NEW_PATIENTS = declare(
+    RuleColumn(
+        "in_new_patients",
+        "replication.in_new_patients",
+        "false if the first job's own patients were recognised among these, so that nothing was validated.",
+        kind="flag",
+        nullable=False,
+    )
+)
+RETESTED = declare_numbering("retested")
+REASON = declare(RuleColumn("verdict_reason", "replication.reason", kind="json", nullable=False))

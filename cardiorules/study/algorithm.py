@@ -39,6 +39,8 @@ class Algorithm(ABC):
     """False where the caller's rules say which columns are used."""
     keeps_few_rules: ClassVar[bool] = False
     """Whether it keeps only its best rules, so that the limit on their number does not bound its search."""
+    earlier_option: ClassVar[str] = "extends"
+    """The option that names its `earlier_ruleset`."""
 
     @abstractmethod
     def find(self, plan: Plan, runner: Runner) -> MinedRules:
@@ -60,7 +62,7 @@ class Algorithm(ABC):
         return ()
 
     @property
-    def extended_ruleset(self) -> str | None:
+    def earlier_ruleset(self) -> str | None:
         """The id of the rule set that it builds on."""
         return None
 
@@ -90,6 +92,10 @@ class Algorithm(ABC):
     def complete_request(self, spec: Spec, table: Table, earlier: EarlierJob | None) -> Spec:
         """The job with what this algorithm's options imply for the shared ones. It runs before any other planning."""
         return spec
+
+    def as_read(self, table: Table) -> Table:
+        """The table without any values that this algorithm's options make unknown."""
+        return table
 
     def fitted_to(self, plan: Plan) -> Self:
         """Itself with its options checked against the table, and with the defaults that depend on it."""

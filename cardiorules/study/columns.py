@@ -83,8 +83,9 @@ def eligible_columns(table: Table, spec: Spec, earlier: EarlierJob | None) -> tu
         wanted -= set(spec.outcome.columns)
     named = insisted if isinstance(spec.include, list) else set()
     wanted -= {*spec.adjust_for, *table.risk_columns} - named
-    if earlier:
-        wanted -= set(earlier.table_columns)
+    extended = earlier if spec.algorithm.chooses_columns else None
+    if extended:
+        wanted -= set(extended.table_columns)
 
     notices = []
     for name in table.names:
@@ -93,8 +94,8 @@ def eligible_columns(table: Table, spec: Spec, earlier: EarlierJob | None) -> tu
             wanted.remove(name)
             notices.append(notice)
 
-    if earlier:
-        wanted |= set(earlier.mined_columns)
+    if extended:
+        wanted |= set(extended.mined_columns)
     eligible = [name for name in table.names if name in wanted]
     return eligible, notices if spec.algorithm.chooses_columns else []
 

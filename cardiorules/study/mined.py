@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from cardiorules.rules.column import RuleColumn
 from cardiorules.rules.conditions import Condition
@@ -12,6 +12,9 @@ from cardiorules.rules.itemsets import ItemSets
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.arrays import Array
 from cardiorules.tables.notices import Notice
+
+if TYPE_CHECKING:
+    from cardiorules.study.carrying.claims import Claims
 
 
 class Streaming(TypedDict):
@@ -45,6 +48,8 @@ class MinedRules:
     tree: TreeView | None = None
     itemsets: ItemSets | None = None
     streaming: Streaming | None = None
+    claims: "Claims | None" = None
+    """Where the rules are an earlier rule set's findings: what each of those claimed."""
     warnings: Sequence[Notice] = ()
 
     @property

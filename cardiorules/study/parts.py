@@ -71,9 +71,9 @@ class GivenRuleSchema(Schema):
         return SentRule(**data)
 
 
-def given_rules_field(**options: Any) -> AnyField:
-    """A field for a list of the caller's own rules."""
-    return fields.List(fields.Nested(GivenRuleSchema), validate=validate.Length(1, MAX_GIVEN_RULES), **options)
+def given_rules_field(fewest: int = 1, **options: Any) -> AnyField:
+    """A field for a list of at least `fewest` of the caller's own rules."""
+    return fields.List(fields.Nested(GivenRuleSchema), validate=validate.Length(fewest, MAX_GIVEN_RULES), **options)
 
 
 def family_size_field() -> AnyField:

@@ -1,6 +1,6 @@
 """A job ready to run: what an algorithm may ask about its table, its columns and its thresholds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from cardiorules.clinical.models import Model
 from cardiorules.rules.candidates import choose_cuts, cut_conditions, grade_cuts, search_space
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
+from cardiorules.runtime.values import Value
 from cardiorules.study.cohort import Cohort
 from cardiorules.study.leaks.parts import names_in, part_name
 from cardiorules.study.leaks.screen import Leak
@@ -18,10 +19,11 @@ from cardiorules.study.outcome import no_outcome
 from cardiorules.study.spec import Spec
 from cardiorules.tables.column import Column
 from cardiorules.tables.filling import fill
-from cardiorules.tables.mapping import Concepts
+from cardiorules.tables.mapping import Binding, Concepts
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.relevance import crosstab, information_gain
 from cardiorules.tables.risk import CohortRisk, score_cohort
+from cardiorules.tables.sketch import Sketch
 from cardiorules.tables.table import Table
 
 _QUARTILE_BINS = 4
@@ -29,14 +31,25 @@ _QUARTILE_BINS = 4
 
 @dataclass(frozen=True)
 class EarlierJob:
-    """What a job reads of the rule set that it extends."""
+    """What a job reads of the rule set that it extends, or whose findings it tests again."""
 
     spec: Spec
     rule_table: RuleTable
-    table_columns: Collection[str]
-    """Every column that its dataset had, in order."""
+    levels: Mapping[str, Sequence[Value] | None]
+    """Every column that its dataset had, in order. Those mined as categories have the values seen."""
+    numeric_columns: Collection[str]
+    sketches: Mapping[str, Sketch]
+    bindings: Sequence[Binding]
     mined_columns: Sequence[str]
+    patients: int
+    """The rows that it used, mined and held out alike."""
     streaming: Streaming | None
+    is_first_format: bool
+
+    @property
+    def table_columns(self) -> Collection[str]:
+        """Every column that its dataset had, in order."""
+        return self.levels.keys()
 
 
 @dataclass(frozen=True)

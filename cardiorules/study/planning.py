@@ -39,7 +39,7 @@ def make_plan(
         table: The patients.
         spec: The job.
         linked: The table for each name in the job's `links`.
-        earlier: The job that this one extends.
+        earlier: The job that this one extends, or whose findings it tests again.
         held: By table row: whether it is held out, for a fold of a cross-validation.
         only_checking: Skips the search for leaks, which reads every column. The plan's spec is the same.
 
@@ -47,6 +47,7 @@ def make_plan(
         InputError: The job cannot run on this table. The error names the option and the remedy.
     """
     spec = spec.algorithm.complete_request(spec, table, earlier)
+    table = spec.algorithm.as_read(table)
     links = link_tables(table, spec.algorithm.linked_tables, linked or {})
     table = table.extended(spec.hierarchy, links)
 

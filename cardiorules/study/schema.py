@@ -46,8 +46,9 @@ class JobReader:
         shared = {name: loaded[name] for name in options_of(Spec) if name in loaded}
         shared.setdefault("holdout", 0.5 if algorithm.greedy else 0.0)
         shared.setdefault("binning", classifier.binning if classifier else "thresholds")
-        unstated = frozenset({"where", "adjust_for"} - shared.keys())
-        shared |= dict.fromkeys(unstated, ())
+        unless_inherited: Json = {"where": (), "adjust_for": (), "missing": "keep"}
+        unstated = frozenset(unless_inherited.keys() - shared.keys())
+        shared = unless_inherited | shared
         spec = Spec(algorithm=algorithm, classifier=classifier, unstated=unstated, **shared)
 
         algorithm.check_request(spec)

@@ -45,7 +45,7 @@ class Spec:
     """With its own options."""
     classifier: ClassifierTraits | None
     unstated: frozenset[str] = frozenset()
-    """The options that the request left out, of those for which an empty list is also something to say."""
+    """The options that the request left out, of those that `from_ruleset` would then take from the first job."""
 
     # Which rows and columns.
     outcome: OutcomeOption | None = option(
@@ -137,10 +137,9 @@ class Spec:
     missing: str = option(
         choice(
             *("keep", "absent", "drop", "mean_mode", "regression", "em", "multiple"),
-            load_default="keep",
             **about(
-                "What the search does about gaps. `counts` and the risk always use observed values. "
-                "With `absent`, a gap means no, so that its patient counts among the others."
+                "What the search does about gaps; `keep` by default. `counts` and the risk always use observed "
+                "values. With `absent`, a gap means no, so that its patient counts among the others."
             ),
         )
     )

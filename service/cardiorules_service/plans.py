@@ -20,12 +20,11 @@ def linked_tables(links: Sequence[LinkOption]) -> dict[str, Table]:
 
 def plan_for(dataset: Row, spec: Spec) -> Plan:
     """Plan a job on one of the caller's datasets, without the search for leaks, which is the worker's."""
-    extended = rulesets.extended_by(store(), caller().tenant, spec.algorithm)
     return make_plan(
         datasets.load_table(store(), dataset),
         spec,
         linked=linked_tables(spec.algorithm.linked_tables),
-        earlier=None if extended is None else extended.as_earlier_job(),
+        earlier=rulesets.earlier_job(store(), caller().tenant, spec.algorithm),
         only_checking=True,
     )
 
@@ -33,5 +32,5 @@ def plan_for(dataset: Row, spec: Spec) -> Plan:
 def inputs_of(dataset: Row, spec: Spec) -> list[str]:
     """The ids of all that a job on this dataset reads. Deleting any of them cancels it."""
     algorithm = spec.algorithm
-    others = [algorithm.extended_ruleset, *(link.dataset_id for link in algorithm.linked_tables)]
+    others = [algorithm.earlier_ruleset, *(link.dataset_id for link in algorithm.linked_tables)]
     return [dataset.id, *filter(None, others)]

@@ -12,6 +12,7 @@ from cardiorules.predict.matching.answers import Answer
 from cardiorules.predict.matching.matcher import Matcher
 from cardiorules.predict.matching.population import resolve_population
 from cardiorules.results.records import to_brief_records
+from cardiorules.results.summary import Summary
 from cardiorules.results.tallies import did_not_hold
 from cardiorules.rules.table import STAGES, RuleTable
 from cardiorules_service import audit
@@ -53,11 +54,24 @@ def ruleset_of(version: Row) -> Row:
 
 
 def failed_findings(ruleset: Row) -> list[int]:
-    """The positions of the rule set's findings that did not hold on its held-out rows."""
+    """The positions of the rule set's findings that did not hold, on its held-out rows or with `from_ruleset`."""
     summary = summary_of(ruleset)
-    # Rules are stored best first, so the shortlist is a prefix.
-    shortlist = to_brief_records(rules_of(ruleset).take(slice(summary["funnel"]["shortlist"] or 0)))
-    return [position for position, rule in enumerate(shortlist) if did_not_hold(rule, summary["spec"]["alpha"])]
+    # Rules are stored best first, so the findings are a prefix.
+    findings = to_brief_records(rules_of(ruleset).take(slice(finding_count(summary))))
+    return [position for position, rule in enumerate(findings) if did_not_hold(rule, summary["spec"]["alpha"])]
+
+
+def finding_count(summary: Summary) -> int:
+    """How many of a rule set's rules are findings, whether or not they held. With `from_ruleset`, all are."""
+    funnel = summary["funnel"]
+    return funnel["tested"] if "replication" in summary else funnel["shortlist"] or 0
+
+
+def is_validated(summary: Summary) -> bool:
+    """Whether a rule set's findings were tested on patients who had no part in choosing them."""
+    if "replication" in summary:
+        return summary["replication"]["in_new_patients"]
+    return bool(summary["spec"]["holdout"] > 0)
 
 
 def _published_rules(ruleset: Row) -> RuleTable:

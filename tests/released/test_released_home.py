@@ -92,6 +92,17 @@ def test_the_comparison_allows_only_additions(today, is_contained):
     assert (changes == []) == is_contained
 
 
+@pytest.mark.parametrize("name", ["apriori", "holdout", "multiple", "cmar", "subgroups", "given"])
+def test_a_released_shortlist_can_be_tested_again(upgraded, name):
+    first = upgraded.get(f"/v1/rulesets/{INDEX['rulesets'][name]}")
+    job = {"algorithm": "given", "from_ruleset": first["id"], "links": first["spec"].get("links", []), "resamples": 0}
+    replication = upgraded.mine({"id": first["dataset_id"]}, **job)["replication"]
+    shortlist = upgraded.rules(first, stage="shortlist")
+    assert [one["new"]["id"] for one in replication["findings"]] == [rule["id"] for rule in shortlist]
+    assert {one["verdict"] for one in replication["findings"]} == {"replicated"}
+    assert not replication["in_new_patients"]
+
+
 def discovery_as_released(today, released):
     """Today's discovery, less the two changes that cost a client nothing.
 

@@ -32,12 +32,11 @@ def _mine(store: Store, job: Row, progress: Progress) -> Product:
     with running(store.settings.threads, progress) as runner:
         runner.step("preparing", until=0.05)
         linked = rulesets.linked_by(store, job.tenant, spec.algorithm.linked_tables)
-        extended = rulesets.extended_by(store, job.tenant, spec.algorithm)
         plan = make_plan(
             _table(store, job, dataset_id),
             spec,
             linked={name: _table(store, job, dataset.id) for name, dataset in linked.items()},
-            earlier=None if extended is None else extended.as_earlier_job(),
+            earlier=rulesets.earlier_job(store, job.tenant, spec.algorithm),
         )
         ruleset = run(plan, runner).named(find(store, schema.datasets, job.tenant, dataset_id, "dataset_id").name)
     files = ruleset.to_files()

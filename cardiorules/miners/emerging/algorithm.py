@@ -75,7 +75,7 @@ class Emerging(Algorithm):
         return not self.extends
 
     @property
-    def extended_ruleset(self) -> str | None:
+    def earlier_ruleset(self) -> str | None:
         return self.extends or None
 
     @property

@@ -10,6 +10,7 @@ import orjson
 from cardiorules.runtime.values import Value, loose_key
 from cardiorules.tables.column import Column
 from cardiorules.tables.mapping import Binding
+from cardiorules.tables.sketch import Sketch
 
 FORMAT_VERSION = 1
 
@@ -37,6 +38,8 @@ class Vocabulary:
     """The columns whose levels run from low to high."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What the dataset's file said the outcome and the rules' columns are."""
+    sketches: Mapping[str, Sketch] = field(default_factory=dict)
+    """Of the columns that a test of the findings on another dataset would need. Format 1 has none."""
 
     def to_bytes(self) -> bytes:
         """The vocabulary as it is stored."""
@@ -49,6 +52,7 @@ class Vocabulary:
         stored = orjson.loads(data)
         stored.pop("format_version", None)
         stored["bindings"] = [Binding(**binding) for binding in stored["bindings"]]
+        stored["sketches"] = {name: Sketch(**sketch) for name, sketch in stored.get("sketches", {}).items()}
         return cls(**stored)
 
     def concept_of(self, name: str) -> str:

@@ -17,6 +17,7 @@ from cardiorules_service.rule_words import RuleWords, words_of
 
 MOST_RULES = 3
 """How many fitting rules a card lists, and how many undecided ones."""
+_RETESTED = {"replicated": "Replicated in a second cohort.", "weaker": "Replicated in a second cohort, but weaker."}
 
 
 def rules_card(chart: Chart, version: Row, ruleset: Row, verdict: Verdict) -> Json:
@@ -114,6 +115,8 @@ def _trend_sentence(rule: Json, words: RuleWords) -> str:
 
 def rate_in_words(rule: Mapping[str, Any], alpha: float) -> str:
     """The best estimate of a matched rule's rate, and whether it held at `alpha`. It follows the outcome's name."""
+    if _was_retested(rule):
+        return f"in {_retested_rate(rule)}{_against_others(rule)}. {_RETESTED[rule['replication']['verdict']]}"
     if not rule["holdout"]:
         return f"in {_mined_rate(rule)}{_against_others(rule)}. **Not validated** on held-out patients."
     if not tally_of(rule).patients:
@@ -135,18 +138,23 @@ def risk_in_words(rule: Json, spec: Json, is_for_event: bool) -> str:
         # A rule for being spared speaks of those without the event.
         return risk if is_for_event else 1 - risk
 
-    corrected = not rule["holdout"] and rule["finding"] and rule["finding"]["rate_in_new_patients"]
+    corrected = (
+        not rule["holdout"] and not _was_retested(rule) and rule["finding"] and rule["finding"]["rate_in_new_patients"]
+    )
     if corrected:
         rate = (
             f"an expected {percent(corrected['value'])} of new patients {within} ({_interval(*corrected['interval'])})"
         )
     else:
-        patients = f"{tally_of(rule).patients} {'held-out' if rule['holdout'] else 'mined'} patients"
+        untested = "new" if _was_retested(rule) else "mined"
+        patients = f"{tally_of(rule).patients} {'held-out' if rule['holdout'] else untested} patients"
         interval = _interval(*sorted(map(share, survival["interval"])))
         rate = f"an estimated {percent(share(survival['risk']))} {within} ({interval}; from {patients})"
     if survival["others"] is not None:
         rate += f", against {percent(share(survival['others']))} of the others"
 
+    if _was_retested(rule):
+        return f"in {rate}. {_RETESTED[rule['replication']['verdict']]}"
     if not rule["holdout"]:
         return f"in {rate}. **Not validated** on held-out patients."
     return (
@@ -154,6 +162,18 @@ def risk_in_words(rule: Json, spec: Json, is_for_event: bool) -> str:
         if rule["stage"] == "tested" or did_not_hold(rule, spec["alpha"])
         else f"in {rate}."
     )
+
+
+def _was_retested(rule: Mapping[str, Any]) -> bool:
+    """Whether the rule was found in one cohort and held in another, which its figures are of."""
+    replication = rule.get("replication")
+    return bool(replication and replication["in_new_patients"] and replication["verdict"] in _RETESTED)
+
+
+def _retested_rate(rule: Mapping[str, Any]) -> str:
+    tally = tally_of(rule)
+    interval = _interval(*rule["finding"]["rate_in_new_patients"]["interval"])
+    return f"{tally.events} of {tally.patients} new patients ({percent(tally.rate)}, {interval})"
 
 
 def _held_out_rate(rule: Mapping[str, Any]) -> str:

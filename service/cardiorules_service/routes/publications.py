@@ -19,7 +19,7 @@ from cardiorules_service import audit
 from cardiorules_service.answers import answer, no_content, page_of_records
 from cardiorules_service.cds.services import RISK_SERVICE
 from cardiorules_service.context import caller, find_record, store
-from cardiorules_service.published import failed_findings, matcher_of
+from cardiorules_service.published import failed_findings, finding_count, is_validated, matcher_of
 from cardiorules_service.routing import ADMIN, ANALYST, Routes
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.patients import (
@@ -70,7 +70,7 @@ def publish(name: str, body: Json) -> Response:
         "title": body.get("title", name),
         "outcome": body.get("outcome") or outcome_text(spec["outcome"]),
         "population": body["population"],
-        "validated": spec["holdout"] > 0,
+        "validated": is_validated(summary_of(ruleset)),
         "concepts": [concept for concept in CHARTED if concept in concept_by_column.values()],
         "restores": None,
         "warnings": [*_empty_warnings(ruleset), *_holdout_warnings(ruleset), *_fhir_warnings(concept_by_column)],
@@ -97,8 +97,11 @@ def _holdout_warnings(ruleset: Row) -> list[Json]:
     failed = failed_findings(ruleset)
     if not failed:
         return []
-    findings = summary_of(ruleset)["funnel"]["shortlist"]
-    message = f"{len(failed)} of the {findings} findings did not hold on the held-out rows, and will match no patient."
+    summary = summary_of(ruleset)
+    rows = "the new dataset" if "replication" in summary else "the held-out rows"
+    message = (
+        f"{len(failed)} of the {finding_count(summary)} findings did not hold on {rows}, and will match no patient."
+    )
     return [asdict(Notice("did-not-hold", message))]
 
 

@@ -8,8 +8,7 @@ from flask import Response, send_file
 from cardiorules.backend import deletion, schema
 from cardiorules.backend.records import ConflictError, NotFoundError, Row, iso_time
 from cardiorules.backend.rulesets import summary_of
-from cardiorules.predict.jobs import read_job
-from cardiorules.results.finished import finished_job, job_to_plan_again
+from cardiorules.results.finished import finished_job, spec_to_plan_again
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
 from cardiorules.results.selection import Selection, select
@@ -128,7 +127,7 @@ def explain_rule(ruleset_id: str, body: SentRule) -> Response:
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
     summary = summary_of(ruleset)
-    plan = plan_for(dataset, read_job(job_to_plan_again(summary)))
+    plan = plan_for(dataset, spec_to_plan_again(summary))
     rule_table = rules_of(ruleset)
     explanation = explain(body, finished_job(summary, rule_table, plan))
     return answer(explanation_record(explanation, rule_table))

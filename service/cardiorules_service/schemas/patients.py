@@ -136,8 +136,11 @@ class MatchedRuleSchema(Schema):
     finding = one(SECTION_SCHEMAS["finding"], nullable=True)
     effect = one(SECTION_SCHEMAS["effect"], nullable=True)
     survival = one(SECTION_SCHEMAS["survival"], nullable=True)
+    replication = fields.Nested(SECTION_SCHEMAS["replication"])
     confidence = number("null with `outcome.time`, where `survival` has the risk at the horizon.")
-    holdout = one(SECTION_SCHEMAS["holdout"], "null means that the rule is not validated.", nullable=True)
+    holdout = one(
+        SECTION_SCHEMAS["holdout"], "null means that the rule is not validated, unless by `replication`.", nullable=True
+    )
 
 
 class UndecidedRuleSchema(Schema):
@@ -229,7 +232,7 @@ class PublicationVersionSchema(Schema):
     title = text()
     outcome = text()
     population = one(PopulationSchema)
-    validated = flag("Whether the rules were tested on held-out rows.")
+    validated = flag("Whether the rules were tested on held-out rows, or with `from_ruleset` on new patients.")
     concepts = many(fields.String(), "What its rules and population read from a chart.")
     restores = count("The version that a rollback copied.", nullable=True)
     mode = text("A retired version keeps the mode that it had last.", choices=MODES)

@@ -72,6 +72,7 @@ class CurvesSchema(Schema):
 _JSON_FIELDS: dict[str, Callable[[], AnyField]] = {
     "curves": lambda: fields.Nested(CurvesSchema, allow_none=True),
     "strata": lambda: many(StratumSchema),
+    "verdict_reason": lambda: fields.String(required=True),
     "score_lacks": lambda: fields.List(fields.String(), **about(SCORE_LACKS.description)),
 }
 """The shape of each column of the kind `json`, by its name."""

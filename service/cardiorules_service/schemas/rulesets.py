@@ -17,6 +17,7 @@ from cardiorules_service.schemas.common import (
     one,
     text,
 )
+from cardiorules_service.schemas.replication import ReplicationSchema
 from cardiorules_service.schemas.words import RuleSetWordsSchema
 
 
@@ -145,6 +146,7 @@ class RuleSetSchema(Schema):
     important_measures = many(ImportantMeasureSchema, "Those that the measure tree tests, the most used first.")
     classifier = one(ClassifierSchema, nullable=True)
     streaming = fields.Dict(metadata={"description": "`emerging`: what a job that extends this one checks."})
+    replication = fields.Nested(ReplicationSchema)
     negative_control = one(NegativeControlSchema, nullable=True)
     warnings = many(NoticeSchema)
     words = fields.Nested(RuleSetWordsSchema, **about("With `words=true`."))

@@ -1,0 +1,1 @@
+"""Testing an earlier rule set's findings on new patients."""

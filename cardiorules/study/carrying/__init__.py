@@ -1,0 +1,1 @@
+"""Carrying a rule set's findings and study over to another table, whose names, units and codings may differ."""

@@ -1,0 +1,418 @@
+"""`from_ruleset`: carrying findings over to another table, and the verdicts on them."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+import cardiorules
+from cardiorules import InputError, RuleSet
+from cardiorules.readers import read_table
+from tests.support import condition, needs_material, recount
+from tests.workloads import MATERIAL
+
+Y = {"column": "y", "value": 1}
+TRUTH = {"male": 0.9, "chol": 0.5, "marker": 0.5, "pain": 0.9}
+
+
+def patients(seed, rows=3000, timed=False, **effects):
+    """A cohort in which each of `TRUTH`'s columns has its log odds ratio, unless `effects` gives another."""
+    random = np.random.default_rng(seed)
+    effects = TRUTH | effects
+    columns = {
+        "age": random.integers(35, 75, rows),
+        "male": random.integers(0, 2, rows),
+        "totChol": random.normal(220, 40, rows).clip(110, 380).round().astype(int),
+        "BPMeds": (random.random(rows) < 0.3).astype(int),
+        "marker": random.normal(10, 2, rows).round(1),
+        "pain": random.choice(["vague", "atypical", "typical"], rows),
+    }
+    linear = effects["male"] * columns["male"] + effects["chol"] * (columns["totChol"] - 220) / 40
+    linear += effects["marker"] * (columns["marker"] - 10) / 2 + effects["pain"] * (columns["pain"] == "typical")
+    if not timed:
+        return pl.DataFrame(columns | {"y": (random.random(rows) < expit(linear - 2)).astype(int)})
+    event = random.exponential(12_000 / np.exp(linear))
+    end = random.uniform(500, 3650, rows)
+    return pl.DataFrame(columns | {"y": (event <= end).astype(int), "days": np.ceil(np.minimum(event, end))})
+
+
+def mine(frame, **spec):
+    return cardiorules.mine(frame, {"algorithm": "apriori", "outcome": Y, "max_conditions": 1, "resamples": 0} | spec)
+
+
+def again(frame, first, **spec):
+    return cardiorules.mine(frame, {"algorithm": "given", "resamples": 0} | spec, from_ruleset=first)
+
+
+def findings(ruleset):
+    """By the first finding's first column."""
+    return {one["first"]["antecedent"][0]["column"]: one for one in ruleset.summary["replication"]["findings"]}
+
+
+def verdicts(ruleset):
+    return {name: one["verdict"] for name, one in findings(ruleset).items()}
+
+
+def warned(ruleset):
+    return {warning["code"] for warning in ruleset.summary["warnings"]}
+
+
+def claiming(frame, *antecedents):
+    """A rule set whose shortlist is just these rules."""
+    ruleset = mine(frame, algorithm="given", max_conditions=None, rules=[{"antecedent": one} for one in antecedents])
+    columns = {name: values for name, values in ruleset.rule_table.columns.items() if not name.startswith("finding")}
+    listed = replace(ruleset.rule_table, columns=columns | {"stage": np.full(len(ruleset), 3, np.int8)}, sparse={})
+    listed.columns.pop("estimated")
+    return replace(ruleset, rule_table=listed)
+
+
+@pytest.fixture(scope="module")
+def first():
+    ruleset = mine(patients(0))
+    return RuleSet.from_files(json.loads(json.dumps(ruleset.summary)), ruleset.to_files())
+
+
+@pytest.fixture(scope="module")
+def timed_first():
+    return mine(patients(0, timed=True), outcome=Y | {"time": "days", "horizon": 1826}, adjust_for=["age"])
+
+
+def test_true_findings_replicate_and_stand_beside_the_first_figures(first):
+    frame = patients(1)
+    new = again(frame, first)
+    listed = new.summary["replication"]["findings"]
+    shortlist = first.to_records(first.summary["funnel"]["shortlist"])
+    assert verdicts(new) == dict.fromkeys(["male", "totChol", "marker", "pain"], "replicated")
+    assert [one["first"]["id"] for one in listed] == [rule["id"] for rule in shortlist]
+    for one, before, after in zip(listed, shortlist, new.to_records(), strict=True):
+        assert one["first"]["independent_effect"] == before["finding"]["independent_effect"]
+        assert one["new"]["counts"] == after["counts"] == recount(frame, after)
+        assert one["new"]["trend"] == after["finding"]["trend"]
+        assert after["replication"]["reason"] == one["reason"]
+        assert after["finding"]["rate_in_new_patients"]["value"] == pytest.approx(one["new"]["rate"])
+    assert new.summary["replication"]["in_new_patients"]
+    assert new.to_frame()["verdict"].to_list() == ["replicated"] * 4
+    assert again(frame, first, **new.summary["spec"]).summary == new.summary
+    assert set(verdicts(again(patients(2), new)).values()) == {"replicated"}
+
+
+def test_effects_agree_with_statsmodels(first):
+    import statsmodels.api as sm
+
+    frame = patients(1)
+    new = findings(again(frame, first))
+    lines = [frame[name].clip(*frame[name].quantile([0.01, 0.99], "nearest")) for name in ("totChol", "marker")]
+    design = sm.add_constant(np.column_stack([frame["male"], frame["pain"] == "typical", *lines]).astype(float))
+    fit = sm.Logit(frame["y"].to_numpy(), design).fit(disp=0)
+    assert new["male"]["new"]["independent_effect"]["interval"] == pytest.approx(np.exp(fit.conf_int()[1]), rel=2e-3)
+    trend = new["totChol"]["new"]["trend"]
+    assert trend["value"] == pytest.approx(np.exp(fit.params[3] * trend["step"]), rel=2e-3)
+
+
+def test_each_way_of_failing_has_its_verdict_and_no_stage(first):
+    new = again(patients(3, 12_000, male=0, marker=-0.4, chol=0.15).drop("pain"), first)
+    expected = {"male": "not-replicated", "marker": "reversed", "totChol": "weaker", "pain": "not-testable"}
+    assert verdicts(new) == expected
+    assert findings(new)["pain"]["new"] is None
+    assert findings(new)["marker"]["new"]["trend"]["value"] < 1
+    stages = {
+        rule["replication"]["verdict"]: (rule["stage"], rule["significance"]["significant"])
+        for rule in new.to_records()
+    }
+    assert stages == {"weaker": ("shortlist", True), "not-replicated": ("tested", False), "reversed": ("tested", False)}
+    assert set(verdicts(again(patients(4, 40), first)).values()) == {"inconclusive"}
+
+
+def test_a_finding_that_only_follows_another_does_not_replicate(first):
+    frame = patients(5, 8000, pain=0)
+    follows = np.where(
+        np.random.default_rng(0).random(len(frame)) < 0.1 + 0.7 * frame["male"].to_numpy(), "typical", "vague"
+    )
+    new = again(frame.with_columns(pain=follows), first)
+    assert findings(new)["pain"]["new"]["effect"]["interval"][0] > 1.3
+    assert verdicts(new)["pain"] == "not-replicated"
+    assert new.to_records()[-1]["significance"]["significant"] is False
+
+
+@pytest.mark.parametrize("rows", [60, 600])
+def test_findings_replicate_by_chance_at_most_alpha_and_true_ones_are_not_called_failures(first, rows):
+    no_effects = dict.fromkeys(TRUTH, 0)
+    held = [again(patients(seed, rows, **no_effects), first).summary["funnel"]["shortlist"] for seed in range(100, 160)]
+    assert np.count_nonzero(held) <= 6
+    true = [verdict for seed in range(200, 215) for verdict in verdicts(again(patients(seed, rows), first)).values()]
+    assert true.count("replicated") + true.count("inconclusive") >= 0.95 * len(true)
+
+
+def test_findings_that_cover_nobody_or_everybody_stay_listed(first):
+    frame = patients(1)
+    women = again(frame.filter(pl.col("pain") != "typical", male=0), first)
+    assert [verdicts(women)[name] for name in ("male", "pain")] == ["covers-nobody"] * 2
+    assert women.summary["funnel"] == {"tested": 4, "significant": 2, "productive": 2, "shortlist": 2}
+    assert (
+        verdicts(again(frame.filter(male=0).drop("male").with_columns(sex=pl.lit("F")), first))["male"]
+        == "covers-nobody"
+    )
+    men = findings(again(frame.filter(male=1), first))["male"]
+    assert (men["verdict"], men["new"]["independent_effect"]) == ("not-testable", None)
+
+
+RECODINGS = {
+    "exact": ({"chol": pl.col("totChol") / 38.67, "sex": pl.col("male").replace_strict({1: "M", 0: "F"})}, {}),
+    "rounded": ({"TC": (pl.col("totChol") / 38.67).round(2), "is_female": 1 - pl.col("male")}, {}),
+    "same names": (
+        {"totChol": pl.col("totChol") * 0.02586, "male": pl.col("male") == 1},
+        {},
+    ),
+    "stated concepts": (
+        {"lipid": (pl.col("totChol") / 38.67).round(3), "SEX": 2 - pl.col("male")},
+        {"concepts": {"sex": {"column": "SEX", "male": 1, "female": 2}, "total_cholesterol": "lipid"}},
+    ),
+    "column map": (
+        {"a": pl.col("totChol") / 100, "b": pl.col("male") + 7},
+        {"column_map": {"totchol": {"column": "a", "factor": 0.01}, "male": {"column": "b", "values": {1: 8, 0: 7}}}},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RECODINGS)
+def test_other_units_and_codings_give_identical_counts(name):
+    cuts = [[condition("totChol", op, cut)] for op in ("<", "<=", ">", ">=") for cut in (200, 240)]
+    others = [
+        [condition("totChol", "in_range", [200, 240]), condition("male", "!=", 1)],
+        [condition("male", "=", 1), condition("BPMeds", "<=", 0)],
+        [condition("male", "in", [0]), condition("pain", "in", ["typical", "atypical"])],
+    ]
+    first = claiming(patients(0, 500), *cuts, *others)
+    frame = patients(1)
+    columns, spec = RECODINGS[name]
+    treated = pl.col("BPMeds").replace_strict({1: "Yes", 0: "No"})
+    recoded = frame.select("y", PAIN=pl.col("pain").str.to_uppercase(), bp_treatment=treated, **columns)
+    listed = again(recoded, first, **spec).summary["replication"]["findings"]
+    assert len(listed) == 11
+    for one in listed:
+        assert one["new"], one["reason"]
+        assert one["new"]["counts"] == recount(frame, one["first"]) == recount(recoded, one["new"])
+
+
+def test_a_trend_keeps_its_step_in_another_unit(first):
+    frame = patients(1)
+    plain = findings(again(frame, first))["totChol"]["new"]["trend"]
+    converted = findings(again(frame.with_columns(pl.col("totChol") / 38.67), first))["totChol"]["new"]["trend"]
+    assert converted["step"] == pytest.approx(plain["step"] / 38.67, rel=1e-3)
+    assert converted["interval"] == pytest.approx(plain["interval"], rel=1e-3)
+
+
+@pytest.mark.parametrize("has_sketches", [True, False])
+@pytest.mark.parametrize(
+    "changed",
+    [
+        pl.col("marker") * 2.2,
+        pl.col("marker") / 10,
+        pl.col("marker") - 10,
+        pl.col("marker").round().cast(pl.String) + " units",
+        pl.col("pain").replace({"typical": "classic"}),
+        pl.col("pain").replace_strict({"vague": 1, "atypical": 2, "typical": 3}),
+        pl.col("male") + 1,
+    ],
+)
+def test_the_same_name_on_another_scale_gets_no_verdict(first, changed, has_sketches):
+    if not has_sketches:
+        first = replace(first, vocabulary=replace(first.vocabulary, sketches={}))
+    name = changed.meta.output_name()
+    listed = findings(again(patients(1).with_columns(changed), first))
+    assert "column_map" in listed[name]["reason"]
+    assert [column for column, one in listed.items() if one["verdict"] != "replicated"] == [name]
+    assert listed[name]["verdict"] == "not-testable"
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["M", "F", "other"])])
+def test_a_level_without_a_meaning_is_not_read_as_no(first, dtype):
+    frame = patients(1).with_columns(pl.when(pl.col("age") > 40).then(pl.col("male", "pain")).name.keep())
+    sex = pl.col("male").replace_strict({1: "M", 0: "F"}).fill_null("other").cast(dtype)
+    pain = pl.col("pain").replace_strict({"typical": 1, "atypical": 2, "vague": 3}).fill_null(7)
+    column_map = {"pain": {"column": "pain", "values": {"typical": 1, "atypical": 2, "vague": 3}}}
+    new = again(frame.with_columns(sex=sex, pain=pain).drop("male"), first, column_map=column_map)
+    assert "unknown-levels" in warned(new)
+    assert all(one["new"]["counts"] == recount(frame, one["first"]) for one in findings(new).values())
+
+
+def test_ordered_grades_keep_their_cut_or_become_a_set():
+    def graded(seed, names):
+        grade = ((pl.col("marker") - 7) // 1.5).clip(0, 3).cast(pl.Int8).replace_strict(dict(enumerate(names)))
+        return patients(seed).with_columns(nyha=grade).drop("marker")
+
+    roman = ["I", "II", "III", "IV"]
+    first = mine(graded(0, roman))
+    same = findings(again(graded(1, roman), first))["nyha"]
+    assert (same["verdict"], same["new"]["id"]) == ("replicated", same["first"]["id"])
+    for names in (["w", "z", "a", "m"], ["mild", "moderate", "severe", "very severe"]):
+        column_map = {"nyha": {"column": "nyha", "values": dict(zip(roman, names, strict=True))}}
+        mapped = findings(again(graded(1, names), first, column_map=column_map))["nyha"]
+        assert (mapped["verdict"], mapped["new"]["counts"]) == ("replicated", same["new"]["counts"])
+
+
+def test_of_two_columns_for_one_concept_the_namesake_is_used_unless_the_job_says_otherwise(first):
+    frame = patients(1).with_columns(total_cholesterol=pl.col("totChol").shuffle(0))
+    assert verdicts(again(frame, first))["totChol"] == "replicated"
+    assert verdicts(again(frame, first, concepts={"total_cholesterol": "total_cholesterol"}))["totChol"] != "replicated"
+
+
+def test_items_with_their_hierarchy_and_linked_rows_are_carried_over():
+    def cohort(seed):
+        frame = patients(seed).with_row_index("id")
+        drug = pl.when(pl.col("age") > 55).then(pl.lit("digoxin")).otherwise(pl.lit("digitoxin"))
+        drugs = pl.concat_list(pl.when(male=1).then(drug).otherwise(pl.lit("none")))
+        return frame.select("id", "y", drugs=drugs), {"visits": frame.select("id", "pain")}
+
+    links = [{"name": "visits", "key": "id"}]
+    job = {"algorithm": "subgroups", "outcome": Y, "links": links, "resamples": 0}
+    frame, linked = cohort(0)
+    hierarchy = {"digoxin": "glycoside", "digitoxin": "glycoside"}
+    first = cardiorules.mine(frame, job | {"hierarchy": hierarchy}, linked=linked)
+    frame, linked = cohort(1)
+    new = cardiorules.mine(frame, {"algorithm": "given", "links": links}, linked=linked, from_ruleset=first)
+    assert verdicts(new) == {"drugs": "replicated", "visits": "replicated"}
+    assert verdicts(again(frame, first)) == {"drugs": "replicated", "visits": "not-testable"}
+
+
+def test_one_prior_disease_is_not_taken_for_another():
+    frame = patients(0)
+    first = mine(frame.rename({"male": "prevalentStroke"}))
+    assert verdicts(again(patients(1).rename({"male": "PREVMI"}), first))["prevalentStroke"] == "not-testable"
+
+
+def test_the_mined_patients_are_recognised_in_any_order_and_among_others(first):
+    shuffled = patients(0).sample(fraction=1, shuffle=True, seed=1).with_columns(pl.col("totChol") / 38.67)
+    assert "same-patients" in warned(again(shuffled, first))
+    frame = patients(6, 6000)
+    younger = mine(frame, where=[condition("age", "<", 55)], holdout=0.3)
+    assert not again(frame, younger, where=[]).summary["replication"]["in_new_patients"]
+    assert again(frame, younger, where=[condition("age", ">=", 55)]).summary["replication"]["in_new_patients"]
+
+
+def test_the_study_is_carried_over_unless_the_job_states_its_own():
+    study = {"where": [condition("totChol", "<", 300)], "adjust_for": ["male"], "missing": "absent"}
+    first = mine(patients(0), **study)
+    frame = patients(1).rename({"totChol": "chol"}).with_columns(pl.col("chol") / 38.67, y=pl.col("y") == 1)
+    frame = frame.with_columns(sex=pl.col("male").replace_strict({1: "M", 0: "F"})).drop("male")
+    summary = again(frame, first).summary
+    assert summary["cohort"]["mined"] == (patients(1)["totChol"] < 300).sum()
+    spec = summary["spec"]
+    assert (spec["outcome"]["value"], spec["adjust_for"], spec["missing"]) == (True, ["sex"], "absent")
+    own = again(frame, first, where=[], adjust_for=[], missing="keep")
+    assert (own.summary["cohort"]["mined"], own.summary["spec"]["missing"]) == (len(frame), "keep")
+    assert "effects-not-comparable" in warned(own)
+    for column, option in {"y": "outcome", "chol": "where", "sex": "adjust_for"}.items():
+        with pytest.raises(InputError, match="cannot be carried over") as raised:
+            again(frame.drop(column), first)
+        assert raised.value.field == option
+
+
+def test_an_outcome_stated_from_its_other_side_does_not_turn_the_findings_round(first):
+    frame = patients(1)
+    spared = mine(patients(0), outcome={"column": "y", "value": 0})
+    every_class = mine(patients(0), outcome={"column": "y"})
+    for earlier in (first, spared, every_class):
+        for outcome in (Y, {"column": "y", "value": 0}, {"column": "y"}, condition("y", ">", 0)):
+            assert set(verdicts(again(frame, earlier, outcome=outcome)).values()) == {"replicated"}
+    other = again(frame.rename({"y": "mi"}), first, outcome={"column": "mi"})
+    assert set(verdicts(other).values()) == {"replicated"}
+    assert "other-outcome" in warned(other)
+
+
+def test_follow_up_is_carried_over_and_its_unit_is_never_guessed(timed_first):
+    frame = patients(1, timed=True)
+    new = again(frame, timed_first)
+    assert set(verdicts(new).values()) == {"replicated"}
+    male = findings(new)["male"]["new"]
+    assert (male["survival"]["horizon"], male["rate"]) == (1826, male["survival"]["risk"])
+
+    in_years = frame.with_columns(pl.col("days") / 365.2)
+    unconverted = again(in_years, timed_first)
+    assert "other-horizon" in warned(unconverted)
+    assert findings(unconverted)["male"]["new"]["effect"]["value"] == pytest.approx(male["effect"]["value"])
+    converted = again(in_years, timed_first, column_map={"days": {"column": "days", "factor": 1 / 365.2}})
+    assert findings(converted)["male"]["new"]["survival"] == male["survival"] | {"horizon": 5}
+    assert "other-horizon" not in warned(converted)
+
+
+def test_an_odds_ratio_is_not_set_against_a_hazard_ratio(timed_first):
+    frame = patients(3, 12_000, male=0.35)
+    with pytest.raises(InputError, match="no column for 'days'"):
+        again(frame, timed_first)
+    new = again(frame, timed_first, outcome=Y)
+    male = findings(new)["male"]
+    assert [male[side]["effect"]["measure"] for side in ("first", "new")] == ["hazard_ratio", "odds_ratio"]
+    assert (male["verdict"], new.summary["replication"]["comparable_effects"]) == ("replicated", False)
+    assert verdicts(again(patients(3, 12_000, timed=True, male=0.35), timed_first))["male"] == "weaker"
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"algorithm": "c45", "max_conditions": None},
+        {"algorithm": "subgroups", "direction": "both"},
+        {"algorithm": "subgroups", "direction": "down", "outcome": Y | {"time": "days"}},
+        {"binning": "intervals", "missing": "drop"},
+        {"outcome": {"column": "pain"}, "include": ["y"]},
+        {"outcome": {"any": [condition("y", "=", 1), condition("age", ">", 72)]}, "by": "male"},
+        {"outcome": None, "include": ["male", "y", "pain"]},
+    ],
+)
+def test_findings_of_every_kind_are_retested_and_their_rules_can_be_given(spec):
+    is_timed = "time" in (spec.get("outcome") or {})
+    first = mine(patients(0, 5000, is_timed), **spec)
+    frame = patients(1, 5000, is_timed)
+    assert set(verdicts(again(frame, first)).values()) == {"replicated"}
+
+    rules = json.loads(json.dumps(first.to_records(40)))
+    for outcome in ({}, {"outcome": first.summary["spec"]["outcome"]}):
+        given = cardiorules.mine(frame, {"algorithm": "given", "rules": rules, "resamples": 0} | outcome)
+        assert {rule["id"] for rule in given.to_records()} == {rule["id"] for rule in rules}
+
+
+def test_a_consequent_that_is_a_condition_becomes_the_outcome():
+    rule = {"antecedent": [condition("male", "=", 1)], "consequent": [condition("y", ">", 0)]}
+    (given,) = cardiorules.mine(patients(1), {"algorithm": "given", "rules": [rule]}).to_records()
+    assert given["effect"]["value"] == given["measures"]["odds_ratio"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "field"),
+    [
+        ({"holdout": 0.5}, "holdout"),
+        ({"min_patients": 10}, "min_patients"),
+        ({"correction": "permutation"}, "correction"),
+        ({"rules": [{"antecedent": [condition("male", "=", 1)]}]}, "rules"),
+        ({"column_map": {"mle": "male"}}, "column_map"),
+        ({"column_map": {"male": "sex"}}, "column_map.male"),
+        ({"column_map": {"male": {"column": "pain", "factor": 2}}}, "column_map.male.factor"),
+        ({"column_map": {"male": {"column": "pain", "values": {"1": "typicl"}}}}, "column_map.male.values"),
+        ({"column_map": dict.fromkeys(["male", "totChol", "marker", "pain"])}, "from_ruleset"),
+    ],
+)
+def test_what_cannot_work_is_refused_by_name(first, spec, field):
+    with pytest.raises(InputError) as raised:
+        again(patients(1, 200), first, **spec)
+    assert raised.value.field == field
+
+
+@needs_material
+def test_framingham_findings_hold_under_the_teaching_tables_names():
+    def table(name):
+        return read_table((MATERIAL / "data" / name).read_bytes())
+
+    first = mine(table("framingham.csv"), outcome={"column": "TenYearCHD", "value": 1})
+    new = again(
+        table("frmgham2.csv"),
+        first,
+        outcome={"column": "ANYCHD", "time": "TIMECHD"},
+        where=[condition("PERIOD", "=", 1), condition("PREVCHD", "=", 0)],
+        concepts={"sex": {"column": "SEX", "male": 1, "female": 2}},
+        column_map={"cigsPerDay": "CIGPDAY"},
+    )
+    assert verdicts(new) == dict.fromkeys(["age", "sysBP", "cigsPerDay", "glucose", "male"], "replicated")
+    assert "same-patients" in warned(new)

@@ -185,7 +185,7 @@ def _stands_out(number: float | None, column: pl.Series) -> bool:
     values = column.drop_nulls().to_numpy()
     if number is None or len(values) < 2:
         return False
-    return bool(number > 2 * values.max() > 0 or (number % 1 and not (values % 1).any()))
+    return bool(number > 2 * values.max() > 0 or (number % 1 and (values == values.round()).all()))
 
 
 def _are_statistics(row: Sequence[float | None], patients: pl.DataFrame) -> bool:

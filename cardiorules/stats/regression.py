@@ -17,6 +17,9 @@ NO_PRIOR = 1e-6
 """Too weak to move an estimate, but enough to keep the equations solvable."""
 _LONGEST_STEP = 1.5
 _MOST_STEPS = 60
+_MOST_HALVINGS = 20
+_SLIGHT_OVERSHOOT = 0.01
+"""If a step ends going downhill by less than this share of its first slope, the likelihood need not be checked."""
 _PATIENTS_A_BLOCK = 8192
 """Products are taken of so many at a time, which needs no second copy of the design."""
 
@@ -48,6 +51,15 @@ class Slopes(NamedTuple):
     information: Floats
     log_likelihood: Floats | None = None
     """Where it comes at no further cost."""
+
+
+class _Point(NamedTuple):
+    """Where a fit has got to."""
+
+    coefficients: Floats
+    linear: Floats
+    slopes: Slopes
+    gradient: Floats
 
 
 class Rate(NamedTuple):
@@ -125,7 +137,7 @@ class Regression:
     def fit(
         self, design: Floats, start: Floats, prior: Floats, offset: Floats | None = None, close_enough: float = 1e-3
     ) -> Fit:
-        """Fit by Newton's method, with steps of limited length.
+        """Fit by Newton's method, with steps of limited length, each halved until the likelihood has risen.
 
         Args:
             design: By term and patient. The first term is the intercept.
@@ -134,24 +146,45 @@ class Regression:
             offset: By patient: a fixed part of the linear predictor.
             close_enough: The fit ends when a further step would gain less than half of this in log-likelihood.
         """
-        coefficients = start.copy()
         prior_information = np.diag(prior)
-        for _ in range(_MOST_STEPS):
+
+        def point_at(coefficients: Floats) -> _Point:
             linear = coefficients @ design if offset is None else coefficients @ design + offset
             slopes = self._slopes(design, linear)
-            information = slopes.information + prior_information
-            gradient = slopes.residuals @ design.T - prior * coefficients
-            step = np.linalg.solve(information, gradient[..., np.newaxis])[..., 0]
-            gain = np.vecdot(gradient, step)
-            if gain.max() < close_enough:
-                break
-            coefficients += step / np.maximum(np.abs(step).max(axis=-1, keepdims=True) / _LONGEST_STEP, 1)
+            return _Point(coefficients, linear, slopes, slopes.residuals @ design.T - prior * coefficients)
 
-        log_likelihood = self._log_likelihood(linear) if slopes.log_likelihood is None else slopes.log_likelihood
-        penalty = coefficients**2 @ prior / 2
+        def height_of(point: _Point) -> Floats:
+            known = point.slopes.log_likelihood
+            log_likelihood = self._log_likelihood(point.linear) if known is None else known
+            return np.asarray(log_likelihood - point.coefficients**2 @ prior / 2)
+
+        def move(origin: _Point, step: Array) -> _Point:
+            # A patient far out on a skewed column makes a full step overshoot, and the next one more so.
+            for _ in range(_MOST_HALVINGS):
+                reached = point_at(origin.coefficients + step)
+                went_too_far = np.vecdot(reached.gradient + _SLIGHT_OVERSHOOT * origin.gradient, step) < 0
+                if went_too_far.any():
+                    went_too_far &= height_of(reached) < height_of(origin) - close_enough
+                if not went_too_far.any():
+                    break
+                step = np.where(went_too_far[..., np.newaxis], step / 2, step)
+            return reached
+
+        point = point_at(start)
+        for steps_left in reversed(range(_MOST_STEPS)):
+            information = point.slopes.information + prior_information
+            step = np.linalg.solve(information, point.gradient[..., np.newaxis])[..., 0]
+            gain = np.vecdot(point.gradient, step)
+            step /= np.maximum(np.abs(step).max(axis=-1, keepdims=True) / _LONGEST_STEP, 1)
+            if gain.max() < close_enough or not steps_left:
+                break
+            point = move(point, step)
+
         # The last, small step is taken without another pass over the patients.
-        log_likelihood = log_likelihood - penalty + gain / 2
-        return Fit(coefficients + step, information, log_likelihood, slopes.residuals, slopes.variances)
+        slopes = point.slopes
+        return Fit(
+            point.coefficients + step, information, height_of(point) + gain / 2, slopes.residuals, slopes.variances
+        )
 
     def _slopes(self, design: Floats, linear: Floats) -> Slopes:
         chances = _chances(linear)

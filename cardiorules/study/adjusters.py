@@ -32,8 +32,8 @@ _KNOTS = (
 )
 """From the fewest events to the quantiles at which a curve may bend. They are Harrell's."""
 _MOST_ROWS_FOR_KNOTS = 50_000
-_FARTHEST_OUTLIER = 1000
-"""In spans of the knots. A curve is flat beyond it, since one wild value would drown all others in rounding."""
+_FARTHEST_OUTLIER = 25
+"""In spans of the knots. A curve is flat beyond it, since one wild value would otherwise drown all the others."""
 _REDUNDANT = 1e-9
 """A term is dropped if the earlier ones leave less than this share of its variance."""
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import cardiorules
+from tests.harness import Api
 from tests.regressions import RULES, given, messy_cohort
 from tests.support import condition
 from tests.timed_simulations import EVENT, TIMED, mine
@@ -19,6 +20,14 @@ BY_AGE = {"adjust_for": ["age"]}
 BY_K = {"adjust_for": ["k"]}
 UNTIMED = {"outcome": EVENT}
 DATES = pl.lit(dt.date(2020, 1, 1)) + pl.duration(days=ROW)
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """One service for all the cases, which is several times quicker."""
+    api = Api({"CARDIORULES_HOME": str(tmp_path_factory.mktemp("home"))})
+    yield api
+    api.close()
 
 
 def first(rows, value, name):
@@ -62,7 +71,6 @@ def test_a_comparison_refuses_follow_up(local):
 
 ANSWERED = {
     "missing times": (first(3, None, "t"), {}, "no-time"),
-    "infinite times": (first(3, float("inf"), "t"), {}, "no-time"),
     "mostly time 0": (first(250, 0, "t"), {}, "events-at-entry"),
     "an early horizon": ({"t": pl.col("t") + 1}, {"outcome": TIMED | {"horizon": 0.5}}, "no-events-by-horizon"),
     "the last horizon": ({}, {"outcome": TIMED | {"horizon": PATIENTS["t"].max()}}, "few-at-horizon"),
@@ -87,7 +95,7 @@ EDGES = [[condition("age", ">=", age)] for age in (0, 80, 999)]
 @pytest.mark.parametrize(("columns", "options", "warning"), ANSWERED.values(), ids=ANSWERED)
 def test_what_is_only_awkward_gets_a_result(local, columns, options, warning):
     dataset = local.upload(PATIENTS.with_columns(**columns))
-    options = {"outcome": TIMED, "by": "site", "resamples": 2} | options
+    options = {"outcome": TIMED, "by": "site", "resamples": 2, "max_conditions": 2} | options
     ruleset = local.mine(dataset, **options)
     assert warning in [None, *(one["code"] for one in ruleset["warnings"])]
 
@@ -115,6 +123,11 @@ def test_exports_have_the_effects_and_risks(local):
         )
 
 
+def test_an_infinite_time_is_a_missing_one():
+    summary = mine(PATIENTS.with_columns(**first(3, float("inf"), "t")), TIMED).summary
+    assert summary["cohort"]["left_out"]["no_time"] == 3
+
+
 def test_a_duration_counts_in_days():
     as_duration = PATIENTS.with_columns(t=pl.duration(hours=(240 * pl.col("t")).round().cast(int)))
     (rule,) = given(as_duration, TIMED | {"horizon": 45}, RULES[:1])
@@ -125,7 +138,8 @@ def test_a_wild_value_does_not_switch_an_adjuster_off():
     frame = messy_cohort(1).with_columns(k="age")
     wild = frame.with_columns(**first(1, 999_999_999, "k"))
     clean, spoilt = (given(table, TIMED, RULES[1:2], **BY_K)[0]["effect"]["value"] for table in (frame, wild))
-    assert spoilt == pytest.approx(clean, rel=0.03)
+    crude = given(frame, TIMED, RULES[1:2])[0]["effect"]["value"]
+    assert abs(spoilt - clean) < (crude - clean) / 5
 
 
 def test_numbered_sites_are_levels_and_not_a_curve():

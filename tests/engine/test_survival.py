@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 from lifelines import AalenJohansenFitter, KaplanMeierFitter
 from lifelines.statistics import logrank_test
+from scipy.optimize import minimize
 from scipy.stats import binom, chi2
+from statsmodels.duration.hazard_regression import PHReg
 
 from cardiorules.stats.cox import CoxRegression
 from cardiorules.stats.survival import FollowUp
@@ -21,8 +23,8 @@ from tests.regressions import (
     rule_of,
     straight_line_effect,
 )
-from tests.support import condition, needs_material
-from tests.timed_simulations import TIMED, flag_at_sites, mine
+from tests.support import condition, natural_spline, needs_material
+from tests.timed_simulations import TIMED, flag_at_sites, followed, mine
 from tests.workloads import public_table
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:cardiorules")
@@ -71,6 +73,20 @@ def test_hazard_ratios_are_coxs(kind):
         known = covering(frame, antecedent)
         assert_effect(one["effect"], cox(known, ["x"]).effect)
         assert_effect(other["effect"], cox(known, ["x", "sex"], knots=5, knots_from=frame).effect)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_skewed_adjuster_does_not_throw_the_fit_off(seed):
+    random = np.random.default_rng(seed)
+    marker = random.lognormal(0, 1.2, 600)
+    frame = pl.DataFrame(followed(random, 0.04 * marker, random.uniform(0, 10, 600)))
+    frame = frame.with_columns(marker=marker, smoker=random.integers(0, 2, 600))
+    (rule,) = given(frame, TIMED, RULES[:1], adjust_for=["marker"])
+    # lifelines' own steps overshoot on some of these tables, so a general optimiser climbs statsmodels' likelihood.
+    design = np.column_stack([frame["smoker"], natural_spline(marker, 4)[:, 1:]])
+    model = PHReg(frame["t"].to_numpy(), design, frame["y"].to_numpy(), ties="efron")
+    best = minimize(lambda at: -model.loglike(at), np.zeros(4), jac=lambda at: -model.score(at))
+    assert rule["effect"]["value"] == pytest.approx(np.exp(best.x[0]), rel=1e-4)
 
 
 def test_a_weight_is_so_many_copies_of_a_patient():

@@ -36,9 +36,11 @@ class Unit:
     factor: float
     """Multiplying by this gives the concept's standard unit."""
     usual_median: tuple[float, float]
-    """A column is taken to be in this unit only when its median lies here."""
-    cuts: tuple[float, ...]
+    """A column is taken to be in this unit, or this unit is suggested for it, only when its median lies here."""
+    cuts: tuple[float, ...] = ()
     """The clinical thresholds, in this unit."""
+    must_be_stated: bool = False
+    """Whether a median is too little to go by: 19,000 may be an age in days, or a spreadsheet's date of birth."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,11 @@ class Quantity(ColumnConcept):
     def standard_unit(self) -> str:
         """The unit that the risk equations take."""
         return next(iter(self.units))
+
+    @property
+    def needs_unit(self) -> bool:
+        """Whether several units are in common use, so that a bare number cannot be taken for the standard one."""
+        return sum(not unit.must_be_stated for unit in self.units.values()) > 1
 
     def find_unit(self, spelling: str) -> str | None:
         """The unit that `spelling` means, whatever its case or padding, or None."""

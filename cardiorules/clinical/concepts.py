@@ -10,7 +10,9 @@ from cardiorules.clinical import code_sets, drug_sets
 from cardiorules.clinical.concept_types import NO_WORDS, YES_WORDS, BodySize, Concept, Event, Flag, Quantity, Unit
 from cardiorules.clinical.sources import Answered, Demographic, Diagnosed, History, Observed, Prescribed, Source
 
-_CHOLESTEROL_FACTOR = 38.67
+CHOLESTEROL_FACTOR = 38.67
+_KILOPASCAL = 7.50062
+_DAYS_A_YEAR = 365.25
 _BLOOD_PRESSURE_PANELS = ("85354-9", "55284-4", "96607-7", "35094-2", "34553-8")
 # In no stated posture, sitting, standing, lying, averaged, and by a cuff.
 _SYSTOLIC = ("8480-6", "8459-0", "8460-8", "8461-6", "96608-5", "76534-7")
@@ -20,9 +22,19 @@ _DIASTOLIC = ("8462-4", "8453-3", "8454-1", "8455-8", "96609-3", "76535-4")
 _ENTRIES = (
     Quantity(
         name="age",
-        column_names=("age", "ageyrs", "ageatbaseline", "baselineage", "patientage", "ageatadmission"),
+        column_names=(
+            "age", "ageyrs", "ageatbaseline", "baselineage", "patientage", "ageatadmission", "ageatrecruitment",
+            "ageatenrollment", "ageatenrolment", "ageatexam", "ridageyr",
+        ),
         possible=(0, 120),
-        units={"years": Unit(1, usual_median=(18, 100), cuts=(45, 55, 65))},
+        units={
+            "years": Unit(1, usual_median=(18, 100), cuts=(45, 55, 65)),
+            "months": Unit(1 / 12, usual_median=(216, 1200), cuts=(540, 660, 780), must_be_stated=True),
+            "weeks": Unit(7 / _DAYS_A_YEAR, usual_median=(2100, 5200), cuts=(2348, 2869, 3391), must_be_stated=True),
+            "days": Unit(
+                1 / _DAYS_A_YEAR, usual_median=(6500, 36500), cuts=(16436, 20088, 23741), must_be_stated=True
+            ),
+        },
         source=Demographic("birthDate"),
     ),
     Quantity(
@@ -30,11 +42,15 @@ _ENTRIES = (
         wording="systolic pressure",
         column_names=(
             "sbp", "sysbp", "systolic", "systolicbp", "bpsystolic", "bpsys", "systolicbloodpressure",
-            "systolicpressure", "trestbps", "restingbp", "aphi", "bp",
+            "systolicpressure", "trestbps", "restingbp", "aphi", "bp", "bloodpressuresystolic", "sbpsystolic",
+            "systolicbloodpressureautomatedreading", "bpsysave", "bpxsy1", "bpxosy1",
         ),
         possible=(50, 300),
         calculator_range=(90, 200),
-        units={"mmHg": Unit(1, usual_median=(105, 200), cuts=(120, 140, 160))},
+        units={
+            "mmHg": Unit(1, usual_median=(105, 200), cuts=(120, 140, 160)),
+            "kPa": Unit(_KILOPASCAL, usual_median=(15, 27), cuts=(16, 18.6, 21.3), must_be_stated=True),
+        },
         source=Observed(loinc=_SYSTOLIC, panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
     ),
     Quantity(
@@ -42,16 +58,20 @@ _ENTRIES = (
         wording="diastolic pressure",
         column_names=(
             "dbp", "diabp", "diastolic", "diastolicbp", "bpdiastolic", "bpdia", "diastolicbloodpressure",
-            "diastolicpressure", "aplo",
+            "diastolicpressure", "aplo", "bloodpressurediastolic", "diastolicbloodpressureautomatedreading",
+            "bpdiaave", "bpxdi1", "bpxodi1",
         ),
         possible=(20, 200),
-        units={"mmHg": Unit(1, usual_median=(50, 120), cuts=(80, 90, 100))},
+        units={
+            "mmHg": Unit(1, usual_median=(50, 120), cuts=(80, 90, 100)),
+            "kPa": Unit(_KILOPASCAL, usual_median=(9.5, 16), cuts=(10.6, 11.9, 13.3), must_be_stated=True),
+        },
         source=Observed(loinc=_DIASTOLIC, panels=_BLOOD_PRESSURE_PANELS, prefetch_key="bloodPressure"),
     ),
     Quantity(
         name="bmi",
         wording="BMI",
-        column_names=("bmi", "bodymassindex"),
+        column_names=("bmi", "bodymassindex", "bmxbmi"),
         possible=(10, 90),
         calculator_range=(15, 50),
         units={"kg/m2": Unit(1, usual_median=(16, 50), cuts=(25, 30, 35))},
@@ -62,62 +82,67 @@ _ENTRIES = (
         wording="total cholesterol",
         column_names=(
             "totalcholesterol", "cholesteroltotal", "totchol", "totalchol", "tchol", "tc", "chol", "cholesterol",
-            "serumcholesterol",
+            "serumcholesterol", "choltotal", "lbxtc",
         ),
         possible=(40, 1000),
         calculator_range=(100, 405),
         units={
             "mg/dL": Unit(1, usual_median=(100, 400), cuts=(200, 240)),
-            "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(3.2, 10), cuts=(5.2, 6.2)),
+            "mmol/L": Unit(CHOLESTEROL_FACTOR, usual_median=(3.2, 10), cuts=(5.2, 6.2)),
+            "g/L": Unit(100, usual_median=(1.2, 3.1), cuts=(2.0, 2.4), must_be_stated=True),
         },
         source=Observed(loinc=("2093-3", "14647-2", "35200-5"), prefetch_key="cholesterol"),
     ),
     Quantity(
         name="hdl",
         wording="HDL",
-        column_names=("hdl", "hdlc", "hdlchol", "hdlcholesterol"),
+        column_names=("hdl", "hdlc", "hdlchol", "hdlcholesterol", "cholesterolhdl", "cholhdl", "lbdhdd"),
         possible=(5, 200),
         calculator_range=(10, 100),
         units={
             "mg/dL": Unit(1, usual_median=(20, 100), cuts=(40, 60)),
-            "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(0.75, 2.6), cuts=(1.0, 1.6)),
+            "mmol/L": Unit(CHOLESTEROL_FACTOR, usual_median=(0.75, 2.6), cuts=(1.0, 1.6)),
+            "g/L": Unit(100, usual_median=(0.25, 0.9), cuts=(0.4, 0.6), must_be_stated=True),
         },
         source=Observed(loinc=("2085-9", "14646-4", "35197-3", "18263-4", "49130-8")),
     ),
     Quantity(
         name="ldl",
         wording="LDL",
-        column_names=("ldl", "ldlc", "ldlchol", "ldlcholesterol"),
+        column_names=("ldl", "ldlc", "ldlchol", "ldlcholesterol", "cholesterolldl", "cholldl", "ldldirect", "lbdldl"),
         possible=(10, 800),
         units={
             "mg/dL": Unit(1, usual_median=(40, 300), cuts=(100, 130, 160)),
-            "mmol/L": Unit(_CHOLESTEROL_FACTOR, usual_median=(1.7, 8), cuts=(2.6, 3.4, 4.1)),
+            "mmol/L": Unit(CHOLESTEROL_FACTOR, usual_median=(1.7, 8), cuts=(2.6, 3.4, 4.1)),
+            "g/L": Unit(100, usual_median=(0.5, 2.5), cuts=(1.0, 1.3, 1.6), must_be_stated=True),
         },
         source=Observed(loinc=("13457-7", "18262-6", "2089-1", "22748-8", "39469-2", "18261-8", "96259-7")),
     ),
     Quantity(
         name="triglycerides",
-        column_names=("triglycerides", "triglyceride", "trig", "trigs", "tg"),
+        column_names=("triglycerides", "triglyceride", "trig", "trigs", "tg", "lbxtr"),
         possible=(10, 10000),
         units={
             "mg/dL": Unit(1, usual_median=(50, 600), cuts=(150, 200)),
             "mmol/L": Unit(88.57, usual_median=(0.6, 7), cuts=(1.7, 2.3)),
+            "g/L": Unit(100, usual_median=(0.5, 6), cuts=(1.5, 2.0), must_be_stated=True),
         },
         source=Observed(loinc=("2571-8", "14927-8", "35217-9", "3043-7", "3048-6")),
     ),
     Quantity(
         name="glucose",
-        column_names=("glucose", "glu", "fastingglucose", "bloodglucose", "fpg", "fbg", "fbs"),
+        column_names=("glucose", "glu", "fastingglucose", "bloodglucose", "fpg", "fbg", "fbs", "lbxglu"),
         possible=(20, 2000),
         units={
             "mg/dL": Unit(1, usual_median=(60, 300), cuts=(100, 126)),
             "mmol/L": Unit(18.016, usual_median=(3.3, 17), cuts=(5.6, 7.0)),
+            "g/L": Unit(100, usual_median=(0.6, 3), cuts=(1.0, 1.26), must_be_stated=True),
         },
         source=Observed(loinc=("2345-7", "2339-0", "1558-6", "14749-6", "15074-8", "14771-0")),
     ),
     Flag(
         name="sex",
-        column_names=("sex", "gender", "male", "ismale", "female", "isfemale"),
+        column_names=("sex", "gender", "male", "ismale", "female", "isfemale", "riagendr"),
         labels=("male", "female"),
         # Numbers say nothing about sex: both 0/1 and 1/2 are used both ways round.
         true_words=frozenset({"m", "male", "man", "men"}),
@@ -135,6 +160,7 @@ _ENTRIES = (
         true_words=YES_WORDS | {"current", "current smoker", "smoker", "smokes", "daily"},
         false_words=NO_WORDS | {
             "never", "former", "ex", "past", "never smoker", "former smoker", "ex-smoker", "non-smoker", "nonsmoker",
+            "previous", "never smoked", "formerly smoked",
         },
         source=Answered(
             loinc=("72166-2", "11367-0"),
@@ -145,7 +171,9 @@ _ENTRIES = (
     ),
     Flag(
         name="diabetes",
-        column_names=("diabetes", "diabetic", "dm", "diabetesmellitus", "hasdiabetes"),
+        column_names=(
+            "diabetes", "diabetic", "dm", "diabetesmellitus", "hasdiabetes", "diabetesdiagnosedbydoctor", "diq010",
+        ),
         source=Diagnosed(code_sets.DIABETES),
     ),
     Flag(

@@ -112,7 +112,7 @@ def _read_quantity(concept: str, given: Any, field: str) -> float:
         if given.keys() == {"value", "unit"} and isinstance(given["unit"], str):
             number = given["value"]
             unit = quantity.find_unit(given["unit"])
-    elif len(quantity.units) == 1:
+    elif not quantity.needs_unit:
         unit = quantity.standard_unit
     if unit is None:
         raise InputError(field, f'Send {{"value": ..., "unit": ...}}, the unit being one of {listed(quantity.units)}.')

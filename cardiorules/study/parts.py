@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from marshmallow import Schema, ValidationError, fields, post_load, pre_load, validate
+from marshmallow import Schema, ValidationError, fields, post_load, pre_load, validate, validates_schema
 
 from cardiorules.rules.conditions import COMPOSITES, OPERATORS, Condition
 from cardiorules.runtime.values import Json, Value, as_json
@@ -97,7 +97,12 @@ def bands_field() -> AnyField:
 
 
 class ConceptMappingSchema(Schema):
-    column = fields.String(required=True)
+    class Meta:
+        # `from` is a keyword, so this field cannot be written as an attribute.
+        include: ClassVar = {"from": fields.List(fields.String(), validate=validate.Length(1, 10))}
+
+    column = fields.String()
+    value = Scalar()
     unit = fields.String()
     male = Scalar(or_list=True)
     female = Scalar(or_list=True)
@@ -105,11 +110,21 @@ class ConceptMappingSchema(Schema):
     no = Scalar(or_list=True)
     black = Scalar(or_list=True)
     other = Scalar(or_list=True)
-    also = fields.List(fields.Nested(lambda: ConceptMappingSchema(exclude=["also"])))
+    also = fields.List(fields.Nested(lambda: ConceptMappingSchema(exclude=["also", "value", "from"])))
+
+    @validates_schema
+    def _one_source(self, data: Json, **_: Any) -> None:
+        is_constant = "value" in data and data.keys() <= {"value", "unit"}
+        is_column = "column" in data and data.keys().isdisjoint({"value", "from"})
+        if not (is_constant or is_column or data.keys() == {"from"}):
+            raise ValidationError(
+                "Give just one of: a `column` with its unit or coding, a constant `value` with its unit, "
+                "or the concepts that it is worked out `from`."
+            )
 
 
 class ConceptChoice(AnyField):
-    """A column's name, or an object that also gives its unit or coding."""
+    """A column's name, or an object: a column with its unit or coding, a constant, or a derivation."""
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
         return value if isinstance(value, str) else ConceptMappingSchema().load(value)

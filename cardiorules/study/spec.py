@@ -105,7 +105,9 @@ class Spec:
             load_default=dict,
             **about(
                 "Concept to column name, or to an object with `column` and either `unit` or the values that mean "
-                "`male` and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off."
+                "`male` and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off. "
+                "For the risk alone, `value` states a constant for all patients, and `from` lists the concepts from "
+                "which to work one out."
             ),
         )
     )

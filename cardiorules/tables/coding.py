@@ -1,22 +1,22 @@
-"""How one column holds a concept: the unit of a quantity, or the values that mean true and false for a flag."""
+"""The values of a column that mean true and false for a flag."""
 
-import json
-import re
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from cardiorules.clinical.concept_types import NO_WORDS, YES_WORDS, Flag, Quantity
+from cardiorules.clinical.concept_types import NO_WORDS, YES_WORDS, Flag
 from cardiorules.errors import InputError, listed
-from cardiorules.runtime.values import Value, loose_key
+from cardiorules.runtime.values import Json, Value, loose_key
+from cardiorules.tables.clues import clues_to_coding
 from cardiorules.tables.column import Column
-from cardiorules.tables.naming import name_key
+from cardiorules.tables.headers import legend_of, read_header
+from cardiorules.tables.offers import UnsettledError
 from cardiorules.tables.table import Table
+from cardiorules.tables.words import says_unknown
 
-UNIT_SUFFIX = re.compile(r"(mgdl|mmoll|mmol|mmhg|kgm2|kgm|years|yrs)$")
-"""A unit at the end of a column's `name_key`."""
-
-_UNIT_OF_SUFFIX = {"mgdl": "mg/dL", "mmoll": "mmol/L", "mmol": "mmol/L"}
-_UNKNOWN_WORDS = {"unknown", "u", "not recorded", "not known", "missing", "other", "refused", "declined"}
+UNKNOWN_WORDS = {"unknown", "u", "not recorded", "not known", "missing", "other", "refused", "declined"}
+UNKNOWN_WORDS |= {"prefer not to answer", "prefer not to say"}
+_MOST_CODES = 12
+_FEWEST_LEVELS_TO_IDENTIFY = 4
 
 
 class Coding(NamedTuple):
@@ -26,65 +26,37 @@ class Coding(NamedTuple):
     false: tuple[Value, ...]
 
 
-def unit_of(table: Table, name: str, quantity: Quantity, stated: str | None) -> str:
-    """The unit in which a column holds a quantity: as stated, as its name says, or as its median suggests.
+def holds_codes(table: Table, name: str) -> bool:
+    """Whether a column has a few values that patients share. Only such a column's values go into a message."""
+    profile = table.profile(name)
+    if profile.is_private or profile.role == "empty" or profile.type == "items":
+        return False
+    levels = profile.distinct or table.series(name).drop_nulls().n_unique()
+    mostly_differ = levels >= _FEWEST_LEVELS_TO_IDENTIFY and 2 * levels > table.rows - profile.missing
+    return levels <= _MOST_CODES and not mostly_differ
+
+
+def coding_of(table: Table, name: str, flag: Flag, stated: Mapping[str, Value | list[Value]]) -> Coding:
+    """The coding of a column, in its own spelling.
 
     Args:
         table: The table of patients.
         name: The column's name.
-        quantity: The concept that it holds.
-        stated: The unit that the caller gave, if any.
+        flag: The concept that it holds.
+        stated: From each of the flag's labels to the value or values that mean it. Empty if the caller gave none.
 
     Raises:
-        InputError: The column's values do not fit the stated unit, or fit no unit.
+        InputError: The stated coding does not fit the column, or none is stated and the values do not settle it.
     """
-    concept = quantity.name
-    where = f"concepts.{concept}"
-    if not table.is_numeric(name):
-        raise InputError(where, f"{concept} needs a numeric column, and {name!r} holds categories.")
-    if stated is None:
-        declared = _unit_in_name(name, quantity)
-    else:
-        declared = quantity.find_unit(stated)
-        if declared is None:
-            raise InputError(where, f"The unit of {concept} is one of {listed(quantity.units)}, not {stated!r}.")
-
-    values = table.series(name)
-    # Zero and negative numbers are codes for a missing value.
-    median = cast(float | None, values.filter(values > 0).median())
-    if declared:
-        low, high = quantity.possible
-        if median is None or low <= median * quantity.units[declared].factor <= high:
-            return declared
-        raise InputError(where, f"The median of {name!r} is {median:g}, which is not possible in {declared}.")
-    for spelling, unit in quantity.units.items():
-        low, high = unit.usual_median
-        if median is not None and low <= median <= high:
-            return spelling
-    example = json.dumps({concept: {"column": name, "unit": quantity.standard_unit}})
-    raise InputError(
-        where,
-        f"The values of {name!r} are not usual for {concept} in {' or '.join(quantity.units)}. "
-        f'If that is what it holds, send "concepts": {example}.',
-    )
+    if table.profile(name).is_private:
+        message = f"{name!r} holds identifiers, dates or free text, and not {flag.name}."
+        raise InputError(f"concepts.{flag.name}", message)
+    return _stated_coding(table, name, flag, stated) if stated else _usual_coding(table, name, flag)
 
 
-def _unit_in_name(name: str, quantity: Quantity) -> str | None:
-    suffix = UNIT_SUFFIX.search(name_key(name))
-    if suffix is None or suffix[0] not in _UNIT_OF_SUFFIX:
-        return None
-    return quantity.find_unit(_UNIT_OF_SUFFIX[suffix[0]])
-
-
-def stated_coding(column: Column, flag: Flag, stated: Mapping[str, Value | list[Value]]) -> Coding:
-    """The coding that the caller gave, in the column's own spelling.
-
-    Args:
-        column: The column, as categories.
-        flag: The concept that it holds.
-        stated: From each of the flag's labels to the value or values that mean it.
-    """
+def _stated_coding(table: Table, name: str, flag: Flag, stated: Mapping[str, Value | list[Value]]) -> Coding:
     where = f"concepts.{flag.name}"
+    column = table.categories(name)
     if any(label not in stated for label in flag.labels):
         raise InputError(where, f"Give the values for both of {listed(flag.labels)}.")
     true, false = (_as_levels(column, stated[label]) for label in flag.labels)
@@ -97,7 +69,8 @@ def stated_coding(column: Column, flag: Flag, stated: Mapping[str, Value | list[
     # A value may be absent (a cohort of men), but next to an unmapped one it is more likely mistyped.
     if absent and unmapped:
         shown = listed(sorted(absent, key=str))
-        raise InputError(where, f"{column.name!r} has no value {shown}. It has {listed(levels)}.")
+        present = listed(levels) if holds_codes(table, name) else f"{len(levels)} different values"
+        raise InputError(where, f"{name!r} has no value {shown}. It has {present}.")
     return Coding(true, false)
 
 
@@ -112,37 +85,53 @@ def _as_levels(column: Column, wanted: Value | list[Value]) -> tuple[Value, ...]
     return tuple(spelt)
 
 
-def usual_coding(column: Column, flag: Flag) -> Coding:
-    """The coding of a `column` whose levels are all usual words for the `flag`, or for "unknown".
-
-    Raises:
-        InputError: The levels do not settle it. The message has a mapping to check and send.
-    """
-    levels = column.levels or ()
-    true_words, false_words = _usual_words(column.name, flag)
-    true = tuple(level for level in levels if loose_key(level) in true_words)
-    false = tuple(level for level in levels if loose_key(level) in false_words)
-    understood = true + false
-    if understood and all(level in understood or loose_key(level) in _UNKNOWN_WORDS for level in levels):
+def _usual_coding(table: Table, name: str, flag: Flag) -> Coding:
+    """The coding of a column whose levels are all usual words for the flag or for "unknown", or are explained so."""
+    levels = table.categories(name).levels or ()
+    legend = {loose_key(code): word for code, word in legend_of(table, name).items()}
+    # Beside a legend, a code that it leaves out has no usual meaning either: `0=yes` does not make 1 a yes too.
+    words = {level: loose_key(legend.get(loose_key(level), "") if legend else level) for level in levels}
+    true_words, false_words = _usual_words(name, flag)
+    true = tuple(level for level in levels if words[level] in true_words)
+    false = tuple(level for level in levels if words[level] in false_words)
+    unexplained = [level for level in levels if level not in true + false and not _is_unknown(words[level])]
+    if (true or false) and not unexplained:
         return Coding(true, false)
-    # The likeliest coding has 1 for true.
-    guessed_levels = sorted(levels[:2], key=lambda level: level != 1)
-    guess = {"column": column.name, **dict(zip(flag.labels, guessed_levels, strict=False))}
+    if legend and len(levels) == 2 and len(true + false) == 1:
+        # `1=male` says what the only other code is.
+        return Coding(true or tuple(unexplained), false or tuple(unexplained))
+    raise _unsettled(table, name, flag)
+
+
+def _is_unknown(word: Value) -> bool:
+    return word in UNKNOWN_WORDS or says_unknown(word)
+
+
+def _unsettled(table: Table, name: str, flag: Flag) -> InputError:
+    """The error for a coding that only the caller knows. It favours neither way, since what is offered gets pasted."""
+    levels = table.categories(name).levels or ()
     true_label, false_label = flag.labels
-    raise InputError(
-        f"concepts.{flag.name}",
-        f"The values of {column.name!r} ({listed(levels, 5)}) do not say which is {true_label} and which is "
-        f'{false_label}. Check your coding, then send it as in "concepts": {json.dumps({flag.name: guess})}.',
+    if not holds_codes(table, name):
+        message = f"{name!r} has {len(levels)} different values. Say which mean {true_label} and which {false_label}."
+        return InputError(f"concepts.{flag.name}", f"{message} Or is it the wrong column?")
+    offer: Json = {"column": name}
+    for label in flag.labels:
+        offer[label] = f"<{label} code>" if len(levels) <= 2 else [f"<{label} codes>"]
+    doubt = (
+        f"The values of {name!r} ({listed(levels)}) do not say which is {true_label} and which is {false_label}. "
+        f"{clues_to_coding(table, name, flag)} Check your codebook, and put the codes in place of the angle brackets."
     )
+    return UnsettledError(flag.name, doubt, offer)
 
 
 def _usual_words(name: str, flag: Flag) -> tuple[frozenset[Value], frozenset[Value]]:
     """The words for true and for false. Yes and no give the sex only in a column such as `male` or `is_female`."""
-    if flag.name != "sex" or not name_key(name).endswith("male"):
+    key = read_header(name).key
+    if flag.name != "sex" or not key.endswith("male") or key.count("male") > 1:
         return flag.true_words, flag.false_words
     # Here "f" could be female as well as false.
     yes = YES_WORDS - {"t"}
     no = NO_WORDS - {"f"}
-    if name_key(name).endswith("female"):
+    if key.endswith("female"):
         return flag.true_words | no, flag.false_words | yes
     return flag.true_words | yes, flag.false_words | no

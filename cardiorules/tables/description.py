@@ -21,7 +21,7 @@ class TableDescription(TypedDict):
     columns: list[Json]
     """The fields of each column's `Profile`, and its `missing_share`. Most have no `label` and no `ordered`."""
     concepts: Json
-    """From each recognised concept to its `ColumnChoice`."""
+    """From each recognised concept to its entry in a job's `concepts`."""
     warnings: list[Json]
     """The fields of each `Notice`."""
     reading: NotRequired[Json]

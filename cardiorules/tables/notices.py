@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiorules.clinical.concepts import QUANTITIES
+from cardiorules.clinical.models import PREFERRED
 from cardiorules.runtime.arrays import Flags
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.profile import WHY_LEFT_OUT, Profile
+from cardiorules.tables.remedies import best_remedy, why_no_score
 from cardiorules.tables.table import Table
 
 
@@ -43,7 +45,25 @@ def concept_notices(table: Table, concepts: Concepts) -> list[Notice]:
     """The warnings about a table's concepts: those that could not be mapped, and those with impossible values."""
     notices = [Notice("concept-not-mapped", message) for message in concepts.unresolved.values()]
     notices += [impossible.notice for impossible in _impossible_values(table, concepts)]
+    remedy = best_remedy(PREFERRED, concepts)
+    # Where one mapping is all that the score lacks, its own warning has spelt the option out.
+    is_said = len(remedy.option) == 1 and remedy.option.keys() <= concepts.unresolved.keys()
+    if remedy.absent and remedy.is_complete and not is_said:
+        notices.insert(0, Notice("risk-needs-option", f"No Framingham risk yet: {why_no_score(PREFERRED, concepts)}"))
     return notices
+
+
+def withheld_notices(concepts: Concepts) -> list[Notice]:
+    """A warning for each column that the caller mapped to a concept in vain."""
+    return [
+        Notice(
+            "concept-withheld",
+            f"{column!r} is not read as {binding.concept}: it is part of the outcome, or is not known before it.",
+            column,
+        )
+        for column, binding in concepts.withheld.items()
+        if binding.concept in concepts.given
+    ]
 
 
 def without_impossible_values(table: Table, concepts: Concepts) -> tuple[Table, list[Notice]]:
@@ -60,10 +80,11 @@ def without_impossible_values(table: Table, concepts: Concepts) -> tuple[Table, 
 
 
 def _impossible_values(table: Table, concepts: Concepts) -> Iterator[_ImpossibleValues]:
-    for concept, binding in concepts.bindings.items():
-        if concept not in QUANTITIES:
+    # An outcome such as `sbp >= 140` holds no concept, but a pressure of 999 is no event either.
+    for binding in [*concepts.bindings.values(), *concepts.withheld.values()]:
+        if binding.concept not in QUANTITIES:
             continue
-        quantity = QUANTITIES[concept]
+        quantity = QUANTITIES[binding.concept]
         low, high = quantity.possible
         values = binding.read(table)
         rows = (values < low) | (values > high)

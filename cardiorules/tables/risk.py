@@ -1,6 +1,5 @@
 """The risk of every row of a table, by the model that suits its columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
@@ -11,10 +10,16 @@ from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Flags, Floats, Ints
 from cardiorules.runtime.values import Json, as_json
 from cardiorules.tables.mapping import Concepts
+from cardiorules.tables.remedies import why_no_score
 from cardiorules.tables.table import Table
 
 SCORE_COLUMN = "framingham_risk"
 """What a job calls each patient's score, as if it were a column."""
+
+
+def names_the_score(name: str) -> bool:
+    """Whether a name is `SCORE_COLUMN`, whatever its case or padding."""
+    return name.strip().casefold() == SCORE_COLUMN
 
 
 class RiskSummary(TypedDict):
@@ -57,11 +62,10 @@ class _ConceptValues(dict[str, Floats]):
 
     def __init__(self, table: Table, concepts: Concepts) -> None:
         self._table = table
-        self._bindings = concepts.bindings
+        self._concepts = concepts
 
     def __missing__(self, concept: str) -> Floats:
-        binding = self._bindings.get(concept)
-        self[concept] = binding.read(self._table) if binding else np.full(self._table.rows, np.nan)
+        self[concept] = self._concepts.read(concept, self._table)
         return self[concept]
 
 
@@ -72,17 +76,18 @@ def choose_model(table: Table, concepts: Concepts, used: Flags, wanted: str | No
         table: The patients.
         concepts: Which column holds which input.
         used: By table row: whether the job uses it.
-        wanted: The model that the job names. It is an error if that one scores nobody.
+        wanted: The model that the job names. It is an error if that one scores nobody, unless an input is withheld.
     """
     values = _ConceptValues(table, concepts)
     candidates = [MODELS[wanted]] if wanted else PREFERRED
-    usable = [model for model in candidates if not _absent_inputs(model, concepts)]
+    usable = [model for model in candidates if all(map(concepts.has, model.inputs))]
     scored = [np.count_nonzero(model.can_score(values) & used) for model in usable]
     most = max(scored, default=0)
     if most:
         return next(model for model, count in zip(usable, scored, strict=True) if 10 * count >= 9 * most)
-    if wanted:
-        raise InputError("risk_model", _why_none(candidates, concepts))
+    # A stored job names the model that it got, and may be planned again with one of its inputs withheld.
+    if wanted and not any(binding.concept in MODELS[wanted].inputs for binding in concepts.withheld.values()):
+        raise InputError("risk_model", why_no_score(candidates, concepts))
     return None
 
 
@@ -100,12 +105,12 @@ def score_cohort(
         boundaries: Where the intermediate and the high band begin, in place of the model's own bands.
     """
     if model is None:
-        return CohortRisk(RiskSummary(model=None, reason=_why_none(PREFERRED, concepts)))
+        return CohortRisk(RiskSummary(model=None, reason=why_no_score(PREFERRED, concepts)))
     values = _ConceptValues(table, concepts)
     risks = model.risks(values, years)
     bands = model.bands(years, boundaries)
     scored = np.flatnonzero(used & ~np.isnan(risks))
-    prior_event = values["prior_cvd"] == 1 if "prior_cvd" in concepts.bindings else None
+    prior_event = values["prior_cvd"] == 1 if concepts.has("prior_cvd") else None
     assumed = [concept for concept in model.assumed_absent if np.isnan(values[concept][scored]).any()]
     summary = RiskSummary(
         model=model.id,
@@ -116,29 +121,16 @@ def score_cohort(
         patients_not_scored=int(used.sum()) - len(scored),
         patients_with_prior_event=None if prior_event is None else int(prior_event[scored].sum()),
         mean_risk=float(risks[scored].mean()),
-        assumptions=[f"Unknown {concept} is taken as absent." for concept in assumed],
+        assumptions=stated_assumptions(concepts, model) + [f"Unknown {name} is taken as absent." for name in assumed],
     )
-    inputs = concepts.bindings.keys() & {*model.inputs, *model.assumed_absent}
-    columns = frozenset(concepts.bindings[concept].column for concept in inputs)
-    of_other_models = {concept for other in MODELS.values() for concept in other.inputs} - inputs
-    unread = frozenset(concepts.bindings[concept].column for concept in concepts.bindings.keys() & of_other_models)
+    columns = frozenset(concepts.columns_of([*model.inputs, *model.assumed_absent]))
+    of_any_model = {concept for other in MODELS.values() for concept in other.inputs}
+    unread = frozenset(concepts.columns_of(of_any_model)) - columns
     return CohortRisk(summary, bands, risks, prior_event, columns, unread)
 
 
-def _absent_inputs(model: Model, concepts: Concepts) -> list[str]:
-    return [concept for concept in model.inputs if concept not in concepts.bindings]
-
-
-def _why_none(models: Sequence[Model], concepts: Concepts) -> str:
-    """Say what the model that is nearest to applying still lacks."""
-
-    def inputs_without_a_column(model: Model) -> int:
-        return len(set(_absent_inputs(model, concepts)) - concepts.unresolved.keys())
-
-    nearest = min(models, key=inputs_without_a_column)
-    absent = _absent_inputs(nearest, concepts)
-    if not absent:
-        low, high = nearest.ages
-        return f"No patient aged {low} to {high} has a possible value for every input of {nearest.id}."
-    remedies = [concepts.unresolved[concept] for concept in absent if concept in concepts.unresolved]
-    return " ".join([f"{nearest.id} also needs {', '.join(absent)}. Name their columns in `concepts`.", *remedies])
+def stated_assumptions(concepts: Concepts, model: Model | None) -> list[str]:
+    """A sentence for each of a table's constants and derivations that bears on the risks by a model."""
+    if model is None:
+        return []
+    return concepts.assumptions_on([*model.inputs, *model.assumed_absent, *model.excludes, "prior_cvd"])

@@ -78,10 +78,10 @@ def _resolve(given: Mapping[str, Any], vocabulary: Vocabulary, field: str) -> Co
 
 
 def _unit_of(given: Mapping[str, Any], field: str) -> Any:
-    """The unit of a condition on a quantity. It may be left out only where the quantity has no other."""
+    """The unit of a condition on a quantity. It may be left out only where no other is in common use."""
     name = given["column"]
     quantity = QUANTITIES[name]
-    if len(quantity.units) > 1 and "unit" not in given:
+    if quantity.needs_unit and "unit" not in given:
         raise InputError(f"{field}.unit", f"Say whether {name} is in {listed(quantity.units)}.")
     return given.get("unit", quantity.standard_unit)
 

@@ -80,7 +80,7 @@ def _phrase(condition: Json, concepts: Mapping[str, Json]) -> str:
 def _concept_in(column: str, concepts: Mapping[str, Json]) -> tuple[str, Mapping[str, Any]]:
     """The concept that a column holds, and its unit or coding. Both are empty if it holds none."""
     for concept, binding in concepts.items():
-        if binding["column"] == column:
+        if binding.get("column") == column:
             return concept, binding
     return "", {}
 

@@ -44,7 +44,7 @@ class _UncheckedList(fields.List[Any]):
 
 
 def _quantity_field(quantity: Quantity) -> fields.Raw:
-    """A value with its unit, or null. A quantity that has only one unit may also be a bare number."""
+    """A value with its unit, or null. A quantity that has only one usual unit may also be a bare number."""
     units = list(quantity.units)
     properties = {"value": {"type": ["number", "null"]}, "unit": {"enum": units}}
     with_unit = {
@@ -54,9 +54,11 @@ def _quantity_field(quantity: Quantity) -> fields.Raw:
         "additionalProperties": False,
     }
     forms = [with_unit, {"type": "null"}]
-    if len(units) == 1:
+    description = f"In {' or '.join(units)}."
+    if not quantity.needs_unit:
         forms.insert(0, {"type": "number"})
-    return fields.Raw(metadata={"anyOf": forms, "description": f"In {' or '.join(units)}."})
+        description += f" A bare number is in {quantity.standard_unit}."
+    return fields.Raw(metadata={"anyOf": forms, "description": description})
 
 
 def _flag_field(concept: Flag) -> fields.Field[Any]:
@@ -190,7 +192,7 @@ class MatchSchema(Schema):
 class PopulationConditionSchema(CellConditionSchema):
     """`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset."""
 
-    unit = fields.String(**about("Needed for a concept that has two."))
+    unit = fields.String(**about("Needed for a lipid or for glucose."))
 
 
 class PopulationSchema(Schema):

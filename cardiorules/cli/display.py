@@ -48,7 +48,8 @@ def print_ruleset(ruleset: Json, rules: Sequence[Json], stage: str) -> None:
         _results.print(_list_of_findings(rules, ruleset) if are_findings else _grid(rules, ruleset))
         for sentence in _caption(rules, stage, ruleset["funnel"]):
             _results.print(sentence)
-    _results.print(_risk_sentence(ruleset["framingham"]))
+    # Lines are left whole, so that an option in them can be copied.
+    _results.print(_risk_sentence(ruleset["framingham"]), soft_wrap=True)
     measures = [_measure_phrase(measure) for measure in ruleset["important_measures"] or ()]
     if measures:
         _results.print(f"Important measures: {', '.join(measures[:_MEASURES_SHOWN])}.")
@@ -177,11 +178,12 @@ def _measure_phrase(measure: Json) -> str:
 def _risk_sentence(risk: Json) -> str:
     if not risk["model"]:
         return printable(f"No Framingham risk: {risk['reason']}")
-    return f"Framingham: the patients' mean {risk['years']:g}-year risk of {risk['outcome']}, by {risk['model']}."
+    meaning = f"Framingham: the patients' mean {risk['years']:g}-year risk of {risk['outcome']}, by {risk['model']}."
+    return " ".join([meaning, *risk["assumptions"]])
 
 
 def _print_notices(notices: Sequence[Json]) -> None:
     for notice in notices[:_NOTICES_SHOWN]:
-        _results.print(printable(f"Note: {notice['message']}"), style="yellow")
+        _results.print(printable(f"Note: {notice['message']}"), style="yellow", soft_wrap="--set " in notice["message"])
     if len(notices) > _NOTICES_SHOWN:
         _results.print(f"There are {len(notices) - _NOTICES_SHOWN} more notes.", style="yellow")

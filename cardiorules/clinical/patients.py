@@ -1,6 +1,6 @@
 """Single patients: reading one from a request, and their risk or the reasons why there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import isnan, nan
 from typing import Any, TypedDict
 
@@ -53,7 +53,18 @@ _ESTABLISHED_DISEASE = Reason(
 
 
 class Charted(dict[str, Any]):
-    """A record read from a chart. Its `hdl` is the concept, even where a column of that name holds grades."""
+    """A record read from a chart. Its `hdl` is the concept, even where a column of that name holds grades.
+
+    Args:
+        sure: The concepts of which the chart is sure.
+        scored: The patient as the chart is scored, with the flags that are in doubt.
+        doubted: Those flags.
+    """
+
+    def __init__(self, sure: Json, scored: Patient | None = None, doubted: Collection[str] = ()) -> None:
+        super().__init__(sure)
+        self.scored = scored or {}
+        self.doubted = doubted
 
 
 def read_patient(record: Any, field: str) -> Patient:

@@ -70,5 +70,7 @@ class Reading:
         table = Table.from_frame(frame)
         table.ordered = frozenset(self.ordered)
         table.labels = {name: label for name, label in self.labels.items() if name in table.position}
-        table.units = {name: unit for name, unit in self.choices.get("units", {}).items() if name in table.position}
+        # A column's name is its header's cell with single spaces.
+        units = {" ".join(header.split()): unit for header, unit in self.choices.get("units", {}).items()}
+        table.units = {name: unit for name, unit in units.items() if name in table.position}
         return table

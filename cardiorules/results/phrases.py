@@ -56,6 +56,9 @@ def column_in_words(column: str, vocabulary: Vocabulary) -> str:
         return wording(binding.concept)
     if column in vocabulary.labels:
         return vocabulary.labels[column]
+    if vocabulary.is_score(column):
+        # A card's own score may be by another model.
+        return f"{vocabulary.risk_years:g}-year risk by {vocabulary.risk_model}"
     parts = column.replace("_", " ").split()
     return " ".join(map(_split_camel_case, parts)) or column
 

@@ -59,7 +59,7 @@ def score_counts(counts: Sequence[Mapping[str, int]], correction: Correction) ->
 def score_rules(table: Table, request: RulesToScore, correction: Correction) -> Json:
     """The answer of `/v1/rule-scores` for rules on a table. A correction with no family counts only those sent."""
     runner = Runner()
-    concepts = map_concepts(table, request.concepts)
+    concepts = map_concepts(table, request.concepts, withhold=_predicted_by_all(request.rules, table))
     table, _ = without_impossible_values(table, concepts)
     if request.missing == "absent":
         table = table.with_gaps_as_absent()
@@ -82,6 +82,7 @@ def score_rules(table: Table, request: RulesToScore, correction: Correction) -> 
     for record, counted in zip(answer["items"], with_consequent, strict=True):
         record["left_out"] = cohort.left_out | {"no_outcome": cohort.left_out["no_outcome"] + patients.size - counted}
         record["risk_model"] = risk.summary["model"]
+        record["risk_assumptions"] = risk.summary.get("assumptions", [])
     return answer
 
 
@@ -94,6 +95,15 @@ def _cohort(table: Table, request: RulesToScore) -> Cohort:
         table, outcome, request.where, request.one_row_per, distinct_patients=request.distinct_patients
     )
     return cohort.aiming_at([0, 1]) if outcome else cohort
+
+
+def _predicted_by_all(rules: Sequence[SentRule], table: Table) -> list[str]:
+    """The columns in every rule's consequent. Like a job's outcome, they hold no concept."""
+    predicted = set(map(str.casefold, table.names))
+    for rule in rules:
+        conditions = [part for one in rule.consequent or () for part in (one.value if one.op in COMPOSITES else [one])]
+        predicted &= {condition.column.strip().casefold() for condition in conditions}
+    return [name for name in table.names if name.casefold() in predicted]
 
 
 def _column_notices(rule_table: RuleTable, cohort: Cohort) -> list[Notice]:

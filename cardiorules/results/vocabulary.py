@@ -11,6 +11,7 @@ from cardiorules.rules.table import SHORTLIST, RuleTable
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.stats.columns import STAGE
 from cardiorules.study.plan import Plan
+from cardiorules.tables.risk import stated_assumptions
 from cardiorules.tables.sketch import sketch_of
 
 
@@ -42,6 +43,11 @@ def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, clas
         risk_model=plan.spec.risk_model,
         risk_years=plan.spec.risk_years,
         risk_bands=plan.spec.risk_bands,
+        added_columns=sorted(table.risk_columns),
+        withheld=list(plan.concepts.withheld),
+        derived={concept: derivation.sources for concept, derivation in plan.concepts.derived.items()},
+        parts=plan.concepts.used_parts,
+        risk_assumptions=stated_assumptions(plan.concepts, plan.risk_model),
         ordered=ordered,
         labels={
             name: label for name, label in table.labels.items() if name in used or name == plan.cohort.outcome.column

@@ -15,10 +15,10 @@ from cardiorules.study.outcome import Outcome
 from cardiorules.study.plan import EarlierJob, Plan
 from cardiorules.study.score_column import with_score_column
 from cardiorules.study.spec import Spec
+from cardiorules.study.withholding import concepts_without_leaks, concepts_without_outcome
 from cardiorules.tables.filling import check_width, count_terms
 from cardiorules.tables.links import link_tables
-from cardiorules.tables.mapping import map_concepts
-from cardiorules.tables.notices import without_impossible_values
+from cardiorules.tables.notices import withheld_notices, without_impossible_values
 from cardiorules.tables.risk import choose_model
 from cardiorules.tables.table import Table
 
@@ -41,7 +41,7 @@ def make_plan(
         linked: The table for each name in the job's `links`.
         earlier: The job that this one extends, or whose findings it tests again.
         held: By table row: whether it is held out, for a fold of a cross-validation.
-        only_checking: Skips the search for leaks, which reads every column. The plan's spec is the same.
+        only_checking: Seeks leaks only in the concepts' columns, not in all. The plan's spec is the same.
 
     Raises:
         InputError: The job cannot run on this table. The error names the option and the remedy.
@@ -51,7 +51,8 @@ def make_plan(
     links = link_tables(table, spec.algorithm.linked_tables, linked or {})
     table = table.extended(spec.hierarchy, links)
 
-    concepts = map_concepts(table, spec.concepts)
+    dataset = table
+    concepts = concepts_without_outcome(dataset, spec)
     table, spec = with_score_column(table, spec, concepts)
     spec = _in_the_tables_spelling(spec, table)
 
@@ -64,6 +65,7 @@ def make_plan(
         table = table.with_gaps_as_absent()
 
     cohort = _cohort(table, spec, held)
+    concepts = concepts_without_leaks(concepts, dataset, spec, cohort)
     drops_rows = spec.missing == "drop"
     leaks = leaks_among(eligible, spec, cohort, earlier) if drops_rows or not only_checking else []
     leaking = {leak.column for leak in leaks}
@@ -76,7 +78,7 @@ def make_plan(
         model.check_years(spec.risk_years, "risk_years")
     spec = replace(spec, risk_model=model.id if model else None)
 
-    warnings = [*check_study(spec, cohort), *left_out, *impossible]
+    warnings = [*check_study(spec, cohort), *left_out, *impossible, *withheld_notices(concepts)]
     plan = Plan(table, spec, cohort, eligible, concepts, model, earlier, warnings)
     # Defaults are chosen before leaks are set aside, so that they do not depend on the outcome.
     plan = with_defaults(plan)

@@ -5,10 +5,9 @@ from dataclasses import replace
 from cardiorules.errors import InputError
 from cardiorules.rules.conditions import all_hold
 from cardiorules.rules.resolving import resolve_condition
-from cardiorules.runtime.values import loose_key
 from cardiorules.study.spec import Spec
 from cardiorules.tables.mapping import Concepts
-from cardiorules.tables.risk import SCORE_COLUMN, choose_model, score_cohort
+from cardiorules.tables.risk import SCORE_COLUMN, check_fractions, choose_model, names_the_score, score_cohort
 from cardiorules.tables.table import Table
 
 
@@ -17,17 +16,18 @@ def with_score_column(table: Table, spec: Spec, concepts: Concepts) -> tuple[Tab
     named_in = {
         "adjust_for": spec.adjust_for,
         "where": [condition.column for condition in spec.where],
+        "include": spec.include if isinstance(spec.include, list) else [],
     }
-    options = [option for option, names in named_in.items() if any(map(_is_the_score, names))]
-    if not options or any(map(_is_the_score, table.names)):
+    options = [option for option, names in named_in.items() if any(map(names_the_score, names))]
+    if not options or any(map(names_the_score, table.names)):
         return table, spec
 
     others = []
     for position, condition in enumerate(spec.where):
-        if not _is_the_score(condition.column):
+        if not names_the_score(condition.column):
             others.append(resolve_condition(condition, table, f"where.{position}"))
-        elif any(not isinstance(key, str) and key > 1 for key in map(loose_key, condition.values) if key is not None):
-            raise InputError(f"where.{position}.value", f"`{SCORE_COLUMN}` is a fraction: 0.1 is a risk of 10%.")
+        else:
+            check_fractions(condition.values, f"where.{position}.value")
     selected = all_hold(others, table)
 
     model = choose_model(table, concepts, selected, spec.risk_model)
@@ -36,11 +36,4 @@ def with_score_column(table: Table, spec: Spec, concepts: Concepts) -> tuple[Tab
     risk = score_cohort(table, concepts, selected, model, spec.risk_years, spec.risk_bands)
     if model is None or risk.risks is None:
         raise InputError(options[0], f"This table has no `{SCORE_COLUMN}`. {risk.summary['reason']}")
-    for name in spec.outcome.columns if spec.outcome else ():
-        if table.find(name, "outcome.column") in risk.columns:
-            raise InputError(options[0], f"The score reads {name!r}, which is part of the outcome.")
     return table.with_risk_column(SCORE_COLUMN, risk.risks), replace(spec, risk_model=model.id)
-
-
-def _is_the_score(name: str) -> bool:
-    return name.strip().casefold() == SCORE_COLUMN

@@ -1,5 +1,6 @@
 """The risk of every row of a table, by the model that suits its columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
@@ -8,7 +9,7 @@ import numpy as np
 from cardiorules.clinical.models import MODELS, PREFERRED, Bands, Model
 from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Flags, Floats, Ints
-from cardiorules.runtime.values import Json, as_json
+from cardiorules.runtime.values import Json, Value, as_json, loose_key
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.remedies import why_no_score
 from cardiorules.tables.table import Table
@@ -20,6 +21,12 @@ SCORE_COLUMN = "framingham_risk"
 def names_the_score(name: str) -> bool:
     """Whether a name is `SCORE_COLUMN`, whatever its case or padding."""
     return name.strip().casefold() == SCORE_COLUMN
+
+
+def check_fractions(values: Iterable[Value], field: str) -> None:
+    """Raise an `InputError` about the request's `field` if one of the score's `values` looks like a percentage."""
+    if any(isinstance(key, int | float) and key > 1 for key in map(loose_key, values)):
+        raise InputError(field, f"`{SCORE_COLUMN}` is a fraction: 0.1 is a risk of 10%.")
 
 
 class RiskSummary(TypedDict):
@@ -123,10 +130,16 @@ def score_cohort(
         mean_risk=float(risks[scored].mean()),
         assumptions=stated_assumptions(concepts, model) + [f"Unknown {name} is taken as absent." for name in assumed],
     )
-    columns = frozenset(concepts.columns_of([*model.inputs, *model.assumed_absent]))
+    columns = columns_scored(concepts, model.id)
     of_any_model = {concept for other in MODELS.values() for concept in other.inputs}
     unread = frozenset(concepts.columns_of(of_any_model)) - columns
     return CohortRisk(summary, bands, risks, prior_event, columns, unread)
+
+
+def columns_scored(concepts: Concepts, model_id: str) -> frozenset[str]:
+    """The columns from which a model's risks are computed, given a table's concepts."""
+    model = MODELS[model_id]
+    return frozenset(concepts.columns_of([*model.inputs, *model.assumed_absent]))
 
 
 def stated_assumptions(concepts: Concepts, model: Model | None) -> list[str]:

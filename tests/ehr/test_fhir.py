@@ -91,7 +91,7 @@ VARIANTS = {
     "comparator": (man(observed("2085-9", 20, "mg/dL", TODAY, {"comparator": "<"})), LIPID, "is a bound"),
     "entered in error": (man(observed("2085-9", 20, "mg/dL", TODAY, status="entered-in-error")), LIPID, ""),
     "preliminary": (man(observed("2085-9", 20, "mg/dL", TODAY, status="preliminary")), LIPID, "not final"),
-    "unknown unit": (man(observed("2085-9", 20, "g/L", TODAY)), LIPID, "no unit"),
+    "unknown unit": (man(observed("2085-9", 20, "umol/L", TODAY)), LIPID, "no unit"),
     "impossible": (man(pressure(999, day=TODAY)), LIPID, "not a possible value"),
     "older value": (man(pressure(190, day="2001-01-01T10:00:00+02:00")), LIPID, ""),
     "future value": (man(pressure(190, day="2999-01-01")), LIPID, ""),

@@ -40,7 +40,7 @@ def test_lipids_that_cannot_be_paired_count_at_their_worst():
 def test_old_or_unreadable_lipids_give_way_to_bmi_in_the_open():
     _, detail = card_of(woman(observed("2085-9", 50, "mg/dL", ago(12)), without=["hdl"]))
     assert ("dagostino2008_bmi" in detail, "is too old to use" in detail) == (True, True)
-    summary, detail = card_of(woman(observed("2085-9", 0.2, "g/L"), without=["hdl"]))
+    summary, detail = card_of(woman(observed("2085-9", 0.2, "umol/L"), without=["hdl"]))
     assert ("may have been missed" in summary, "has no unit that is known" in detail) == (True, True)
 
 

@@ -134,7 +134,7 @@ def test_a_numeric_sex_is_never_guessed(cohort):
     coded = cohort.with_columns(pl.col("sex").replace_strict({"male": 2, "female": 1}))
     risk = mine(coded, CHD).summary["framingham"]
     assert risk["model"] is None
-    assert '{"sex": {"column": "sex", "male": 1, "female": 2}}' in risk["reason"]
+    assert '{"sex": {"column": "sex", "male": "<male code>", "female": "<female code>"}}' in risk["reason"]
     mapped = mine(coded, CHD | {"concepts": {"sex": {"column": "sex", "male": 2, "female": 1}}})
     assert mapped.summary["framingham"] == mine(cohort, CHD).summary["framingham"]
 

@@ -66,9 +66,12 @@ class Chart:
             if concept in CHARTED and concept not in self.superseded
             if not evidence.may_be_yes and not evidence.by_wording
         ]
-        return [
-            Charted({concept: as_given(concept, patient[concept]) for concept in sure}) for patient in self.patients()
-        ]
+        doubted = [concept for concept, evidence in self.evidence.items() if evidence.may_be_yes or evidence.by_wording]
+        records = []
+        for patient in self.patients():
+            scored = {concept: value for concept, value in patient.items() if concept not in self.superseded}
+            records.append(Charted({concept: as_given(concept, patient[concept]) for concept in sure}, scored, doubted))
+        return records
 
     def risk(self, model: str | None = None) -> ChartRisk:
         """The patient's risk by the `model` with this id, or by the first that the chart allows.

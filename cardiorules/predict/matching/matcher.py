@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardiorules.clinical.patients import score_patients
 from cardiorules.errors import InputError
 from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.matching.answers import Answer, FittingRules, UndecidedRule
+from cardiorules.predict.matching.own_score import add_score_cells, score_readings
 from cardiorules.predict.matching.population import eligibility_of
 from cardiorules.predict.matching.predictions import columns_of, predict
 from cardiorules.predict.matching.reading import read_record
@@ -77,11 +77,12 @@ class Matcher:
         self._check_size(len(records), limit)
         vocabulary = self.vocabulary
         readings = [read_record(vocabulary, record, f"records.{position}") for position, record in enumerate(records)]
+        risks = score_readings(vocabulary, readings)
+        if vocabulary.added_columns or any(vocabulary.is_score(condition.column) for condition in population or ()):
+            add_score_cells(vocabulary, readings, risks)
         cells = [reading.cells for reading in readings]
-        patients = [reading.patient for reading in readings]
 
         eligibility = eligibility_of(population or (), readings)
-        risks = score_patients(patients, vocabulary.risk_model, vocabulary.risk_years, vocabulary.risk_bands)
         fitting_rules = self._fitting_rules(cells, eligibility == YES, limit)
         predictions = predict(self._predictor, cells)
 

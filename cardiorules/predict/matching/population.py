@@ -7,11 +7,12 @@ from cardiorules.clinical.concepts import CONCEPTS, EVENTS, QUANTITIES
 from cardiorules.clinical.patients import read_concept
 from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.predict.matching.reading import Reading, read_record
-from cardiorules.predict.matching.truth import Cells, truth_of_all
+from cardiorules.predict.matching.truth import BoundedCells, Cells, truth_of_all
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.arrays import Array
-from cardiorules.runtime.values import Value
+from cardiorules.runtime.values import Value, loose_key
+from cardiorules.tables.risk import SCORE_COLUMN, check_fractions
 
 PATIENT_FACTS = (*CONCEPTS, *EVENTS)
 """What a population may test besides the dataset's columns. These names win over a column of the same name."""
@@ -48,7 +49,7 @@ def _known_values(reading: Reading, names: Collection[str]) -> Cells:
                 known[name] = reading.patient[name]
         elif name in reading.cells:
             known[name] = reading.cells[name]
-    return known
+    return BoundedCells(known, reading.cells.bounds) if isinstance(reading.cells, BoundedCells) else known
 
 
 def _resolve(given: Mapping[str, Any], vocabulary: Vocabulary, field: str) -> Condition:
@@ -59,6 +60,9 @@ def _resolve(given: Mapping[str, Any], vocabulary: Vocabulary, field: str) -> Co
         return condition
     if not condition.tests_a_cell:
         raise InputError(f"{field}.op", f"`{condition.op}` does not apply to {name!r}.")
+
+    if vocabulary.is_score(name):
+        return _resolve_score(condition, vocabulary, field)
 
     values: Sequence[Value]
     if name in QUANTITIES:
@@ -75,6 +79,17 @@ def _resolve(given: Mapping[str, Any], vocabulary: Vocabulary, field: str) -> Co
     if not _is_number(condition.column, vocabulary):
         condition.check_suits_categories(field, "is not a number")
     return condition.with_values(values, field)
+
+
+def _resolve_score(condition: Condition, vocabulary: Vocabulary, field: str) -> Condition:
+    if vocabulary.risk_model is None:
+        raise InputError(f"{field}.column", f"This rule set has no risk model, so it has no `{SCORE_COLUMN}`.")
+    fractions = [loose_key(value) for value in condition.values]
+    condition = condition._replace(column=SCORE_COLUMN)
+    if condition.op in ("=", "!=", "in") or any(isinstance(fraction, str | bool) for fraction in fractions):
+        raise InputError(field, f"Compare `{SCORE_COLUMN}` with a threshold, as in >= 0.1.")
+    check_fractions(fractions, f"{field}.value")
+    return condition.with_values(fractions, field)
 
 
 def _unit_of(given: Mapping[str, Any], field: str) -> Any:

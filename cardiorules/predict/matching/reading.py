@@ -7,9 +7,10 @@ the rules, and as a concept of the patient, for the risk score and the populatio
 import dataclasses
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from cardiorules.clinical.concepts import CONCEPTS, EVENTS, FLAGS, QUANTITIES
+from cardiorules.clinical.concepts import COLUMN_CONCEPTS, CONCEPTS, EVENTS, FLAGS, QUANTITIES
 from cardiorules.clinical.patients import Charted, Patient, read_concept
 from cardiorules.errors import InputError, suggestion
 from cardiorules.predict.matching.truth import Grade
@@ -31,6 +32,8 @@ class Reading:
     """The known concepts, in standard units."""
     unusable: dict[str, str] = dataclasses.field(default_factory=dict)
     """For each column whose value is taken as unknown, the reason."""
+    charted: Charted | None = None
+    """The record itself, if it comes from a chart."""
 
 
 def read_record(vocabulary: Vocabulary, record: Any, field: str) -> Reading:
@@ -47,15 +50,16 @@ def read_record(vocabulary: Vocabulary, record: Any, field: str) -> Reading:
     """
     if not isinstance(record, Mapping):
         raise InputError(field, "A record is an object from column to value.")
-    is_charted = isinstance(record, Charted)
-    reading = Reading()
+    reading = Reading(charted=record if isinstance(record, Charted) else None)
     concepts = {}
     for key, value in record.items():
         if key in vocabulary.linked:
             if value is not None:
                 reading.cells[key] = _linked_rows(vocabulary, key, value, f"{field}.{key}")
             continue
-        column = None if is_charted else vocabulary.find_column(key)
+        if vocabulary.is_score(key):
+            raise InputError(f"{field}.{key}", "The score is worked out from the record. Send its inputs instead.")
+        column = vocabulary.find_column(key) if reading.charted is None else None
         if column is None and not (key in QUANTITIES or key in FLAGS or key in EVENTS):
             hint = suggestion(key, [*vocabulary.levels, *CONCEPTS])
             raise InputError(f"{field}.{key}", f"Not a column or a concept. {hint}")
@@ -63,6 +67,14 @@ def read_record(vocabulary: Vocabulary, record: Any, field: str) -> Reading:
             continue
         if column is None:
             concepts[key] = read_concept(key, value, f"{field}.{key}")
+        elif _may_be_in_either_unit(vocabulary, key, column, value):
+            reading.unusable[column] = "needs a unit"
+        elif key in COLUMN_CONCEPTS and column in vocabulary.withheld:
+            # The table's `diabetes` came later, but a patient's is what they have now.
+            with suppress(InputError):
+                concepts[key] = read_concept(key, value, f"{field}.{key}")
+            if isinstance(value, _SINGLE_VALUE):
+                _add_cell(vocabulary, reading, column, value, f"{field}.{key}")
         else:
             _add_cell(vocabulary, reading, column, value, f"{field}.{key}")
 
@@ -75,6 +87,18 @@ def read_record(vocabulary: Vocabulary, record: Any, field: str) -> Reading:
     for column in reading.cells.keys() & vocabulary.ordered:
         reading.cells[column] = Grade(reading.cells[column], vocabulary.levels[column] or ())
     return reading
+
+
+def _may_be_in_either_unit(vocabulary: Vocabulary, key: str, column: str, value: Any) -> bool:
+    """Whether a bare number could as well be for the concept as for its column: an `age` of 55, mined in days."""
+    binding = vocabulary.binding_by_column.get(column)
+    if key not in QUANTITIES or binding is None or binding.concept != key or not isinstance(value, _SINGLE_VALUE):
+        return False
+    quantity = QUANTITIES[key]
+    number = loose_key(value)
+    low, high = quantity.possible
+    is_in_rare_unit = binding.unit != quantity.standard_unit and not quantity.needs_unit
+    return is_in_rare_unit and not isinstance(number, str) and low <= number <= high
 
 
 def _add_cell(vocabulary: Vocabulary, reading: Reading, column: str, value: Any, field: str) -> None:

@@ -33,6 +33,14 @@ class Grade(str):
         return grade
 
 
+class BoundedCells(dict[str, Any]):
+    """A record's cells, with `bounds`: the least and the most that some of its unknown numbers can be."""
+
+    def __init__(self, cells: Cells, bounds: Mapping[str, tuple[float, float]]) -> None:
+        super().__init__(cells)
+        self.bounds = bounds
+
+
 def truth_of_rules(rules: Conjunctions, records: Sequence[Cells]) -> Array:
     """`NO`, `UNKNOWN` or `YES` for the antecedent of each rule, by rule and record."""
     # Short antecedents are padded with -1, which selects this last row.
@@ -71,7 +79,23 @@ def truth_of(conditions: Sequence[Condition], records: Sequence[Cells], loose: b
         truth_if_failed = np.where(column.known, NO, UNKNOWN)
         for position in positions:
             truths[position] = np.where(conditions[position].holds(column), YES, truth_if_failed)
+
+    for place, record in enumerate(records):
+        if isinstance(record, BoundedCells):
+            for position, condition in enumerate(conditions):
+                if condition.column in record.bounds and condition.compares_numbers:
+                    truths[position, place] = _truth_between(condition, *record.bounds[condition.column])
     return truths
+
+
+def _truth_between(condition: Condition, least: float, most: float) -> int:
+    """The truth of a comparison for a number that is only known to lie between two others."""
+    # The answer can change only at the condition's own thresholds.
+    thresholds = [float(value) for value in condition.values if least < float(value) < most]
+    holds = condition.holds(Column(condition.column, np.array([least, *thresholds, most])))
+    if holds.all():
+        return YES
+    return UNKNOWN if holds.any() else NO
 
 
 def _truth_of_collection(condition: Condition, record: Cells) -> int:

@@ -7,9 +7,12 @@ from functools import cached_property
 import numpy as np
 import orjson
 
+from cardiorules.clinical.derivations import Derivation
 from cardiorules.runtime.values import Value, loose_key
+from cardiorules.tables.assumed import find_derivation
 from cardiorules.tables.column import Column
 from cardiorules.tables.mapping import Binding
+from cardiorules.tables.risk import names_the_score
 from cardiorules.tables.sketch import Sketch
 
 FORMAT_VERSION = 1
@@ -34,6 +37,16 @@ class Vocabulary:
     risk_model: str | None
     risk_years: float
     risk_bands: list[float] | None
+    added_columns: Sequence[str] = ()
+    """Those that the job added to its dataset: the score."""
+    withheld: Sequence[str] = ()
+    """The columns that hold no concept only because they are not known before the outcome."""
+    derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """From each concept that was worked out to its sources. The job's constants are not kept: they fit no record."""
+    parts: Sequence[Binding] = ()
+    """The columns of those sources that are no concepts themselves."""
+    risk_assumptions: Sequence[str] = ()
+    """The constants and derivations behind the rules' mean risks, in words."""
     ordered: Sequence[str] = ()
     """The columns whose levels run from low to high."""
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -51,8 +64,9 @@ class Vocabulary:
         """The vocabulary that `to_bytes` wrote as `data`."""
         stored = orjson.loads(data)
         stored.pop("format_version", None)
-        stored["bindings"] = [Binding(**binding) for binding in stored["bindings"]]
         stored["sketches"] = {name: Sketch(**sketch) for name, sketch in stored.get("sketches", {}).items()}
+        for name in ("bindings", "parts"):
+            stored[name] = [Binding(**binding) for binding in stored.get(name, ())]
         return cls(**stored)
 
     def concept_of(self, name: str) -> str:
@@ -65,6 +79,11 @@ class Vocabulary:
         if name in self.levels:
             return name
         return self._column_by_loose_name.get(name.strip().casefold())
+
+    def is_score(self, name: str) -> bool:
+        """Whether a name stands for a record's own risk, and not for a column that the dataset had."""
+        column = self.find_column(name)
+        return names_the_score(name) and (column is None or column in self.added_columns)
 
     def is_numeric(self, name: str) -> bool:
         """Whether the named column holds numbers."""
@@ -83,6 +102,11 @@ class Vocabulary:
         if isinstance(number, str) or isinstance(value, bool):
             return None
         return number
+
+    @cached_property
+    def derivations(self) -> list[Derivation]:
+        """The ways in which the mined table's concepts were worked out."""
+        return [find_derivation(concept, list(sources)) for concept, sources in self.derived.items()]
 
     @cached_property
     def binding_by_column(self) -> dict[str, Binding]:

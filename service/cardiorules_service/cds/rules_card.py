@@ -77,7 +77,8 @@ def _unknowns_in_words(verdict: Verdict, words: RuleWords) -> str:
     charted: list[str] = []
     uncharted: list[str] = []
     for column in dict.fromkeys(column for rule in verdict.undecided for column in rule["missing"]):
-        names = charted if words.vocabulary.concept_of(column) in CHARTED else uncharted
+        is_charted = words.vocabulary.concept_of(column) in CHARTED or words.vocabulary.is_score(column)
+        names = charted if is_charted else uncharted
         names.append(column_in_words(column, words.vocabulary))
     if not all(rule["missing"] for rule in verdict.undecided):
         charted.append("the exact age")

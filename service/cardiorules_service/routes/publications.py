@@ -10,11 +10,13 @@ from cardiorules.backend.records import Row, iso_time
 from cardiorules.backend.rollbacks import version_numbered
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.clinical.fhir.chart import CHARTED
+from cardiorules.clinical.models import MODELS
 from cardiorules.errors import InputError, listed
 from cardiorules.predict.matching.population import resolve_population
 from cardiorules.runtime.values import Json
 from cardiorules.study.outcome_option import outcome_text
 from cardiorules.tables.notices import Notice
+from cardiorules.tables.risk import SCORE_COLUMN
 from cardiorules_service import audit
 from cardiorules_service.answers import answer, no_content, page_of_records
 from cardiorules_service.cds.services import RISK_SERVICE
@@ -79,12 +81,19 @@ def publish(name: str, body: Json) -> Response:
     return _after_change(name, publications.publish(store(), caller().tenant, name, draft, body.get("mode")))
 
 
-def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str | None]:
+def _concepts_needed(ruleset: Row, population: Json) -> dict[str, str]:
     """Map each column that the rules or the population use to its clinical concept, if it has one."""
     matcher = matcher_of(ruleset, None, is_published=True)
     conditions = resolve_population(population["conditions"], matcher.vocabulary)
     columns = [*matcher.columns, *(condition.column for condition in conditions)]
-    return {column: matcher.vocabulary.concept_of(column) for column in columns}
+    vocabulary = matcher.vocabulary
+    concept_by_column = {column: vocabulary.concept_of(column) for column in columns if not vocabulary.is_score(column)}
+    if vocabulary.risk_model and any(map(vocabulary.is_score, columns)):
+        model = MODELS[vocabulary.risk_model]
+        # Race is read for the risk alone, with the Patient.
+        inputs = [concept for concept in ("prior_cvd", *model.inputs, *model.excludes) if concept in CHARTED]
+        concept_by_column |= {f"{SCORE_COLUMN}.{concept}": concept for concept in inputs}
+    return concept_by_column
 
 
 def _empty_warnings(ruleset: Row) -> list[Json]:
@@ -105,7 +114,7 @@ def _holdout_warnings(ruleset: Row) -> list[Json]:
     return [asdict(Notice("did-not-hold", message))]
 
 
-def _fhir_warnings(concept_by_column: dict[str, str | None]) -> list[Json]:
+def _fhir_warnings(concept_by_column: dict[str, str]) -> list[Json]:
     uncharted = sorted(column for column, concept in concept_by_column.items() if concept not in CHARTED)
     if not uncharted:
         return []

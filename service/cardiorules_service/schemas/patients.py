@@ -190,7 +190,7 @@ class MatchSchema(Schema):
 
 
 class PopulationConditionSchema(CellConditionSchema):
-    """`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset."""
+    """`column` is a concept, one of `mi`, `pci` and `cabg`, `framingham_risk`, or a column of the dataset."""
 
     unit = fields.String(**about("Needed for a lipid or for glucose."))
 

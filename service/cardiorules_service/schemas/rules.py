@@ -53,6 +53,7 @@ class RuleSchema(Schema.from_dict(fields_at(""))):  # type: ignore[misc]
     words = fields.Nested(RuleWordsSchema, **about("With `words=true`."))
     left_out = fields.Dict(**about("`/v1/rule-scores`: the rows not counted, by reason."))
     risk_model = fields.String(allow_none=True, **about("`/v1/rule-scores`: the model behind `framingham`."))
+    risk_assumptions = fields.List(fields.String(), **about("`/v1/rule-scores`: what `framingham` rests on."))
 
 
 class _RuleFilters(PageQuerySchema, WordsQuerySchema):

@@ -287,6 +287,8 @@ def test_one_prior_disease_is_not_taken_for_another():
 def test_the_mined_patients_are_recognised_in_any_order_and_among_others(first):
     shuffled = patients(0).sample(fraction=1, shuffle=True, seed=1).with_columns(pl.col("totChol") / 38.67)
     assert "same-patients" in warned(again(shuffled, first))
+    assert "same-patients" in warned(again(patients(0).head(2995), first))
+    assert "same-patients" not in warned(again(patients(1).head(2995), first))
     frame = patients(6, 6000)
     younger = mine(frame, where=[condition("age", "<", 55)], holdout=0.3)
     assert not again(frame, younger, where=[]).summary["replication"]["in_new_patients"]

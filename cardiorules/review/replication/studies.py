@@ -1,5 +1,6 @@
 """How the new study differs from the first, and whether its patients are new."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -16,8 +17,10 @@ from cardiorules.study.carrying.options import carried_adjusters, carried_outcom
 from cardiorules.study.cohort import make_cohort
 from cardiorules.study.plan import Plan
 
-_ENOUGH_COVERS = 3
+_ENOUGH_RULES = 3
 """If so many rules each cover just as many patients as they did, that is no coincidence."""
+_MOST_SLACK = 0.15
+"""In roots of the number of patients. The counts of two separate cohorts differ by several times as much."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def _shared_patients(claims: Claims, rule_table: RuleTable, plan: Plan) -> int:
     """A rule set keeps no patient, but its counts give its cohort away, in any order and any unit."""
     used = plan.cohort.outcome.labels >= 0
     if _were_counted(used, claims, rule_table, plan):
-        return int(np.count_nonzero(used))
+        return min(int(np.count_nonzero(used)), claims.counterparts.first.patients)
     # The job may use more or fewer of the first table's rows than the first job did.
     first = claims.counterparts.first.spec
     try:
@@ -85,21 +88,28 @@ def _shared_patients(claims: Claims, rule_table: RuleTable, plan: Plan) -> int:
 
 
 def _were_counted(rows: Flags, claims: Claims, rule_table: RuleTable, plan: Plan) -> bool:
-    """Whether these table rows are as many as the first cohort, and each rule covers as many of them as it did."""
-    if np.count_nonzero(rows) != claims.counterparts.first.patients:
-        return False
+    """Whether these table rows are the first cohort, give or take a few: each rule covers as many as it did."""
     tested = [claim for claim in claims.items if claim.position is not None]
+    has_enough_rules = len(tested) >= _ENOUGH_RULES
+    patients = claims.counterparts.first.patients
+    slack = abs(int(np.count_nonzero(rows)) - patients)
+    if slack > (_MOST_SLACK * math.sqrt(patients) if has_enough_rules else 0):
+        return False
+
     labels = plan.cohort.outcome.labels
+    # Where the covers suffice, the same patients are recognised under another outcome too.
+    checks_events = (slack or not has_enough_rules) and (labels[rows] >= 0).all()
     for position, claim in enumerate(tested):
-        parts = [counts for counts in (claim.first.counts, claim.first.holdout_counts) if counts]
-        covered = rows & all_hold(rule_table.rules.antecedent(position), plan.table)
         if plan.spec.outcome is None:
-            sizes = [rule_table.counts.covered[position], rule_table.counts.n11[position]]
+            covered = rule_table.counts.covered[position]
+            events = rule_table.counts.n11[position]
         else:
-            sizes = [np.count_nonzero(covered), np.count_nonzero(labels[covered] == rule_table.rules.classes[position])]
-        if sizes[0] != sum(counts.covered[0] for counts in parts):
+            cover = rows & all_hold(rule_table.rules.antecedent(position), plan.table)
+            covered = np.count_nonzero(cover)
+            events = np.count_nonzero(labels[cover] == rule_table.rules.classes[position])
+        parts = [counts for counts in (claim.first.counts, claim.first.holdout_counts) if counts]
+        if abs(covered - sum(counts.covered[0] for counts in parts)) > slack:
             return False
-        can_check_events = len(tested) < _ENOUGH_COVERS and (labels[rows] >= 0).all()
-        if can_check_events and sizes[1] != sum(counts.n11[0] for counts in parts):
+        if checks_events and abs(events - sum(counts.n11[0] for counts in parts)) > slack:
             return False
     return True

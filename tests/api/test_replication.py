@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from cardiorules_service.cds.rules_card import rate_in_words
-from tests.engine.test_replication import Y, patients
+from tests.retests import Y, patients
 from tests.support import condition
 
 QUICK = {"max_conditions": 1, "resamples": 0}

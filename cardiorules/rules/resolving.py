@@ -95,6 +95,6 @@ def find_level(value: Value, table: Table, name: str, field: str) -> Value:
     if code is not None:
         return levels[code]
     message = f"{name!r} has no value {value!r}."
-    if table.shows_levels(name):
+    if not table.profile(name).is_private:
         message += f" It has {listed(levels)}."
     raise InputError(field, message)

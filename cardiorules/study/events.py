@@ -40,7 +40,8 @@ def has_outcome(table: Table, wanted: OutcomeOption) -> Flags:
     if wanted.competing:
         is_known &= _known(table, wanted.competing.column)
     # One part of a composite is enough to know that the event happened, but not that it did not.
-    return np.asarray(is_known | _any_holds(_event_conditions(table, wanted), table))
+    happened = [one.rows_in(table) & _says(table, wanted, one.column) for one in _event_conditions(table, wanted)]
+    return np.asarray(np.logical_or.reduce([is_known, *happened]))
 
 
 def has_time(table: Table, wanted: OutcomeOption, among: Flags) -> Flags:

@@ -49,7 +49,11 @@ class Profile:
     @property
     def is_private(self) -> bool:
         """Whether the column's values must not be shown, because they could point to one patient."""
-        return self.role in PRIVATE_ROLES
+        if self.role in PRIVATE_ROLES:
+            return True
+        if self.type == "numeric":
+            return self.role == "constant" and self.min is None
+        return self.type == "categorical" and self.levels is None and 0 < (self.distinct or 0) <= LISTED_LEVELS
 
 
 def names_diagnoses(name: str) -> bool:
@@ -109,11 +113,9 @@ def _could_be_names(distinct: pl.Series, rows: int) -> bool:
     return not all(word_key(value) in ANSWERS for value in distinct)
 
 
-def _levels(values: pl.Series, distinct: pl.Series) -> list[Value] | None:
-    if isinstance(values.dtype, pl.Enum):
-        levels = values.dtype.categories
-    elif values.dtype == pl.Categorical:
-        levels = distinct.cast(pl.String).sort()
-    else:
-        levels = distinct.sort()
-    return levels.to_list() if len(levels) <= LISTED_LEVELS else None
+def _levels(values: pl.Series, distinct: pl.Series) -> list[Value]:
+    if isinstance(values.dtype, pl.Enum) and len(values.dtype.categories) <= LISTED_LEVELS:
+        return values.dtype.categories.to_list()
+    if values.dtype == pl.Categorical:
+        distinct = distinct.cast(pl.String)
+    return distinct.sort().to_list()

@@ -252,13 +252,6 @@ class Table:
             self._profiles[name] = replace(profile, label=self.labels.get(name), ordered=name in self.ordered)
         return self._profiles[name]
 
-    def shows_levels(self, name: str) -> bool:
-        """Whether a message may list a column's values, which it may not if they could point to one patient."""
-        profile = self.profile(name)
-        if profile.type == "categorical":
-            return profile.levels is not None and not profile.is_private
-        return not profile.is_private and (profile.role != "constant" or profile.min is not None)
-
     def numbers(self, name: str) -> Column:
         """A numeric column as numbers."""
         return as_numbers(self.series(name))

@@ -10,8 +10,12 @@ from cardiorules.readers.text_column import TextColumn
 from cardiorules.readers.unknown_codes import HIGH_CODES, LOW_CODES
 from cardiorules.runtime.values import loose_key
 from cardiorules.tables.notices import Notice
-from cardiorules.tables.words import ANSWER_PAIRS, NO_ANSWER, NOT_MEASURED, says_unknown, word_key
+from cardiorules.tables.words import ALIVE, ANSWER_PAIRS, DEAD, NO_ANSWER, NOT_MEASURED, says_unknown, word_key
 
+_PLAIN_ANSWERS = (
+    DEAD | ALIVE | {"yes", "y", "no", "n", "male", "m", "female", "f", "positive", "pos", "negative", "neg"}
+)
+_CODES = HIGH_CODES | LOW_CODES
 _MOST_WORDS = 1000
 """A column with more spellings that are not numbers is no category, and its words are not looked at one by one."""
 
@@ -23,6 +27,9 @@ def without_unknown_words(column: TextColumn, reading: Reading) -> TextColumn:
         column: The column.
         reading: Its `not_missing` option names words that are real. It is given a notice if a word is found.
     """
+    is_whole_column = len(column.spellings) <= len(column.first_spellings) + 1
+    if is_whole_column and not any(map(_may_be_unknown, column.first_spellings)):
+        return column
     words = column.spellings.filter(~column.is_number).drop_nulls().unique().sort()
     if not 0 < len(words) <= _MOST_WORDS:
         return column
@@ -43,25 +50,30 @@ def without_unknown_words(column: TextColumn, reading: Reading) -> TextColumn:
     return column.respelt(rest)
 
 
+def _may_be_unknown(spelling: str) -> bool:
+    return says_unknown(spelling) or word_key(spelling) in NO_ANSWER or loose_key(spelling) in _CODES
+
+
 def _unknown_spellings(column: TextColumn, words: list[str]) -> list[str]:
-    unknown = [word for word in words if says_unknown(word)]
-    others = [word for word in words if not says_unknown(word)]
-    numbers = column.spellings.filter(column.is_number).unique().sort()
-    keys = set(map(word_key, [*others, *numbers.head(5)]))
-    for first, second in ANSWER_PAIRS:
-        has_both_answers = keys & first and keys & second
-        if has_both_answers and len(numbers) <= 4:
-            unknown += [word for word in others if word_key(word) in NO_ANSWER - second]
-            break
-    else:
-        if len(numbers) > len(others):
-            unknown += [word for word in others if word_key(word) in NOT_MEASURED]
+    numbers = column.spellings.filter(column.is_number).unique().sort().head(_MOST_WORDS).to_list()
+    by_company = _unknown_in_this_company(words, numbers)
+    unknown = [word for word in words if says_unknown(word) or word_key(word) in by_company]
 
     # Among words, a number such as 9 or -99 is a code that was given no label.
-    codes = [number for number in numbers.head(4) if loose_key(number) in HIGH_CODES | LOW_CODES]
-    if len(codes) == len(numbers) and len(set(others) - set(unknown)) >= 2:
-        unknown += [code for code in codes if code.startswith("-") or "9" in code]
+    has_levels_in_words = len(words) - len(unknown) >= 2
+    if has_levels_in_words and all(loose_key(number) in _CODES for number in numbers):
+        unknown += [code for code in numbers if code.startswith("-") or "9" in code]
     return unknown
+
+
+def _unknown_in_this_company(words: list[str], numbers: list[str]) -> frozenset[str]:
+    """The further words that mean unknown in a column with these distinct values."""
+    keys = set(map(word_key, [*words, *numbers]))
+    for first, second in ANSWER_PAIRS:
+        if keys & first and keys & second and len(numbers) <= 4:
+            return NO_ANSWER - second
+    amounts = len(numbers) + sum(word[0].isdigit() for word in words)
+    return NOT_MEASURED if 2 * amounts > len(words) + len(numbers) else frozenset()
 
 
 def with_one_spelling_an_answer(column: TextColumn, reading: Reading) -> TextColumn:
@@ -71,7 +83,7 @@ def with_one_spelling_an_answer(column: TextColumn, reading: Reading) -> TextCol
         column: The column.
         reading: Says whether spellings must stay apart, and is given a notice if they are merged.
     """
-    if reading.options.case_sensitive or len(column.spellings) > 50:
+    if reading.options.case_sensitive or not 1 < len(column.spellings) <= 50:
         return column
     rows: Counter[str] = Counter()
     for spelling, row_count in zip(column.spellings, column.row_counts.tolist(), strict=True):
@@ -85,8 +97,7 @@ def with_one_spelling_an_answer(column: TextColumn, reading: Reading) -> TextCol
             commonest_of = _commonest_of([first, second], rows)
         elif keys & first and keys & second:
             # Beside other levels, a digit or a lone T may mean something else.
-            usual = {"yes", "y", "no", "n", "male", "m", "female", "f", "positive", "pos", "negative", "neg"}
-            commonest_of = _commonest_of([first & usual, second & usual], rows)
+            commonest_of = _commonest_of([first & _PLAIN_ANSWERS, second & _PLAIN_ANSWERS], rows)
         if commonest_of:
             break
     if not commonest_of:

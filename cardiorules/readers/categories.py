@@ -46,6 +46,8 @@ def _role(column: TextColumn, categories: pl.Series) -> Role:
 
 def _pooling_rare_text(column: TextColumn, categories: pl.Series, reading: Reading) -> pl.Series:
     """Give the sentences among a column's levels one level together, so that nothing shows or tests them."""
+    if column.row_counts.min(initial=_MOST_ROWS_OF_RARE_TEXT + 1) > _MOST_ROWS_OF_RARE_TEXT:
+        return categories
     is_rare_text = _is_rare_text(column, categories)
     if not is_rare_text.any() or _role(column, categories) in PRIVATE_ROLES:
         return categories

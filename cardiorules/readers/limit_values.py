@@ -4,6 +4,8 @@ import polars as pl
 
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.text_column import TextColumn
+from cardiorules.readers.unknown_codes import HIGH_CODES, LOW_CODES, codes_notice
+from cardiorules.runtime.values import loose_key
 from cardiorules.tables.bounds import Bound
 from cardiorules.tables.notices import Notice
 
@@ -34,7 +36,8 @@ def with_stand_ins(numbers: pl.Series, ops: pl.Series, column: TextColumn, readi
     for side in (uppers, lowers):
         for position, bound in enumerate(side):
             is_own = ((ops == bound.op) & (numbers == bound.limit)).fill_null(False)
-            is_exact_beyond = _lies_beyond(numbers, bound) & ops.is_null()
+            placed = _without_codes_beyond(placed, bound, column, reading)
+            is_exact_beyond = _lies_beyond(placed, bound) & ops.is_null()
             own_rows = column.count_rows(is_own)
             if column.count_rows(is_exact_beyond) > _MOST_LOST_A_CELL * own_rows:
                 message = f"{own_rows} cells of {column.name!r} say only {bound}, among many exact values out there."
@@ -47,6 +50,22 @@ def with_stand_ins(numbers: pl.Series, ops: pl.Series, column: TextColumn, readi
             reading.notices.append(_notice(column, bound, own_rows, column.count_rows(is_beyond) - own_rows))
             break
     return placed
+
+
+def _without_codes_beyond(exact: pl.Series, bound: Bound, column: TextColumn, reading: Reading) -> pl.Series:
+    """Blank a 999 that is all there is beyond a limit. Joined to the limit, it could never be found again."""
+    is_beyond = _lies_beyond(exact, bound) & (exact != bound.limit)
+    beyond = set(exact.filter(is_beyond))
+    codes = beyond & (HIGH_CODES if bound.is_upper else LOW_CODES)
+    # Among other exact values out there, only a long code stands out.
+    if codes != beyond:
+        codes = {code for code in codes if code < 0 < bound.limit or code > 5 * max(beyond - codes) > 0}
+    codes -= {loose_key(value) for value in reading.options.not_missing}
+    if not codes:
+        return exact
+    is_code = exact.is_in(list(codes)).fill_null(False)
+    reading.notices.append(codes_notice(column.name, sorted(codes), column.count_rows(is_code)))
+    return exact.set(is_code, None)
 
 
 def _lies_beyond(numbers: pl.Series, bound: Bound) -> pl.Series:

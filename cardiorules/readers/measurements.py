@@ -1,5 +1,6 @@
 """Measurements written with more than their number: `45%`, `140 mmHg`, `>60`, `90+`."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -20,7 +21,8 @@ _UNIT = (
 )
 _MEASUREMENT = (
     r"^(?P<op>[<>]=?|=[<>]|[≤≥⩽⩾]|(?i:(?:less|more|greater) than|under|over|below|above))? ?(?P<currency>[€$£])? ?"
-    rf"(?P<number>[-\u2212+]?[0-9.,](?:[0-9.,' ]*[0-9])?)(?P<plus> ?\+)? ?(?P<unit>{_UNIT})?(?P<last_plus> ?\+)?$"
+    rf"(?P<number>[-\u2212+]?[0-9.,](?:[0-9.,' ]*[0-9])?)(?P<plus> ?\+)? ?(?P<unit>{_UNIT})?"
+    r"(?P<last_plus> ?\+| (?i:(?:or|and) (?:more|over|older|above|higher)))?$"
 )
 _OPS = {
     **dict.fromkeys(["<", "less than", "under", "below"], "<"),
@@ -36,7 +38,6 @@ _SAME_UNITS = {
 }
 _GRADE_LETTERS = {"c", "d", "f", "g", "h", "l", "m", "s", "u", "y"}
 """Units that are also the letters of stages and of wards, as in `3C`."""
-_SAMPLE_SPELLINGS = 200
 _FEW_NUMBERS = 10
 
 
@@ -63,7 +64,7 @@ def find_measurements(column: TextColumn, reading: Reading, is_wanted: bool) -> 
     Raises:
         InputError: The column is one of measurements, but has other text too.
     """
-    if not column.is_stray.any() or not (is_wanted or _begins_with_measurements(column)):
+    if not (is_wanted or _begins_with_measurements(column)) or not column.is_stray.any():
         return None
     parts = _split(column)
     is_dressed = parts["op"].is_not_null() | parts["unit"].is_not_null()
@@ -104,8 +105,8 @@ def read_measurements(found: Measurements, reading: Reading) -> pl.Series:
 
 
 def _begins_with_measurements(column: TextColumn) -> bool:
-    first = column.spellings.drop_nulls().head(_SAMPLE_SPELLINGS)
-    return 2 * first.str.contains(_MEASUREMENT).sum() >= len(first)
+    measurements = [spelling for spelling in column.first_spellings if re.match(_MEASUREMENT, spelling)]
+    return 2 * len(measurements) >= len(column.first_spellings)
 
 
 def _split(column: TextColumn) -> pl.DataFrame:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-import polars as pl
-
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.text_column import TextColumn
 from cardiorules.tables.naming import name_key
@@ -14,7 +12,6 @@ from cardiorules.tables.notices import Notice
 _PRESSURE = r"^(?P<systolic>[0-9]{1,3}) ?[/\\] ?(?P<diastolic>[0-9]{1,3}) ?(?i:mm ?hg)?$"
 _UNIT_IN_NAME = re.compile(r"[ _,]*[(\[]?mm ?hg[)\]]?$", re.IGNORECASE)
 _PLAIN_NAMES = {"bloodpressure", "nibp", "rr", "ta", "pa", "blutdruck", "sbpdbp", "sysdia", "systolicdiastolic"}
-_SAMPLE_SPELLINGS = 200
 
 
 def split_pressures(column: TextColumn, taken: Collection[str], reading: Reading) -> list[TextColumn]:
@@ -25,7 +22,7 @@ def split_pressures(column: TextColumn, taken: Collection[str], reading: Reading
         taken: The names of the table's columns.
         reading: Is told of the new columns.
     """
-    if not _holds_pressures(column.spellings.drop_nulls().head(_SAMPLE_SPELLINGS)):
+    if not _holds_pressures(column.first_spellings):
         return []
     parts = column.spellings.str.extract_groups(_PRESSURE).struct.unnest()
     # A number by itself is a systolic pressure. Other text stays, to be refused as in any column of numbers.
@@ -37,14 +34,12 @@ def split_pressures(column: TextColumn, taken: Collection[str], reading: Reading
     return [replace(half, name=name) for half, name in zip(halves, names, strict=True)]
 
 
-def _holds_pressures(spellings: pl.Series) -> bool:
+def _holds_pressures(spellings: list[str]) -> bool:
     """Tell pressures from dates, visual acuities and scores out of ten, by their size."""
-    if spellings.str.contains(_PRESSURE).sum() <= len(spellings) / 2:
-        return False
-    pairs = spellings.str.extract_groups(_PRESSURE).struct.unnest().drop_nulls().cast(pl.Int32)
-    is_usual = pairs["systolic"].is_between(60, 300) & pairs["diastolic"].is_between(20, 200)
-    is_usual &= pairs["systolic"] > pairs["diastolic"]
-    return is_usual.sum() >= 0.7 * pairs.height
+    matches = [re.match(_PRESSURE, spelling) for spelling in spellings]
+    pairs = [(int(match["systolic"]), int(match["diastolic"])) for match in matches if match]
+    usual = [systolic for systolic, diastolic in pairs if 60 <= systolic <= 300 and 20 <= diastolic < systolic]
+    return len(pairs) > len(spellings) / 2 and len(usual) >= 0.7 * len(pairs)
 
 
 def _names_of_halves(name: str, taken: Collection[str]) -> list[str]:

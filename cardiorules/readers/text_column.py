@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from cardiorules.readers.spelling import MISSING, MISSING_NUMBER, number_pattern
 from cardiorules.runtime.arrays import Codes, Ints, group_keys, tally
 from cardiorules.tables.naming import names_an_identifier
 
+_SAMPLE_SPELLINGS = 200
 _LONG_NUMBER = re.compile(r"[0-9][0-9 /-]{4,}[0-9]{2}")
 
 
@@ -70,6 +72,11 @@ class TextColumn:
         fits_dot = spellings.str.contains(number_pattern(".")).fill_null(False)
         fits_comma = spellings.str.contains(number_pattern(",")).fill_null(False)
         return replace(self, spellings=spellings, fits_dot=fits_dot, fits_comma=fits_comma)
+
+    @cached_property
+    def first_spellings(self) -> list[str]:
+        """The first few spellings that are not missing. Judging these spares most columns a closer look."""
+        return [spelling for spelling in self.spellings.head(_SAMPLE_SPELLINGS).to_list() if spelling is not None]
 
     @property
     def is_number(self) -> pl.Series:

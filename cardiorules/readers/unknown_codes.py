@@ -84,14 +84,19 @@ def without_unknown_codes(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame
 
 def _blanked(series: pl.Series, codes: list[float], reading: Reading) -> pl.Series:
     is_code = series.cast(pl.Float64).is_in(codes).fill_null(False)
-    shown = [plain_number(code) for code in codes]
-    message = (
-        f"In {series.name!r}, {listed(shown)} stands apart from the other values like a code for unknown, so "
-        f"{is_code.sum()} cells were read as missing. `not_missing={shown[0]}` keeps a value that is real."
-    )
-    reading.notices.append(Notice("unknown-codes", message, series.name))
+    reading.notices.append(codes_notice(series.name, codes, int(is_code.sum())))
     # Without a code such as 99.9, the rest may be whole.
     return tidy_numbers(series.set(is_code, None), reading.options)
+
+
+def codes_notice(name: str, codes: list[float], cells: int) -> Notice:
+    """The warning that so many `cells` of the column `name` held `codes`, and were read as missing."""
+    shown = [plain_number(code) for code in codes]
+    message = (
+        f"In {name!r}, {listed(shown)} stands apart from the other values like a code for unknown, so {cells} cells "
+        f"were read as missing. `not_missing={shown[0]}` keeps a value that is real."
+    )
+    return Notice("unknown-codes", message, name)
 
 
 def _may_hold_codes(series: pl.Series) -> bool:
@@ -99,11 +104,11 @@ def _may_hold_codes(series: pl.Series) -> bool:
     greatest = cast(float | None, series.max())
     if greatest is None:
         return False
-    sample = series.gather_every(1 + len(series) // _SAMPLE_ROWS)
+    sample = series.gather_every(1 + len(series) // _SAMPLE_ROWS).to_numpy()
     if greatest in HIGH_CODES:
         # Where the next number down is there too, and the one below that, this is only the top of a scale.
         neighbours = [greatest - step for step in (1, 2, 3)]
-        if not all((sample == neighbour).any() for neighbour in neighbours):
+        if not np.isin(neighbours, sample).all():
             return True
     if series.min() in LOW_CODES:
         return True
@@ -190,8 +195,7 @@ def _stands_below(codes: Floats, rows: int, rest: Floats, counts: Ints) -> bool:
     if counts.sum() < _FEWEST_ROWS:
         return False
     if rest[0] < 0:
-        spread = np.ptp(rest[~np.isin(rest, list(HIGH_CODES))]) if rest[1] < 7 else -rest[0]
-        return bool(code <= -77 and rest[0] - code > spread)
+        return bool(code <= -77 and code < 3 * rest[0])
     if code != -1:
         return bool(code <= -9 or codes[0] <= -9 or rows >= _FEWEST_IN_A_HEAP)
     if len(codes) > 1:

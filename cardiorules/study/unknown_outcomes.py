@@ -11,7 +11,7 @@ from cardiorules.runtime.values import Value
 from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.tables.profile import LISTED_LEVELS
 from cardiorules.tables.table import Table
-from cardiorules.tables.words import NO, YES, says_lost, says_unknown, word_key
+from cardiorules.tables.words import NEGATIVE, NO, POSITIVE, YES, says_lost, says_unknown, word_key
 
 
 def unknown_outcome_rows(table: Table, wanted: OutcomeOption, name: str) -> Flags:
@@ -50,7 +50,7 @@ def check_outcome_values(table: Table, wanted: OutcomeOption, used: Flags) -> No
     column = table.categories(name)
     levels = column.levels or ()
     event = None if wanted.value is None else column.code_of(wanted.value)
-    if event is None or not 2 < len(levels) <= LISTED_LEVELS or word_key(levels[event]) not in YES:
+    if event is None or not 2 < len(levels) <= LISTED_LEVELS or word_key(levels[event]) not in YES | POSITIVE:
         return
     present = np.flatnonzero(tally(np.where(used, column.values, np.int32(-1)), len(levels)))
     rest = [levels[code] for code in present if code != event and not says_lost(levels[code])]
@@ -67,7 +67,7 @@ def check_outcome_values(table: Table, wanted: OutcomeOption, used: Flags) -> No
 
 def _neither_yes_nor_no(rest: Sequence[Value], is_numeric: bool) -> list[Value]:
     """Of the values that are not the event, those that stand beside a "no" without being one."""
-    others = [value for value in rest if word_key(value) not in NO]
+    others = [value for value in rest if word_key(value) not in NO | NEGATIVE]
     if len(others) == len(rest):
         return []
     if is_numeric:

@@ -26,11 +26,24 @@ _GROUP_WORDS = {
     *("site", "centre", "center", "hospital", "hosp", "clinic", "ward", "unit", "practice", "facility", "institution"),
     *("surgeon", "doctor", "physician", "operator", "provider", "consultant", "cardiologist", "nurse", "gp"),
     *("pair", "match", "matched", "matching", "set", "stratum", "strata", "subclass", "block", "cluster", "group"),
-    *("family", "household", "trial", "arm", "region", "country", "county", "state", "district", "city", "batch"),
+    *(
+        "family",
+        "twin",
+        "household",
+        "trial",
+        "arm",
+        "region",
+        "country",
+        "county",
+        "state",
+        "district",
+        "city",
+        "batch",
+    ),
 }
 _CODE_WORDS = {
     *("code", "cd", "zip", "postcode", "postal", "icd", "dx", "diag", "diagnosis", "cause", "procedure", "proc"),
-    *("drg", "cpt", "opcs", "atc", "ndc", "fips", "type", "category", "class", "room", "bed", "item", "time"),
+    *("drg", "cpt", "opcs", "atc", "ndc", "fips", "type", "category", "class", "room", "bed", "item", "drug", "time"),
 }
 _NOTE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "freetext", "narrative", "specify", "memo"}
 _DATE_WORDS = {"date", "dob", "dod", "birthdate", "birthday", "datum", "fecha", "born", "dt", "datetime", "timestamp"}
@@ -101,17 +114,22 @@ def names_row_numbers(name: str) -> bool:
 
 def names_a_group(name: str) -> bool:
     """Whether the name is that of something that patients share, such as a site, a surgeon or a matched pair."""
-    return _has_word(name, _GROUP_WORDS)
+    return _has_word(name, _GROUP_WORDS) or name_key(name).removesuffix("id").removesuffix("no") in _GROUP_WORDS
+
+
+def names_a_kind(name: str) -> bool:
+    """Whether the name is that of a group or of a coded thing, such as a diagnosis, and so not of single cases."""
+    return _has_word(name, _CODE_WORDS) or names_a_group(name)
 
 
 def names_codes(name: str) -> bool:
     """Whether the name says that the column's digits are labels, and not amounts."""
-    return _has_word(name, _CODE_WORDS) or names_a_group(name) or names_an_identifier(name)
+    return names_a_kind(name) or names_an_identifier(name)
 
 
 def names_notes(name: str) -> bool:
     """Whether the name is that of a column of comments."""
-    return _has_word(name, _NOTE_WORDS)
+    return _has_word(name, _NOTE_WORDS) and not names_a_kind(name)
 
 
 def names_a_date(name: str) -> bool:

@@ -115,7 +115,11 @@ def _repeats_by_values(
 ) -> bool:
     """Whether the rows that share a `key` are too alike, in the `outcome` and the columns `names`, to be two people."""
     pairs = _pairs(table, key, rows)
-    if len(np.unique(pairs.firsts)) < fewest_keys or _sex_varies(table, pairs):
+    _, pairs_by_key = np.unique(pairs.firsts, return_counts=True)
+    if len(pairs_by_key) < fewest_keys or _sex_varies(table, pairs):
+        return False
+    # One value that a crowd shares, as the last day of follow-up is, belongs to no patient.
+    if pairs_by_key.max() > max(0.3 * len(pairs.firsts), 30 * np.median(pairs_by_key)):
         return False
     of_outcome = pairs.agreement(table.series(outcome)) if outcome else None
     # A case and its controls are alike in much, but never in the outcome.

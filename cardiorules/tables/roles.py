@@ -1,5 +1,7 @@
 """Telling predictors from identifiers, row numbers, dates and free text, by a column's name and its values."""
 
+import re
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -28,11 +30,13 @@ _RECENT_DATES = (
 _WIDEST_DATE_RATIO = 1.6
 """Counted from a distant day, a study's dates lie close together. Measurements of that size vary severalfold."""
 _TIES_EXPECTED = 12
-_DATE = (
-    r"^(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/. ](\d{1,2}|\p{L}{3,9})[-/. ]\d{2,4}|\d{2}[A-Za-z]{3}\d{4}"
-    r"|\p{L}{3,9}\.? \d{1,2}, \d{4})([T :].*)?$"
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz]|ene|abr|ago|dic|f[eé]v|avr|jui|ao|déc)\w*\.?"
+_DATE = re.compile(
+    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/. ])\d\d?\2\d{{2,4}}|\d\d?[-/. ]*{_MONTH}[-/. ]?\d{{2,4}}"
+    rf"|{_MONTH} \d\d?, \d{{4}})([T :].*)?$",
+    re.IGNORECASE,
 )
-_PERSONAL_VALUE = r"^(\d{3}-\d{2}-\d{4}|\d{3} \d{3} \d{4}|[^@\s]+@[^@\s]+\.\w+|[0-9a-fA-F-]{32,36})$"
+_PERSONAL_VALUE = re.compile(r"\d{3}-\d{2}-\d{4}|\d{3} \d{3} \d{4}|[^@\s]{1,64}@[^@\s]+|[0-9a-fA-F-]{32,36}")
 """A social security or NHS number, an email address or a UUID."""
 
 
@@ -106,7 +110,7 @@ def _number_the_rows(name: str, values: Array, distinct_in_head: int, span: floa
     # Tables that were stacked start their numbering again.
     if np.mean(steps == 1) >= 0.9:
         return True
-    if naming.names_an_identifier(name) and not naming.names_a_group(name):
+    if naming.names_an_identifier(name) and not naming.names_a_kind(name):
         return True
     if distinct_in_head < 0.9 * len(head):
         return False
@@ -132,16 +136,16 @@ def role_of_categories(distinct: pl.Series, rows: int) -> Role:
     if len(distinct) == 0:
         return "empty"
     name = distinct.name
-    head = distinct.head(HEAD_ROWS).cast(pl.String)
+    head = [str(value) for value in distinct.head(HEAD_ROWS).to_list()]
     usual_role: Role = "constant" if len(distinct) == 1 else "predictor"
     if len(head) <= 3 and all(word_key(value) in ANSWERS for value in head):
         return usual_role
-    if head.str.contains(_DATE).sum() > 0.9 * len(head):
+    if _share(head, _DATE.match) > 0.9:
         return "date"
-    if identifies_by_name(name, len(distinct), rows) or head.str.contains(_PERSONAL_VALUE).sum() > len(head) / 2:
+    if identifies_by_name(name, len(distinct), rows) or _share(head, _PERSONAL_VALUE.fullmatch) > 0.5:
         return "identifier"
 
-    mostly_phrases = head.str.contains(" ").sum() > len(head) / 2
+    mostly_phrases = _share(head, lambda value: " " in value) > 0.5
     if naming.names_notes(name) and (mostly_phrases or len(distinct) > rows / 2):
         return "text"
     # Beside one stock answer, such as "none", there are only remarks.
@@ -151,9 +155,13 @@ def role_of_categories(distinct: pl.Series, rows: int) -> Role:
         hardly_repeats = len(distinct) > rows / 2
     else:
         # Among a few rows, even the levels of a category may hardly repeat.
-        has_sentences = head.str.contains(r"\S+ \S+ \S+").any()
+        has_sentences = any(value.count(" ") >= 2 for value in head)
         is_telling = len(distinct) >= 4 or has_sentences or naming.names_an_identifier(name)
         hardly_repeats = is_telling and len(distinct) > 0.75 * rows and not naming.names_a_concept(name)
     if hardly_repeats:
         return "text" if mostly_phrases else "identifier"
     return usual_role
+
+
+def _share(values: list[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(value)) for value in values) / len(values)

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 from cardiorules.runtime.values import Value
 
-YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "ja", "j", "oui", "si", "sí", "sì", "sim"})
-NO = frozenset({"no", "n", "false", "f", "0", "0.0", "nein", "nee", "non", "não"})
-POSITIVE = frozenset({"positive", "pos", "+", "+ve"})
-NEGATIVE = frozenset({"negative", "neg", "-", "-ve"})
+YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "ja", "j", "oui", "si", "sí", "sì", "sim", "checked"})
+NO = frozenset({"no", "n", "false", "f", "0", "0.0", "nein", "nee", "non", "não", "unchecked"})
+POSITIVE = frozenset({"positive", "pos", "+", "+ve", "present"})
+NEGATIVE = frozenset({"negative", "neg", "-", "-ve", "absent"})
 MALE = frozenset({"male", "m", "man"})
 FEMALE = frozenset({"female", "f", "woman"})
-ANSWER_PAIRS = ((YES, NO), (POSITIVE, NEGATIVE), (MALE, FEMALE))
+DEAD = frozenset({"dead", "died", "deceased", "death", "expired"})
+ALIVE = frozenset({"alive", "living", "survived"})
+ANSWER_PAIRS = ((YES, NO), (POSITIVE, NEGATIVE), (MALE, FEMALE), (DEAD, ALIVE))
 """The two answers to a question, each with all its spellings."""
-ANSWERS = YES | NO | POSITIVE | NEGATIVE | MALE | FEMALE
+ANSWERS = YES | NO | POSITIVE | NEGATIVE | MALE | FEMALE | DEAD | ALIVE
 
 UNKNOWN = frozenset({
     "unknown", "unk", "ukn", "not known", "don't know", "dont know", "do not know", "missing", "no data", "n.a",

@@ -10,11 +10,8 @@ from cardiorules.readers.text_column import TextColumn
 from cardiorules.readers.unknown_codes import HIGH_CODES, LOW_CODES
 from cardiorules.runtime.values import loose_key
 from cardiorules.tables.notices import Notice
-from cardiorules.tables.words import ALIVE, ANSWER_PAIRS, DEAD, NO_ANSWER, NOT_MEASURED, says_unknown, word_key
+from cardiorules.tables.words import ANSWER_PAIRS, NO_ANSWER, NOT_MEASURED, says_unknown, word_key
 
-_PLAIN_ANSWERS = (
-    DEAD | ALIVE | {"yes", "y", "no", "n", "male", "m", "female", "f", "positive", "pos", "negative", "neg"}
-)
 _CODES = HIGH_CODES | LOW_CODES
 _MOST_WORDS = 1000
 """A column with more spellings that are not numbers is no category, and its words are not looked at one by one."""
@@ -69,9 +66,10 @@ def _unknown_spellings(column: TextColumn, words: list[str]) -> list[str]:
 def _unknown_in_this_company(words: list[str], numbers: list[str]) -> frozenset[str]:
     """The further words that mean unknown in a column with these distinct values."""
     keys = set(map(word_key, [*words, *numbers]))
-    for first, second in ANSWER_PAIRS:
-        if keys & first and keys & second and len(numbers) <= 4:
-            return NO_ANSWER - second
+    answers = _answers_among({key for key in keys if key not in NO_ANSWER and not says_unknown(key)})
+    if answers and all(answers) and len(numbers) <= 4:
+        # Beside a plus, a dash is a negative result.
+        return NO_ANSWER - {"-"} if "+" in keys else NO_ANSWER
     amounts = len(numbers) + sum(word[0].isdigit() for word in words)
     return NOT_MEASURED if 2 * amounts > len(words) + len(numbers) else frozenset()
 
@@ -89,17 +87,7 @@ def with_one_spelling_an_answer(column: TextColumn, reading: Reading) -> TextCol
     for spelling, row_count in zip(column.spellings, column.row_counts.tolist(), strict=True):
         if spelling is not None:
             rows[spelling] += row_count
-    keys = set(map(word_key, rows))
-
-    commonest_of: dict[str, str] = {}
-    for first, second in ANSWER_PAIRS:
-        if keys <= first | second:
-            commonest_of = _commonest_of([first, second], rows)
-        elif keys & first and keys & second:
-            # Beside other levels, a digit or a lone T may mean something else.
-            commonest_of = _commonest_of([first & _PLAIN_ANSWERS, second & _PLAIN_ANSWERS], rows)
-        if commonest_of:
-            break
+    commonest_of = _commonest_of(_answers_among(set(map(word_key, rows))), rows)
     if not commonest_of:
         return column
     merges = ", ".join(f"{spelling!r} as {commonest!r}" for spelling, commonest in sorted(commonest_of.items()))
@@ -108,7 +96,27 @@ def with_one_spelling_an_answer(column: TextColumn, reading: Reading) -> TextCol
     return column.respelt(column.spellings.replace(commonest_of))
 
 
-def _commonest_of(answers: list[frozenset[str]], rows: Counter[str]) -> dict[str, str]:
+def _answers_among(keys: set[str]) -> list[set[str]]:
+    """The spellings of each of two answers, such as yes and no, among a column's values. Empty if there are none."""
+    for first, second in ANSWER_PAIRS:
+        answers = [keys & first, keys & second]
+        if keys <= first | second:
+            # In a column coded by letters, `f`, `n` and `y` are three things.
+            letters = [[key for key in answer if len(key) == 1 and key.isalpha()] for answer in answers]
+            if max(map(len, letters)) <= 1 or len(keys) >= 4:
+                return answers
+        # Beside other levels, a digit or a letter counts only with the word that it begins.
+        answers = [{key for key in answer if _is_word_or_its_initial(key, answer)} for answer in answers]
+        if all(answers):
+            return answers
+    return []
+
+
+def _is_word_or_its_initial(key: str, spellings: set[str]) -> bool:
+    return any(word.isalpha() and len(word) > 1 and word.startswith(key) for word in spellings)
+
+
+def _commonest_of(answers: list[set[str]], rows: Counter[str]) -> dict[str, str]:
     """From each spelling of these answers to the one that replaces it, where they differ in more than case."""
     digit_rows = sum(count for spelling, count in rows.items() if spelling[0].isdigit())
     prefers_digits = 2 * digit_rows > rows.total()

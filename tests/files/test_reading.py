@@ -279,6 +279,8 @@ def test_every_public_table_uploads_and_mines(local):
     assert len(paths) >= 16
     for path in paths:
         dataset, repeated = local.upload(path.read_bytes()), path.name == "frmgham2.csv"
+        rewritten = {"unknown-codes", "unknown-words", "spellings-merged", "rare-text", "beyond-limit"}
+        assert rewritten.isdisjoint(notice["code"] for notice in dataset["warnings"]), path.name
         # heart_failure.csv has a stray cell to the right of its outcome.
         varying = [column["name"] for column in dataset["columns"] if column["role"] != "constant"]
         outcome = {"column": "ANYCHD" if repeated else varying[-1]}

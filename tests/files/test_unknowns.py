@@ -129,7 +129,9 @@ def test_an_unknown_predictor_is_not_compared_as_a_no():
 
 def test_words_that_are_unknown_only_in_some_company():
     assert read_column(replaced(list(map(str, PULSE)), ["not done", "ND", "unknown"]))[0] == replaced(PULSE, [None])
-    for levels in (["PCI", "CABG", "not done", "refused"], ["known", "unknown"], ["+", "-"], ["U", "V", "W"]):
+    assert read_column(["Y", "N", "U"] * 10)[0] == ["Y", "N", None] * 10
+    letter_codes = [list("bnuwy"), list("afnpy"), list("fny"), list("fn")]
+    for levels in (["PCI", "CABG", "not done", "refused"], ["known", "unknown"], ["+", "-"], *letter_codes):
         assert read_column(levels * 10) == (levels * 10, [])
 
 

@@ -36,12 +36,16 @@ _OTHER_SPELLINGS = {
     "per day": ("n", "number", "count", "day", "cigarettes", "cigsday", "cigarettesday"),
 }
 """As `_unit_key` gives them."""
-_FOREIGN_UNITS = ("umoll", "nmoll", "mgl", "gdl", "ugdl", "mgml", "cmhg", "cmh2o", "hpa", "mbar", "mm", "ft", "stone")
+_FOREIGN_UNITS = (
+    *("umoll", "nmoll", "mgl", "gdl", "ugdl", "mgml", "cmhg", "cmh2o", "hpa", "mbar", "psi", "mm", "ft", "stone", "st"),
+    *("oz", "grams", "hours", "decades", "zscore", "percentile", "centile", "packs"),
+)
 """Units that are not converted. They are known so that a column in one of them is not taken to be in another."""
 _FUSED_UNIT = re.compile(r"(mgdl|mmoll|mmol|mmhg|kpa|kgm2|kgm|years|yrs|months|weeks|days|kg|cm)$")
 _LONGEST_UNIT_IN_WORDS = 4
 _BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
-_AMOUNT_PER_VOLUME = re.compile(r"(?i).{0,6}(mol|g|eq|u) ?/ ?.{0,4}l|%")
+_AMOUNT_PER_VOLUME = re.compile(r"(?i).{0,6}(mol|g|eq|u) ?/ ?.{0,4}l|(mg)?%")
+_LAST_WORD = re.compile(r"(.+?)[\s,_]+(?:in )?([^\s,_]+)")
 _ANSWERS = re.compile(r"(?i)(y(es)?|no?|m(ale)?|f(emale)?|0|1) ?/ ?(y(es)?|no?|m(ale)?|f(emale)?|0|1)")
 _LEGEND_ENTRY = re.compile(r"(\w+) ?[=:] ?([\w-]+(?: [^\W\d_]+(?![\w]| ?[=:]))*)")
 _SETTINGS = re.compile(
@@ -111,6 +115,9 @@ def _repeats(inside: str, text: str) -> bool:
 
 
 def _without_last_unit(text: str) -> Header:
+    parts = _LAST_WORD.fullmatch(text.strip())
+    if parts and _AMOUNT_PER_VOLUME.fullmatch(parts[2]):
+        return Header(name_key(parts[1]), parts[2])
     words = name_words(text)
     for start in range(max(len(words) - _LONGEST_UNIT_IN_WORDS, 1), len(words)):
         ending = _unit_key("".join(words[start:]))
@@ -141,9 +148,13 @@ def legend_of(table: Table, name: str) -> dict[str, str]:
     return legend
 
 
-def stated_units(table: Table, name: str) -> list[str]:
-    """The units that the file gives for a column: in its name, in its label, and under its header or in its cells."""
-    spellings = [read_header(name).unit, read_header(table.labels.get(name, "")).unit, table.units.get(name)]
+def stated_units(table: Table, name: str, quantity: Quantity) -> list[str]:
+    """The units that the file gives for a quantity's column: in its name, its label, the row of units or its cells."""
+    in_label = read_header(table.labels.get(name, "")).unit
+    # "Glucose on the first day" says when it was measured.
+    if in_label and quantity.name != "age" and unit_named(in_label, AMOUNTS["age"]):
+        in_label = None
+    spellings = [read_header(name).unit, in_label, table.units.get(name)]
     # A dash under a header says that there is no unit to give.
     return [spelling for spelling in spellings if spelling and _unit_key(spelling)]
 

@@ -6,7 +6,7 @@ from cardiorules.clinical.concept_types import Quantity
 from cardiorules.clinical.derivations import AMOUNTS
 from cardiorules.errors import InputError, listed
 from cardiorules.tables.headers import find_candidates, stated_units, unit_named
-from cardiorules.tables.offers import UnsettledError
+from cardiorules.tables.offers import UnsettledError, how_to_send
 from cardiorules.tables.table import Table
 
 _HIGHEST_GRADE = 9
@@ -48,7 +48,7 @@ def unit_of(table: Table, name: str, quantity: Quantity, given: str | None) -> s
 
 
 def _unit_in_file(table: Table, name: str, quantity: Quantity) -> str | None:
-    spellings = stated_units(table, name)
+    spellings = stated_units(table, name, quantity)
     units = {unit_named(spelling, quantity) for spelling in spellings}
     if None not in units and len(units) <= 1:
         return next(iter(units), None)
@@ -71,9 +71,11 @@ def _unit_by_median(table: Table, name: str, quantity: Quantity) -> str:
         return common[0]
 
     if not fitting:
-        doubt = f"The values of {name!r} are not usual for {concept} in any unit. Check that this is what it holds."
-        fitting = list(quantity.units)
-    elif common:
+        # More likely it holds something else, so this is no step towards a score.
+        sending = how_to_send({concept: {"column": name, "unit": f"<{' or '.join(quantity.units)}>"}})
+        doubt = f"The values of {name!r} are not usual for {concept} in any unit. Is that really what it holds?"
+        raise InputError(f"concepts.{concept}", f"{doubt} {sending}")
+    if common:
         doubt = f"{name!r} has no stated unit, and may be in {' or '.join(fitting)}, given the other columns."
     else:
         doubt = f"{name!r} has no stated unit. Its values suit {' or '.join(fitting)}; check that this is right."
@@ -92,7 +94,7 @@ def _is_the_unit_of_others(table: Table, name: str, rare: str, common: str) -> b
         if quantity is None or rare not in quantity.units:
             continue
         for other in filter(table.is_numeric, columns):
-            stated = [unit_named(spelling, quantity) for spelling in stated_units(table, other)]
+            stated = [unit_named(spelling, quantity) for spelling in stated_units(table, other, quantity)]
             units = {*stated} or {*_fitting_units(table, other, quantity)}
             if len(units) == 1 and not _holds_grades(table, other):
                 evident |= units

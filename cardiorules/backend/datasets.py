@@ -87,7 +87,10 @@ def load_table(store: Store, dataset: Row) -> Table:
     """Read a dataset from the store as a table that decodes only the columns that are asked for."""
     profiles = [_profile(column) for column in dataset.description["columns"]]
     parquet = store.objects.get(_table_path(dataset.folder))
-    return Table.from_parquet(parquet, dataset.description["rows"], profiles)
+    table = Table.from_parquet(parquet, dataset.description["rows"], profiles)
+    # Version 0.1.0 kept a row of units only with the reading.
+    table.units = dataset.description.get("reading", {}).get("units", {}) | table.units
+    return table
 
 
 def _profile(column: Json) -> Profile:

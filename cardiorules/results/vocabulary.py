@@ -33,6 +33,7 @@ def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, clas
     with_levels |= {binding.column for binding in bindings if not binding.unit}
     ordered = [name for name in table.names if name in table.ordered and (name in used or table.profile(name).levels)]
     with_levels |= set(ordered)
+    assumed = {*plan.concepts.constants, *plan.concepts.derived}
     return Vocabulary(
         levels={name: table.categories(name).levels if name in with_levels else None for name in table.names},
         numeric=[name for name in table.names if table.is_numeric(name)],
@@ -44,7 +45,7 @@ def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, clas
         risk_years=plan.spec.risk_years,
         risk_bands=plan.spec.risk_bands,
         added_columns=sorted(table.risk_columns),
-        withheld=list(plan.concepts.withheld),
+        withheld=[*plan.concepts.withheld, *(name for name in table.names if name.casefold() in assumed)],
         derived={concept: derivation.sources for concept, derivation in plan.concepts.derived.items()},
         parts=plan.concepts.used_parts,
         risk_assumptions=stated_assumptions(plan.concepts, plan.risk_model),

@@ -10,12 +10,7 @@ from cardiorules.runtime.values import Json, Value
 from cardiorules.tables.mapping import Concepts
 from cardiorules.tables.offers import UnsettledError, how_to_send
 
-_USUAL_CONSTANTS: dict[str, Value] = {
-    "treated_bp": False,
-    "diabetes": False,
-    "smoker": False,
-    "sex": "<male or female>",
-}
+_USUAL_CONSTANTS: dict[str, Value] = {"treated_bp": False, "diabetes": False, "sex": "<male or female>"}
 """The inputs in which a cohort may well be all alike. No constant is offered for a measurement."""
 _MOST_CONSTANTS = 2
 

@@ -40,6 +40,25 @@ def test_a_constant_shows_everywhere_and_stands_in_for_no_record(local, cohort):
     assert f"In the rules' mean risks, {assumption}" in treated["assumptions"]
 
 
+def test_a_record_keeps_its_own_value_where_a_constant_overruled_the_column(local, cohort):
+    ruleset = given(local, cohort, OLD, concepts={"diabetes": {"value": True}})
+    (answer,) = match(local, ruleset, MAN)
+    assert answer["framingham"]["risk"] == pytest.approx(0.135, abs=5e-4)
+
+
+def test_a_constant_does_not_follow_the_findings_to_another_table(local, cohort):
+    without = cohort.drop("treated_bp", "hdl")
+    first = local.mine(without, max_conditions=1, resamples=0, concepts={"treated_bp": {"value": False}}, **CHD)
+    again = local.mine(without.tail(1500), algorithm="given", from_ruleset=first["id"])
+    assert (first["framingham"]["model"], again["framingham"]["model"]) == ("dagostino2008_bmi", None)
+
+
+def test_a_stored_dataset_keeps_its_stated_units(local, cohort):
+    header, rows = cohort.select("chd", "age", tg=pl.col("sbp") / 100).write_csv().split("\n", 1)
+    ruleset = given(local, local.upload(f"{header}\n,years,g/L\n{rows}".encode()), OLD)
+    assert ruleset["concepts"]["triglycerides"] == {"column": "tg", "unit": "g/L"}
+
+
 def test_a_records_inputs_are_worked_out_as_the_tables_were(local, cohort):
     frame = cohort.with_columns(ldl=pl.col("total_cholesterol") - 70, tg=pl.col("sbp"), cigsPerDay=pl.col("smoker") * 9)
     frame = frame.with_columns(pl.col("cigsPerDay") * (1 + pl.int_range(pl.len()) % 3))

@@ -54,7 +54,8 @@ worker:
 sweeper:
   resources:
     requests: {cpu: 50m, memory: 192Mi}
-    limits: {memory: 512Mi}
+    # It and the migration read a whole dataset or rule set when they erase rare values from it.
+    limits: {memory: 6Gi}
 
 ingress:
   enabled: false

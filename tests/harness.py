@@ -9,9 +9,10 @@ import orjson
 import polars as pl
 import yaml
 
-from cardiorules.backend import database, jobs, keys
+from cardiorules.backend import jobs, keys
 from cardiorules.backend.settings import Settings
 from cardiorules.backend.store import Store
+from cardiorules.backend.upgrade import upgrade
 from cardiorules_service.app import create_app
 from cardiorules_workers.attempt import run_attempt
 
@@ -29,12 +30,11 @@ def _validator(rule, method, status, kind):
 class Api:
     def __init__(self, environment):
         self.store = Store.open(Settings.from_env(environment))
-        database.migrate(self.store.database)
+        upgrade(self.store)
         self.app = create_app(self.store)
         self.key = self.new_key("admin")
 
     def close(self):
-        self.app.extensions["audit"].write()
         self.app.extensions["counting"].write()
         self.app.extensions["celery"].close()
         self.store.database.dispose()
@@ -88,4 +88,4 @@ class Api:
         return self.get(f"/v1/rulesets/{ruleset['id']}/rules", **query)["items"]
 
     def stored_objects(self):
-        return sorted(found["path"] for found in self.store.objects._store.list().collect())
+        return self.store.objects.paths()

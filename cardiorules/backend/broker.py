@@ -12,6 +12,7 @@ from typing import Any
 from celery import Celery
 from celery.loaders.base import BaseLoader
 
+from cardiorules.backend import private
 from cardiorules.backend.settings import Settings
 
 TASK = "cardiorules.run_next_job"
@@ -91,11 +92,13 @@ def announce(app: Celery, jobs: int = 1) -> bool:
 def reset_embedded(settings: Settings) -> None:
     """Start the broker afresh, if the settings name the embedded one.
 
-    The SQLite transport never deletes a message, so its file is deleted here. A first message then creates its
+    Its messages are only reminders, so its file is deleted. A first message then creates its
     tables, which the API and the worker would otherwise race to do.
     """
     if not settings.broker_url.startswith(_EMBEDDED):
         return
-    Path(settings.broker_url.removeprefix(_EMBEDDED)).unlink(missing_ok=True)
+    file = Path(settings.broker_url.removeprefix(_EMBEDDED))
+    file.unlink(missing_ok=True)
+    private.make_sqlite_file(file)
     with celery_app(settings) as app:
         announce(app)

@@ -60,6 +60,8 @@ def connect(url: str) -> Engine:
 def _sqlite_engine(address: URL) -> Engine:
     Path(address.database or "").parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     on_connect = ["PRAGMA journal_mode = WAL", "PRAGMA foreign_keys = ON", "PRAGMA secure_delete = ON"]
+    # Some builds do not sync the log at a commit unless they are told to.
+    on_connect.append("PRAGMA synchronous = FULL")
     return _engine(address, on_connect, connect_args={"timeout": 30})
 
 

@@ -1,8 +1,9 @@
-"""Uploaded tables. Each has a record in the database, and its rows in a Parquet file."""
+"""Uploaded tables. Each has a record in the database, its rows in a Parquet file and its description in JSON."""
 
 import io
-from dataclasses import fields
+from dataclasses import asdict, fields
 
+import orjson
 import polars as pl
 from sqlalchemy import insert
 from sqlalchemy.exc import IntegrityError
@@ -11,12 +12,12 @@ from cardiorules.backend import removals
 from cardiorules.backend.database import new_id
 from cardiorules.backend.records import Idempotency, Row, made_by_same_request
 from cardiorules.backend.schema import datasets
+from cardiorules.backend.storage_errors import LostFileError
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
+from cardiorules.tables.notices import Notice
 from cardiorules.tables.profile import Profile
 from cardiorules.tables.table import Table
-
-_LONGEST_WRITE_SECONDS = 900
 
 
 def save(
@@ -40,17 +41,17 @@ def save(
     parquet = io.BytesIO()
     frame.write_parquet(parquet, compression="lz4", statistics=False)
 
-    with store.database.begin() as connection:
-        removals.schedule(connection, folder, after_seconds=_LONGEST_WRITE_SECONDS)
-    store.objects.put(_table_path(folder), parquet.getvalue())
-
+    # A description quotes cells, and a database keeps copies of what it has held. So it is a file too.
     adding = insert(datasets).values(
-        id=dataset_id, tenant=tenant, name=name, folder=folder, description=description, **request._asdict()
+        id=dataset_id, tenant=tenant, name=name, folder=folder, description={"rows": frame.height}, **request._asdict()
     )
     try:
-        with store.database.begin() as connection:
-            removals.unschedule(connection, folder)
-            return connection.execute(adding.returning(datasets)).one()
+        with removals.writing(store, folder):
+            store.objects.put(_table_path(folder), parquet.getvalue())
+            store.objects.put(_description_path(folder), orjson.dumps(description))
+            with store.database.begin() as connection:
+                removals.take_into_use(connection, folder)
+                return connection.execute(adding.returning(datasets)).one()
     except IntegrityError:
         original = made_by_same_request(store, datasets, tenant, request)
         if original is None:
@@ -59,16 +60,34 @@ def save(
         return original
 
 
-def without_other_outcomes(dataset: Row, job: Json) -> Json:
+def description_of(store: Store, dataset: Row) -> Json:
+    """Read from the store what the API says of a dataset."""
+    # Version 0.1.0 kept it in the record.
+    if "columns" in dataset.description:
+        return dict(dataset.description)
+    return dict(orjson.loads(store.objects.get(_description_path(dataset.folder))))
+
+
+def shown_description_of(store: Store, dataset: Row) -> Json:
+    """Like `description_of`, but a lost file gives a warning, so that the dataset can still be listed and deleted."""
+    try:
+        return description_of(store, dataset)
+    except LostFileError as error:
+        warning = asdict(Notice(error.code, str(error)))
+        return {**dataset.description, "columns": [], "concepts": {}, "warnings": [warning], "reading": {}}
+
+
+def without_other_outcomes(store: Store, dataset: Row, job: Json) -> Json:
     """Return a job's options with all of the dataset's outcomes excluded as predictors.
 
     A cohort from FHIR has several outcomes, and none should predict another unless `include` asks for it.
 
     Args:
+        store: Where the dataset is.
         dataset: The record of the dataset to mine.
         job: The options as they were sent, not yet checked.
     """
-    outcomes = dataset.description["reading"].get("outcomes")
+    outcomes = description_of(store, dataset)["reading"].get("outcomes")
     if not outcomes or job.get("include"):
         return job
     excluded = job.get("exclude", [])
@@ -85,7 +104,7 @@ def load_frame(store: Store, dataset: Row) -> pl.DataFrame:
 
 def load_table(store: Store, dataset: Row) -> Table:
     """Read a dataset from the store as a table that decodes only the columns that are asked for."""
-    profiles = [_profile(column) for column in dataset.description["columns"]]
+    profiles = [_profile(column) for column in description_of(store, dataset)["columns"]]
     parquet = store.objects.get(_table_path(dataset.folder))
     table = Table.from_parquet(parquet, dataset.description["rows"], profiles)
     # Version 0.1.0 kept a row of units only with the reading.
@@ -99,3 +118,7 @@ def _profile(column: Json) -> Profile:
 
 def _table_path(folder: str) -> str:
     return f"{folder}/table.parquet"
+
+
+def _description_path(folder: str) -> str:
+    return f"{folder}/description.json"

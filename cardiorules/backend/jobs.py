@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, and_, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from cardiorules.backend import counters, removals
+from cardiorules.backend import counters, rare_values, removals
 from cardiorules.backend.database import Now, new_id
 from cardiorules.backend.records import Idempotency, Row, made_by_same_request
 from cardiorules.backend.schema import job_inputs, jobs, rulesets
@@ -182,7 +182,7 @@ class Attempt:
         """Store `files`, by name, in the attempt's folder. They are removed again unless the attempt succeeds."""
         longest_attempt = self.store.settings.job_seconds + _SAVING_SECONDS
         with self.store.database.begin() as connection:
-            removals.schedule(connection, self.folder, after_seconds=longest_attempt)
+            removals.schedule(connection, self.folder, after_seconds=longest_attempt, watch_seconds=longest_attempt)
         for name, data in files.items():
             self.store.objects.put(f"{self.folder}/{name}", data)
 
@@ -228,6 +228,7 @@ class Attempt:
             dataset_id=self.job.spec["dataset_id"],
             folder=self.folder,
             description=description,
+            rare_values=rare_values.NAMED if rare_values.LIST_FILE in description["files"] else rare_values.NONE,
         )
         connection.execute(adding)
 

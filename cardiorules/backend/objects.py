@@ -1,75 +1,92 @@
 """The object storage: files in a local folder or an S3 bucket."""
 
-import shutil
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import timedelta
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import url2pathname
 
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, S3Store
-
+from cardiorules.backend.bucket import Bucket
+from cardiorules.backend.folder import Folder
+from cardiorules.backend.storage_errors import LostFileError, StorageError
 from cardiorules.errors import SettingsError
 
+_ENDINGS = {".parquet": b"PAR1", ".json": b"}"}
+"""How each kind of file ends when it is whole."""
 
-class StorageError(Exception):
-    """The storage did not do as asked; it may if asked again."""
+log = logging.getLogger(__name__)
 
 
 class Objects:
-    """The stored files. Every method raises `StorageError` when the storage fails."""
+    """The stored files. When the storage fails, every method logs the cause and raises `StorageError`."""
 
     def __init__(self, url: str) -> None:
         """Open the storage at a `file://` or `s3://` URL, or raise `SettingsError`."""
-        self._local_root: Path | None = None
-        self._store: LocalStore | S3Store
+        self._place: Folder | Bucket
+        if not url.startswith("file://"):
+            self._place = Bucket(url)
+            return
         try:
-            if url.startswith("file://"):
-                self._local_root = Path(url2pathname(url.removeprefix("file://")))
-                self._local_root.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._store = LocalStore(self._local_root)
-            else:
-                self._store = S3Store.from_url(
-                    url, retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)}
-                )
-        except (BaseError, OSError, ValueError) as error:
+            self._place = Folder(Path(url2pathname(url.removeprefix("file://"))))
+        except OSError as error:
             raise SettingsError(f"CARDIORULES_STORAGE_URL cannot be used: {error}") from None
 
     def put(self, path: str, data: bytes) -> None:
-        """Write `data` as the file at `path`."""
-        with _as_storage_error():
-            self._store.put(path, data)
+        """Write `data` as the file at `path`. It appears whole or not at all, and is durable when this returns."""
+        with _logging_failure("write"):
+            self._place.put(path, data)
 
     def get(self, path: str) -> bytes:
-        """Read the file at `path`."""
-        with _as_storage_error():
-            return self._store.get(path).bytes().to_bytes()
+        """Read the file at `path`.
+
+        Raises:
+            LostFileError: It is missing, empty or cut short.
+        """
+        with _logging_failure("read"):
+            data = self._place.get(path)
+        if data is None:
+            raise lost_file(path, "missing")
+        if not data:
+            raise lost_file(path, "empty")
+        if not data.endswith(_ENDINGS.get(Path(path).suffix, b"")):
+            raise lost_file(path, "damaged")
+        return data
 
     def remove(self, folder: str) -> None:
         """Remove `folder` with all its files, if it exists."""
-        with _as_storage_error():
-            if self._local_root:
-                # This also takes the half-written file that a killed process leaves, which listing hides.
-                with suppress(FileNotFoundError):
-                    shutil.rmtree(self._local_root / folder)
-                return
-            paths = [entry["path"] for entry in self._store.list(folder).collect()]
-            if paths:
-                self._store.delete(paths)
+        with _logging_failure("remove"):
+            self._place.remove(folder)
+
+    def paths(self) -> list[str]:
+        """The path of every stored file, in order."""
+        with _logging_failure("list"):
+            return sorted(self._place.paths())
 
     def check(self) -> None:
         """Check that the storage answers."""
-        with _as_storage_error():
-            self._store.list_with_delimiter("health")
-            if self._local_root:
-                self._local_root.stat()
+        with _logging_failure("check"):
+            self._place.check()
+
+    def is_full(self) -> bool:
+        """Whether the storage is known to have no room for new files."""
+        with _logging_failure("check"):
+            return self._place.is_full()
+
+    def restrict_all(self) -> None:
+        """Make the files private that an earlier version stored with the umask's mode."""
+        self._place.restrict_all()
+
+
+def lost_file(path: str, fault: str) -> LostFileError:
+    """Log that the file at `path` has a `fault`, and return the error to raise."""
+    log.error("stored file lost", extra={"fields": {"path": path, "cause": fault}})
+    return LostFileError(path, fault)
 
 
 @contextmanager
-def _as_storage_error() -> Iterator[None]:
+def _logging_failure(action: str) -> Iterator[None]:
     try:
         yield
-    except (BaseError, OSError) as error:
-        first_line = str(error).partition("\n")[0]
-        raise StorageError(first_line) from error
+    except StorageError as error:
+        log.error("storage failed", extra={"fields": {"action": action, "cause": str(error)}})
+        raise

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import cast
 
+import orjson
+
 from cardiorules.backend import schema
 from cardiorules.backend.records import ConflictError, Row, find
 from cardiorules.backend.store import Store
@@ -13,10 +15,13 @@ from cardiorules.study.algorithm import Algorithm
 from cardiorules.study.plan import EarlierJob
 from cardiorules.tables.links import LinkOption
 
+SUMMARY_FILE = "summary.json"
+"""Only a rule set that names rare values has it."""
 
-def description_of(ruleset: RuleSet, file_names: Iterable[str]) -> Json:
+
+def description_of(summary: Json, file_names: Iterable[str]) -> Json:
     """What a rule set's row keeps, beside the folder that has its files."""
-    return {"format_version": FORMAT_VERSION, "summary": ruleset.summary, "files": list(file_names)}
+    return {"format_version": FORMAT_VERSION, "summary": summary, "files": list(file_names)}
 
 
 def format_of(row: Row) -> int:
@@ -25,9 +30,16 @@ def format_of(row: Row) -> int:
 
 
 def summary_of(row: Row) -> Summary:
-    """A stored rule set's summary."""
+    """A stored rule set's summary. Outside its `spec`, marks stand for the values that few patients have."""
     # Format 1 set no column aside, and described its outcome only in its spec.
     return cast(Summary, {"set_aside": [], "outcome": None, **row.description["summary"]})
+
+
+def whole_summary_of(store: Store, row: Row) -> Summary:
+    """A stored rule set's summary with its rare values, for as long as its dataset is in the store."""
+    if SUMMARY_FILE not in row.description["files"]:
+        return summary_of(row)
+    return cast(Summary, orjson.loads(read_file(store, row, SUMMARY_FILE)))
 
 
 def read_file(store: Store, row: Row, name: str) -> bytes:

@@ -105,6 +105,8 @@ rulesets = _tenant_table(
     Column("dataset_id", String, nullable=False),
     Column("folder", String, nullable=False),
     Column("description", JSON, nullable=False),
+    # What it holds of the values that few patients have. `rare_values.py` has the states.
+    Column("rare_values", String, nullable=False, server_default="unsorted", index=True),
 )
 
 publications = _tenant_table(
@@ -176,6 +178,7 @@ audit = _tenant_table(
     Column("action", String, nullable=False),
     Column("status", Integer, nullable=False),
     Column("details", JSON, nullable=False),
+    Index(None, "created_at"),
 )
 
 scheduled_removals = Table(
@@ -183,6 +186,8 @@ scheduled_removals = Table(
     metadata,
     Column("folder", String, primary_key=True),
     Column("due_at", Double, nullable=False, index=True),
+    # Until then a writer may still add to the folder, so its removal is repeated.
+    Column("watch_until", Double),
     comment="Folders of objects that no record points to, and when to remove them.",
 )
 

@@ -127,6 +127,7 @@ class Settings:
     retention_days: float | None = _setting(
         None, _at_least(1e-6, float), "Datasets, jobs and unpublished rule sets are deleted at this age. Never."
     )
+    audit_days: float = _setting(2192, _at_least(1, float), "Audit records are deleted at this age: six years.")
     public_url: str | None = _setting(None, _public_url, "The address that EHRs call; their tokens' audience.")
     cds_clients: Path | None = _setting(None, Path, "A JSON file of the CDS clients, their keys and FHIR servers.")
     fetch_seconds: float = _setting(2, _at_least(0.1, float), "The time for all that one CDS call fetches.")

@@ -59,12 +59,12 @@ def sweeper() -> None:
 @click.command()
 def migrate() -> None:
     """Create the database's tables, or bring them up to date."""
-    from cardiorules.backend import database
     from cardiorules.backend.settings import Settings
+    from cardiorules.backend.store import Store
+    from cardiorules.backend.upgrade import upgrade
 
     with plainly():
-        settings = Settings.from_env()
-        database.migrate(database.connect(settings.database_url))
+        upgrade(Store.open(Settings.from_env()))
     click.echo("The database is up to date.")
 
 

@@ -14,10 +14,11 @@ from typing import IO, Self
 import httpx
 from sqlalchemy import true
 
-from cardiorules.backend import broker, database, jobs, keys
+from cardiorules.backend import broker, jobs, keys, private
 from cardiorules.backend.settings import Settings
 from cardiorules.backend.store import Store
 from cardiorules.backend.supervision import Crash, Role
+from cardiorules.backend.upgrade import upgrade
 from cardiorules.cli import children
 from cardiorules.cli.children import ChildDiedError, CrashCounter
 from cardiorules.errors import SettingsError
@@ -129,6 +130,7 @@ class Stack:
     def _lock_home(self, cleanup: ExitStack) -> None:
         home = self.settings.home
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private.make_file(home / "serve.lock")
         lock_file = cleanup.enter_context((home / "serve.lock").open("w"))
         try:
             fcntl.flock(lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -153,7 +155,7 @@ class Stack:
     def _prepare_store(self, cleanup: ExitStack) -> None:
         self._store = Store.open(self.settings)
         cleanup.callback(self._store.database.dispose)
-        database.migrate(self._store.database)
+        upgrade(self._store)
         if not self.settings.api_key and not keys.list_all(self._store):
             _, self.new_key = keys.create(self._store, keys.DEFAULT_TENANT, "admin", "first key")
         self._store.database.dispose()

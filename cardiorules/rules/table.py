@@ -152,7 +152,9 @@ class RuleTable:
 
     def to_bytes(self) -> bytes:
         """The stored form: Parquet, with the conditions in its metadata."""
-        frame = pl.DataFrame({"antecedent": self.rules.antecedents, "class": self.rules.classes, **self.columns})
+        # A condition that no rule uses may name one patient's value.
+        rules = replace(self.rules, sides=None).compact()
+        frame = pl.DataFrame({"antecedent": rules.antecedents, "class": rules.classes, **self.columns})
         # A sparse result fills the top of a column of its own.
         frame = frame.with_columns(
             _stored(values).extend_constant(None, len(self) - len(values)).alias(f"{numbering}/{name}")
@@ -161,7 +163,7 @@ class RuleTable:
         )
         legend = {
             "format_version": FORMAT_VERSION,
-            "conditions": as_json(self.rules.conditions),
+            "conditions": as_json(rules.conditions),
             "consequents": as_json(self.consequents),
             "risk_bands": self.risk_bands,
             "notes": self.notes,

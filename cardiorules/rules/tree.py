@@ -81,6 +81,11 @@ class Tree:
         has_rows = self.weights.sum(axis=1) > SLACK
         return self.weights[np.where(has_rows, np.arange(len(self)), self.parent)]
 
+    @property
+    def tested_features(self) -> list[Feature]:
+        """The features that some node tests."""
+        return [self.features[feature] for feature in np.unique(self.feature[self.feature >= 0])]
+
     def condition_into(self, node: int) -> Condition:
         """The condition on the branch that leads to `node`, which must not be the root."""
         parent = self.parent[node]
@@ -133,9 +138,14 @@ class Tree:
             yield _vote(self.feature, self.threshold, self.children, node_weights, self.shares, values)
 
     def to_json(self) -> Json:
-        """The tree in the form in which it is stored."""
+        """The tree in the form in which it is stored. A feature that it never tests loses its levels."""
+        tested = {feature.name for feature in self.tested_features}
+        features = [
+            feature._replace(levels=()) if feature.levels and feature.name not in tested else feature
+            for feature in self.features
+        ]
         return {
-            "features": [tuple(feature) for feature in self.features],
+            "features": [tuple(feature) for feature in features],
             "classes": self.classes,
             "feature": self.feature.tolist(),
             "threshold": self.threshold.tolist(),

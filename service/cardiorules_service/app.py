@@ -9,6 +9,7 @@ from typing import Any
 
 from flask import Flask, Response, g, request
 from flask_cors import CORS
+from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import NotFound
 
 from cardiorules.backend import broker, logs
@@ -20,7 +21,7 @@ from cardiorules_service.context import Caller
 from cardiorules_service.contract import build_api
 from cardiorules_service.counting import Counting
 from cardiorules_service.metrics import LATENCY
-from cardiorules_service.problems import answer_errors_as_problems
+from cardiorules_service.problems import answer_error, answer_errors_as_problems
 from cardiorules_service.routing import MAX_JSON_BYTES
 
 _REQUEST_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
@@ -56,7 +57,13 @@ def create_app(store: Store) -> Flask:
     @app.after_request
     def after_request(response: Response) -> Response:
         request_id = (logs.context.get() or {})["request_id"]
-        _record_request(app, request_id, response.status_code)
+        try:
+            _audit_request(app, request_id, response.status_code)
+        except SQLAlchemyError as error:
+            # No answer about a patient leaves without its record.
+            response.close()
+            response = answer_error(error)
+        _record_request(response.status_code)
         response.headers.extend([("X-Request-Id", request_id), *_SAFE_HEADERS])
         return response
 
@@ -98,8 +105,16 @@ def _admit_caller(app: Flask) -> None:
     gate.admit(g.caller, scopes)
 
 
-def _record_request(app: Flask, request_id: str, status: int) -> None:
-    """Add the request to the metrics, the log and, if its route is audited, the audit trail."""
+def _audit_request(app: Flask, request_id: str, status: int) -> None:
+    """Add the request to the audit trail, if its route is audited and its caller known."""
+    url_rule = request.url_rule
+    if url_rule and "caller" in g and getattr(app.view_functions[url_rule.endpoint], "audited", False):
+        details = {"request_id": request_id, **g.get("audit", {})}
+        app.extensions["audit"].record(g.caller, f"{request.method} {url_rule.rule}", status, details)
+
+
+def _record_request(status: int) -> None:
+    """Add the request to the metrics and the log."""
     # Each use of Flask's proxies costs a look-up, so each is used as little as can be.
     state = vars(g._get_current_object())
     url_rule = request.url_rule
@@ -110,10 +125,6 @@ def _record_request(app: Flask, request_id: str, status: int) -> None:
     route = url_rule.rule if url_rule else "unknown"
 
     _latency(method, route, status).observe(seconds)
-
-    if caller and url_rule and getattr(app.view_functions[url_rule.endpoint], "audited", False):
-        details = {"request_id": request_id, **state.get("audit", {})}
-        app.extensions["audit"].record(caller, f"{method} {route}", status, details)
 
     fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
     if caller:

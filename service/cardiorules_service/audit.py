@@ -3,19 +3,21 @@
 No record holds a clinical value or a patient's id.
 """
 
+import logging
+import threading
 import time
+from dataclasses import dataclass, field
 from typing import Any
 
 from flask import g
 
 from cardiorules.backend import schema
-from cardiorules.backend.database import new_id, upsert
+from cardiorules.backend.database import new_id
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
-from cardiorules_service.batching import BatchWriter
 from cardiorules_service.context import Caller
 
-_WRITE_SECONDS = 0.1
+log = logging.getLogger(__name__)
 
 
 def note(**details: Any) -> None:
@@ -23,41 +25,56 @@ def note(**details: Any) -> None:
     g.setdefault("audit", {}).update(details)
 
 
-class AuditTrail(BatchWriter):
-    """The writer of audit records."""
+@dataclass
+class _Batch:
+    """The records that one commit writes."""
+
+    records: list[Json] = field(default_factory=list)
+    is_over: bool = False
+    error: Exception | None = None
+
+
+class AuditTrail:
+    """The writer of audit records. Calls that end during one commit share the next."""
 
     def __init__(self, store: Store) -> None:
-        super().__init__(_WRITE_SECONDS)
         self._store = store
-        self._pending: list[Json] = []
+        self._next_batch = _Batch()
+        self._batch_lock = threading.Lock()
+        self._write_lock = threading.Lock()
 
     def record(self, caller: Caller, action: str, status: int, details: Json) -> None:
-        """Add a call to the next batch.
+        """Record a call, and return once the record is on disk.
 
         Args:
             caller: Who called.
             action: The method and the route's pattern.
             status: The HTTP status of the answer.
             details: The request's id, and whatever the view added with `note`.
-        """
-        self._pending.append(
-            {
-                "id": new_id(),
-                "created_at": time.time(),
-                "tenant": caller.tenant,
-                "caller": caller.identity,
-                "action": action,
-                "status": status,
-                "details": details,
-            }
-        )
-        self._wake()
 
-    def _write_pending(self) -> None:
-        batch = self._pending.copy()
-        if not batch:
-            return
+        Raises:
+            SQLAlchemyError: The record could not be written. The log has it instead.
+        """
+        record = {"tenant": caller.tenant, "caller": caller.identity, "action": action, "status": status}
+        with self._batch_lock:
+            batch = self._next_batch
+            batch.records.append({"id": new_id(), "created_at": time.time(), **record, "details": details})
+        with self._write_lock:
+            if not batch.is_over:
+                self._write(batch)
+        if batch.error:
+            log.error("call not audited, and its answer withheld", extra={"fields": record | details})
+            raise batch.error
+
+    def _write(self, batch: _Batch) -> None:
+        with self._batch_lock:
+            self._next_batch = _Batch()
+        try:
+            self._store.room_for_calls.spend_on(lambda: self._insert(batch.records))
+        except Exception as error:
+            batch.error = error
+        batch.is_over = True
+
+    def _insert(self, records: list[Json]) -> None:
         with self._store.database.begin() as connection:
-            # A batch is sent again if the answer to its commit was lost.
-            connection.execute(upsert(connection, schema.audit).on_conflict_do_nothing(), batch)
-        del self._pending[: len(batch)]
+            connection.execute(schema.audit.insert(), records)

@@ -1,5 +1,6 @@
 """The checks on a caller: who is calling, whether they may, and whether they call too often."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from flask import Request
+from sqlalchemy.exc import DBAPIError
 
 from cardiorules.backend import counters, keys
 from cardiorules.backend.store import Store
@@ -19,6 +21,8 @@ _TRUST_SECONDS = 1.0
 """How long a key is trusted without asking the database, and so how long a revocation takes on other processes."""
 
 _BATCHES_A_MINUTE = 200
+
+log = logging.getLogger(__name__)
 
 
 class _TrustedKey(NamedTuple):
@@ -33,6 +37,7 @@ class _Allowance:
     """The requests that this process has drawn from a tenant's limit for one minute."""
 
     minute: int
+    drawn: int = 0
     left: int = 0
     limit_reached: bool = False
 
@@ -105,21 +110,28 @@ class Gate:
                 allowance = _Allowance(minute)
                 self._allowances[tenant] = allowance
             if allowance.left == 0 and not allowance.limit_reached:
-                allowance.left = self._draw_batch(tenant, minute)
+                allowance.left = self._draw_batch(tenant, allowance)
                 allowance.limit_reached = allowance.left == 0
             if allowance.limit_reached:
                 return False
             allowance.left -= 1
             return True
 
-    def _draw_batch(self, tenant: str, minute: int) -> int:
+    def _draw_batch(self, tenant: str, allowance: _Allowance) -> int:
         """Draw requests from the count that all processes share, and return how many were granted.
 
         Drawing a batch at a time spares a write for each request.
         """
+        minute = allowance.minute
         limit = self._store.settings.requests_per_minute
         batch = max(1, limit // _BATCHES_A_MINUTE)
-        with self._store.database.begin() as connection:
-            drawn = counters.add(connection, f"requests:{tenant}:{minute}", batch, expires_at=60 * (minute + 2))
+        try:
+            with self._store.database.begin() as connection:
+                drawn = counters.add(connection, f"requests:{tenant}:{minute}", batch, expires_at=60 * (minute + 2))
+        except DBAPIError:
+            # A full or read-only database can still be read. Meanwhile each process keeps to the limit by itself.
+            log.warning("requests not counted", exc_info=True)
+            drawn = allowance.drawn + batch
+        allowance.drawn += batch
         drawn_before = drawn - batch
         return max(0, min(batch, limit - drawn_before))

@@ -9,9 +9,10 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from werkzeug.exceptions import HTTPException
 
+from cardiorules.backend.disk import is_full_error
 from cardiorules.backend.jobs import QueueFullError
-from cardiorules.backend.objects import StorageError
 from cardiorules.backend.records import ConflictError, NotFoundError
+from cardiorules.backend.storage_errors import LostFileError, StorageError
 from cardiorules.errors import InputError, TooLargeError
 from cardiorules.runtime.values import Json
 from cardiorules_service.answers import FHIR_JSON, answer
@@ -29,6 +30,7 @@ _FHIR_ISSUE_CODES = {
     422: "invalid",
     429: "throttled",
     503: "transient",
+    507: "no-store",
 }
 
 log = logging.getLogger(__name__)
@@ -71,12 +73,13 @@ class ProblemError(Exception):
 
 def answer_errors_as_problems(app: Flask) -> None:
     """Make the application answer every exception as a problem."""
-    app.register_error_handler(Exception, _answer)
+    app.register_error_handler(Exception, answer_error)
     # flask-smorest has a handler of its own for these, which this replaces.
-    app.register_error_handler(HTTPException, _answer)
+    app.register_error_handler(HTTPException, answer_error)
 
 
-def _answer(error: Exception) -> Response:
+def answer_error(error: Exception) -> Response:
+    """The response to a request that met this `error`."""
     problem = _problem_for(error)
     if request.path.startswith("/fhir/"):
         return answer(_as_operation_outcome(problem), problem.status, problem.headers, FHIR_JSON)
@@ -117,6 +120,11 @@ def _problem_for(error: Exception) -> ProblemError:
         code = error.name.lower().replace(" ", "-")
         headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
         return ProblemError(error.code, code, error.description or error.name, headers=headers)
+    if isinstance(error, LostFileError):
+        return ProblemError(410, error.code, str(error))
+    if is_full_error(error):
+        log.error("disk full", exc_info=error)
+        return ProblemError(507, "disk-full", "The service has no room to store this. Delete some data, or add room.")
     if isinstance(error, OperationalError | InterfaceError | PoolTimeoutError | StorageError):
         log.error("database or storage unavailable", exc_info=error)
         detail = "The database or the storage did not answer. Send the request again."

@@ -104,7 +104,9 @@ def matcher_of(ruleset: Row, stage: str | None, is_published: bool) -> Matcher:
         matcher = Matcher(rule_table, STAGES.index(chosen), vocabulary, predictor, to_brief_records)
         return matcher, matcher.rule_table.nbytes
 
-    return remembered((ruleset.id, "published matcher" if is_published else "matcher", chosen), load)
+    return remembered(
+        (ruleset.id, ruleset.rare_values, "published matcher" if is_published else "matcher", chosen), load
+    )
 
 
 def match(ruleset: Row, publication: Row | None, records: Sequence[Any], stage: str | None, limit: int) -> list[Answer]:

@@ -77,4 +77,4 @@ def words_of(ruleset: Row) -> RuleWords:
         words = RuleWords(matcher, summary_of(ruleset)["spec"]["outcome"])
         return words, len(matcher.rules) * _BYTES_A_RULE
 
-    return remembered((ruleset.id, "words"), load)
+    return remembered((ruleset.id, ruleset.rare_values, "words"), load)

@@ -1,4 +1,4 @@
-"""A rule set's stored files, kept in memory after their first use. They never change, so nothing goes stale."""
+"""A rule set's stored files, kept in memory after their first use. They change only with its `rare_values`."""
 
 import threading
 from collections.abc import Callable
@@ -50,7 +50,7 @@ def part_of(ruleset: Row, name: str) -> Any:
         part = kind.from_bytes(data)
         return part, getattr(part, "nbytes", 5 * len(data))
 
-    return remembered((ruleset.id, name), load)
+    return remembered((ruleset.id, ruleset.rare_values, name), load)
 
 
 def required_part(ruleset: Row, name: str) -> Any:

@@ -11,7 +11,8 @@ from sqlalchemy import update
 
 from cardiorules.backend import jobs, removals, schema
 from cardiorules.backend.logs import JsonFormatter
-from cardiorules.backend.objects import Objects, StorageError
+from cardiorules.backend.objects import Objects
+from cardiorules.backend.storage_errors import StorageError
 from cardiorules_workers import sweeper, tasks
 from cardiorules_workers.attempt import run_attempt
 from tests.support import THESIS_APRIORI
@@ -83,7 +84,7 @@ def test_an_idempotency_key_makes_one_job_and_one_dataset(api, dataset):
             == 1
         )
     api.post("/v1/jobs", body | {"seed": 1}, 422, headers=key)
-    assert len(api.stored_objects()) == 2
+    assert len({path.split("/")[1] for path in api.stored_objects()}) == 2
 
 
 def test_each_job_is_claimed_once(api, dataset):

@@ -134,15 +134,16 @@ def test_replicas_add_up_and_feedback_waits_for_its_card(make_api, stack):
     assert (totals["calls"], totals["overridden"]) == (11, 11)
 
 
-def test_a_call_writes_nothing_itself(local, table):
+def test_a_call_writes_only_its_audit_record(local, table):
     publish(local, given(local, table, HIGH_PRESSURE))
     call = hook_call(local, "chd", man(diagnosis("X17", "https://ehr.example.org/codes")))
     local.post("/cds-services/chd", call)
     statements = []
-    with local.app.extensions["counting"]._write_lock, local.app.extensions["audit"]._write_lock:
+    with local.app.extensions["counting"]._write_lock:
         event.listen(local.store.database, "before_cursor_execute", lambda *sent: statements.append(sent[2]))
         local.post("/cds-services/chd", call)
-        assert {statement.split()[0] for statement in statements} == {"SELECT"}
+        writes = [statement.split()[:3] for statement in statements if not statement.startswith("SELECT")]
+        assert writes == [["INSERT", "INTO", "audit"]]
 
 
 @pytest.mark.parametrize("was_committed", [False, True])

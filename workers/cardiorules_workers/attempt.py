@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from cardiorules.backend import logs
 from cardiorules.backend.jobs import Attempt
-from cardiorules.backend.objects import StorageError
+from cardiorules.backend.storage_errors import LostFileError, StorageError, StorageFullError
 from cardiorules.errors import InputError
 from cardiorules_workers.lease import Lease, LeaseLostError
 from cardiorules_workers.tasks import TASKS, Product
@@ -20,6 +20,7 @@ _PATIENCE_SECONDS = 120
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 0.8
 _OUT_OF_MEMORY = "The worker ran out of memory. Narrow the search."
+_NO_ROOM = "The storage has no room for the rule set. Delete some data or add room, and submit the job again."
 _INTERNAL_FAULT = "The job met a fault in cardiorules. The worker's log has its place, under the job's id."
 
 log = logging.getLogger(__name__)
@@ -60,8 +61,12 @@ def _compute_and_record(attempt: Attempt, lease: Lease) -> str:
         _patiently(lease, lambda: attempt.fail(result.code, result.detail, result.field))
         return "failed"
     lease.report("saving", 1.0)
-    if result.files:
-        _patiently(lease, lambda: attempt.write(result.files))
+    try:
+        if result.files:
+            _patiently(lease, lambda: attempt.write(result.files))
+    except StorageFullError:
+        _patiently(lease, lambda: attempt.fail("disk-full", _NO_ROOM))
+        return "failed"
     recorded = _patiently(lease, lambda: attempt.succeed(result.ruleset, result.result))
     return "succeeded" if recorded else "stopped"
 
@@ -72,6 +77,8 @@ def _compute(attempt: Attempt, lease: Lease) -> Product | _Failure:
         return _patiently(lease, lambda: task(attempt.store, attempt.job, lease.report))
     except InputError as error:
         return _Failure(error.code, error.message, error.field)
+    except LostFileError as error:
+        return _Failure(error.code, str(error))
     except (LeaseLostError, StorageError, DBAPIError, KeyboardInterrupt, SystemExit):
         # These are no fault of the job's.
         raise

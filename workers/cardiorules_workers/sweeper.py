@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from celery import Celery
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
-from cardiorules.backend import broker, counters, deletion, jobs, removals, schema, unread_codes, usage
+from cardiorules.backend import backlog, broker, counters, deletion, jobs, schema, unread_codes, upgrade, usage
 from cardiorules.backend.database import Now
 from cardiorules.backend.records import Row
 from cardiorules.backend.store import Store
@@ -31,11 +31,16 @@ def sweep_for_ever(store: Store, app: Celery) -> None:
 
 def sweep(store: Store, app: Celery) -> None:
     """Do each chore once on the store, waking workers through `app`. A chore that fails does not stop the others."""
-    chores: list[Callable[[], None]] = [
+    chores: list[Callable[[], object]] = [
         lambda: _recover_lost_jobs(store),
         lambda: _share_workers(store),
         lambda: _remind_workers(store, app),
-        lambda: _delete_expired(store),
+        lambda: backlog.drop_delivered(store.settings),
+        lambda: _delete_old_data(store),
+        lambda: deletion.finish_deleting(store),
+        lambda: _drop_expired_records(store),
+        lambda: upgrade.sort_old_rulesets(store, most=1),
+        store.keep_room,
     ]
     for chore in chores:
         try:
@@ -81,16 +86,24 @@ def _remind_workers(store: Store, app: Celery) -> None:
     is_due = (silence > _LONGEST_REMINDER_SECONDS) | gap_has_passed
     with store.database.connect() as connection:
         due_ids = connection.scalars(select(_job.id).where(jobs.is_ready(), is_due).limit(_REMINDERS_A_SWEEP)).all()
-    if due_ids and broker.announce(app, len(due_ids)):
+        if not due_ids:
+            return
+        ready = connection.execute(select(func.count()).where(jobs.is_ready())).scalar_one()
+    # Any message serves for any job. While the workers are busy, more of them would only pile up.
+    lacking = min(len(due_ids), ready - backlog.waiting_messages(app))
+    if broker.announce(app, max(lacking, 0)):
         noting = update(schema.jobs).where(_job.id.in_(due_ids), _job.state == "queued").values(announced_at=Now())
         with store.database.begin() as connection:
             connection.execute(noting)
 
 
-def _delete_expired(store: Store) -> None:
+def _delete_old_data(store: Store) -> None:
     if store.settings.retention_days:
         deletion.delete_older_than(store, store.settings.retention_days)
+
+
+def _drop_expired_records(store: Store) -> None:
+    deletion.delete_old_audit_records(store)
     counters.drop_expired(store.database)
     usage.drop_expired(store)
     unread_codes.drop_expired(store)
-    removals.remove_due_folders(store)

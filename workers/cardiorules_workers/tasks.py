@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from cardiorules.backend import datasets, jobs, rulesets, schema
+from cardiorules.backend import datasets, erasure, jobs, rulesets, schema
 from cardiorules.backend.records import Row, find
 from cardiorules.backend.store import Store
 from cardiorules.pipeline import run
@@ -32,15 +32,16 @@ def _mine(store: Store, job: Row, progress: Progress) -> Product:
     with running(store.settings.threads, progress) as runner:
         runner.step("preparing", until=0.05)
         linked = rulesets.linked_by(store, job.tenant, spec.algorithm.linked_tables)
-        plan = make_plan(
-            _table(store, job, dataset_id),
-            spec,
-            linked={name: _table(store, job, dataset.id) for name, dataset in linked.items()},
-            earlier=rulesets.earlier_job(store, job.tenant, spec.algorithm),
-        )
-        ruleset = run(plan, runner).named(find(store, schema.datasets, job.tenant, dataset_id, "dataset_id").name)
+        earlier = rulesets.earlier_job(store, job.tenant, spec.algorithm)
+        table = _table(store, job, dataset_id)
+        linked_tables = {name: _table(store, job, dataset.id) for name, dataset in linked.items()}
+        tables = [table, *linked_tables.values()]
+        with erasure.errors_without_rare_values(tables):
+            ruleset = run(make_plan(table, spec, linked_tables, earlier), runner)
+    ruleset = ruleset.named(find(store, schema.datasets, job.tenant, dataset_id, "dataset_id").name)
     files = ruleset.to_files()
-    return Product(files, rulesets.description_of(ruleset, files))
+    summary = erasure.set_rare_values_apart(files, dict(ruleset.summary), tables)
+    return Product(files, rulesets.description_of(summary, files))
 
 
 def _run_fold(store: Store, job: Row, progress: Progress) -> Product:
@@ -50,7 +51,7 @@ def _run_fold(store: Store, job: Row, progress: Progress) -> Product:
     design = Design.read(find(store, schema.jobs, job.tenant, job.parent_id).spec)
     fold = Fold(**job.spec)
     table = _table(store, job, design.datasets[fold.dataset].dataset_id)
-    with running(store.settings.threads, progress) as runner:
+    with running(store.settings.threads, progress) as runner, erasure.errors_without_rare_values([table]):
         return Product(result=run_fold(design, fold, table, runner))
 
 

@@ -1,5 +1,6 @@
 """The columns that rules were mined on, with their units and codings."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -18,12 +19,18 @@ from cardiorules.tables.sketch import Sketch
 FORMAT_VERSION = 1
 
 
+def digest_of(name: str, value: Value) -> str:
+    """What stands for a `value` among the levels of the column `name`, where it must be known but not kept."""
+    return "digest:" + hashlib.blake2b(repr((name, loose_key(value))).encode(), digest_size=4).hexdigest()
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """What a rule set keeps of its dataset, so that records can be read after the dataset is gone."""
 
     levels: Mapping[str, Sequence[Value] | None]
-    """Every column of the dataset. Those mined as categories have the values seen; None takes any value."""
+    """Every column of the dataset. Those mined as categories have the values seen, less the rare ones that
+    no rule names; None takes any value."""
     numeric: Sequence[str]
     """The columns of numbers."""
     baskets: Sequence[str]
@@ -95,7 +102,9 @@ class Vocabulary:
         if categories is not None:
             code = categories.code_of(value)
             levels = categories.levels or ()
-            return None if code is None else levels[code]
+            if code is not None:
+                return levels[code]
+            return value if categories.code_of(digest_of(name, value)) is not None else None
         if name not in self._numeric_names:
             return value
         number = loose_key(value)

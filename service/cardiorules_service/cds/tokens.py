@@ -76,10 +76,13 @@ class TokenChecker:
 
     def _refuse_replay(self, client: TokenClient, claims: Json) -> None:
         name = "token:" + hashlib.sha256(orjson.dumps([client.issuer, claims["jti"]])).hexdigest()
-        with self._store.database.begin() as connection:
-            uses = counters.add(connection, name, expires_at=float(claims["exp"]) + _REMEMBERED_SECONDS)
-            if uses > 1:
-                raise jwt.exceptions.InvalidJTIError
+
+        def count_use() -> int:
+            with self._store.database.begin() as connection:
+                return counters.add(connection, name, expires_at=float(claims["exp"]) + _REMEMBERED_SECONDS)
+
+        if self._store.room_for_calls.spend_on(count_use) > 1:
+            raise jwt.exceptions.InvalidJTIError
 
 
 def _check_life(claims: Json) -> None:

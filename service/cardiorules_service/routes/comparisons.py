@@ -44,7 +44,8 @@ def submit_comparison(body: dict[str, Any]) -> Response:
         for position, dataset in enumerate(requested.datasets):
             row = find_record(schema.datasets, dataset.dataset_id, f"datasets.{position}.dataset_id")
             rows.append(row)
-            compared.append(replace(dataset, options=datasets.without_other_outcomes(row, dataset.options)))
+            options = datasets.without_other_outcomes(store(), row, dataset.options)
+            compared.append(replace(dataset, options=options))
         tables = [datasets.load_table(store(), row) for row in rows]
         design = replace(requested, datasets=compared).fitted_to(tables)
         inputs = [row.id for row in rows]

@@ -119,7 +119,7 @@ def get_dataset(dataset_id: str) -> Response:
 def delete_dataset(dataset_id: str) -> Response:
     """Delete a dataset and its stored rows.
 
-    Its unfinished jobs are cancelled. Its rule sets hold counts, not rows, and stay until they are deleted.
+    Its unfinished jobs are cancelled. Its rule sets stay, without the values that fewer than five patients had.
     """
     deletion.delete_dataset(store(), find_record(schema.datasets, dataset_id).id)
     return no_content()
@@ -130,5 +130,5 @@ def _describe(dataset: records.Row) -> Json:
         "id": dataset.id,
         "name": dataset.name,
         "created_at": records.iso_time(dataset.created_at),
-        **dataset.description,
+        **datasets.shown_description_of(store(), dataset),
     }

@@ -33,7 +33,7 @@ def submit_job(body: dict[str, Any]) -> Response:
 
     def submit(request_key: Idempotency) -> Row:
         dataset = find_record(schema.datasets, body.pop("dataset_id"), "dataset_id")
-        requested = JOB_READER.build(datasets.without_other_outcomes(dataset, body))
+        requested = JOB_READER.build(datasets.without_other_outcomes(store(), dataset, body))
         spec = plan_for(dataset, requested).spec
         stored = {"dataset_id": dataset.id, **spec.to_json()}
         return jobs.submit(store(), caller().tenant, "mining", stored, inputs_of(dataset, spec), request_key)

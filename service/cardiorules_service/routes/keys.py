@@ -41,7 +41,6 @@ def revoke_key(key_id: str) -> Response:
 @routes.operation("GET /v1/audit", ADMIN, list_of(AuditRecordSchema), query=PageQuerySchema)
 def list_audit_records(query: Json) -> Response:
     """List calls about single patients and changes to publications, newest first."""
-    current_app.extensions["audit"].write()
     return page_of_records(schema.audit, query, _describe_call)
 
 

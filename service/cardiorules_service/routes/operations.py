@@ -8,6 +8,7 @@ from sqlalchemy import select
 from cardiorules_service import metrics
 from cardiorules_service.answers import answer
 from cardiorules_service.context import store
+from cardiorules_service.problems import ProblemError
 from cardiorules_service.routing import PUBLIC, Routes
 from cardiorules_service.schemas.common import text
 
@@ -34,7 +35,10 @@ def check_readiness() -> Response:
     with store().database.connect() as connection:
         connection.execute(select(1))
     store().objects.check()
-    return answer({"status": "ready"})
+    if store().room_for_calls.is_exhausted():
+        raise ProblemError(503, "disk-full", "The database's disk is full, so EHR calls cannot be audited.")
+    # A replica that is not ready gets no requests, and then nothing could be deleted to make room.
+    return answer({"status": "storage-full" if store().objects.is_full() else "ready"})
 
 
 @routes.operation("GET /metrics", ("admin", "metrics"), also=["text/plain"])

@@ -7,7 +7,7 @@ from flask import Response, send_file
 
 from cardiorules.backend import deletion, schema
 from cardiorules.backend.records import ConflictError, NotFoundError, Row, iso_time
-from cardiorules.backend.rulesets import summary_of
+from cardiorules.backend.rulesets import summary_of, whole_summary_of
 from cardiorules.results.finished import finished_job, spec_to_plan_again
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
@@ -126,7 +126,7 @@ def explain_rule(ruleset_id: str, body: SentRule) -> Response:
         dataset = find_record(schema.datasets, ruleset.dataset_id)
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
-    summary = summary_of(ruleset)
+    summary = whole_summary_of(store(), ruleset)
     plan = plan_for(dataset, spec_to_plan_again(summary))
     rule_table = rules_of(ruleset)
     explanation = explain(body, finished_job(summary, rule_table, plan))
@@ -185,4 +185,4 @@ def _tree(ruleset_id: str, part: str, tree_format: str) -> Response:
 def describe(ruleset: Row) -> dict[str, Any]:
     """A rule set as the API shows it: where it came from, and its summary."""
     origin = {"job_id": ruleset.job_id, "dataset_id": ruleset.dataset_id, "created_at": iso_time(ruleset.created_at)}
-    return {"id": ruleset.id, **origin, **summary_of(ruleset)}
+    return {"id": ruleset.id, **origin, **whole_summary_of(store(), ruleset)}

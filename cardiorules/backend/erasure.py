@@ -1,0 +1,189 @@
+"""Erasing from rule sets and jobs the values that few patients have, when their dataset is deleted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import orjson
+from sqlalchemy import ColumnElement, Connection, select, true, update
+
+from cardiorules.backend import datasets, removals, schema
+from cardiorules.backend.rare_values import DUE, ERASED, LIST_FILE, NAMED, NONE, UNSORTED
+from cardiorules.backend.records import Row
+from cardiorules.backend.rulesets import SUMMARY_FILE, format_of, read_file
+from cardiorules.backend.storage_errors import LostFileError
+from cardiorules.backend.store import Store
+from cardiorules.errors import InputError
+from cardiorules.results.pruning import pruned_files, rare_values_in
+from cardiorules.results.ruleset import FORMAT_VERSION
+from cardiorules.results.texts import Eraser, Texts
+from cardiorules.runtime.values import Json
+from cardiorules.tables.rarity import is_plain, rare_among
+from cardiorules.tables.table import Table
+
+_JOB_FIELDS = ("spec", "error", "result")
+
+_ruleset = schema.rulesets.c
+_job = schema.jobs.c
+
+
+def set_rare_values_apart(files: dict[str, bytes], summary: Json, tables: Sequence[Table]) -> Json:
+    """Keep a new rule set's rare values out of the database, from which they could not be wholly erased.
+
+    Args:
+        files: Its files by name. If it names rare values, their list and the whole summary are added.
+        summary: Its summary.
+        tables: The tables that its job read.
+
+    Returns:
+        The summary for its record. The job's options in it are as the caller wrote them.
+    """
+    rare_values = rare_values_in(files, summary, tables)
+    if not rare_values:
+        return summary
+    files[LIST_FILE] = orjson.dumps({"rare": rare_values})
+    files[SUMMARY_FILE] = orjson.dumps(summary)
+    erased: Json = Eraser(rare_values).in_json(summary)
+    return erased | {"spec": summary["spec"]}
+
+
+@contextmanager
+def errors_without_rare_values(tables: Sequence[Table]) -> Iterator[None]:
+    """Erase the rare values of a job's `tables` from an `InputError` of the `with` block, which its record keeps."""
+    try:
+        yield
+    except InputError as error:
+        texts = Texts()
+        texts.add({"message": error.message})
+        error.message = Eraser(rare_among(texts.values, tables)).in_sentence(error.message)
+        raise
+
+
+def sort_old_rulesets(store: Store, which: ColumnElement[bool] | None = None, most: int | None = None) -> None:
+    """Take from the rule sets of version 0.1.0 the rare values that they do not use, and list the others.
+
+    Args:
+        store: Where they are.
+        which: The condition that picks them. By default, all.
+        most: The most to sort now.
+    """
+    rulesets = _rulesets(store, (_ruleset.rare_values == UNSORTED) & (true() if which is None else which), most)
+    for ruleset in rulesets:
+        _sort(store, ruleset)
+
+
+def _sort(store: Store, ruleset: Row) -> None:
+    files = _readable_files(store, ruleset)
+    tables = [_table_if_kept(store, dataset_id) for dataset_id in _datasets_of(ruleset)]
+    changed = pruned_files(files, tables[0])
+    kept_tables = [table for table in tables if table is not None]
+    rare_values = rare_values_in(files | changed, ruleset.description["summary"], kept_tables)
+    names = ruleset.description["files"]
+    if rare_values:
+        changed[LIST_FILE] = orjson.dumps({"rare": rare_values})
+        names = [*names, LIST_FILE]
+    _replace(store, ruleset, changed, NAMED if rare_values else NONE, ruleset.description | {"files": names})
+    # A dataset may have been deleted meanwhile, when this rule set was not yet known to name its values.
+    with store.database.begin() as connection:
+        for dataset_id in _datasets_of(ruleset):
+            if connection.scalar(select(schema.datasets.c.id).filter_by(id=dataset_id)) is None:
+                mark_due(connection, ruleset.tenant, dataset_id)
+
+
+def mark_due(connection: Connection, tenant: str, dataset_id: str) -> None:
+    """Note, in the transaction that deletes a tenant's dataset, the rule sets that name its rare values."""
+    naming = connection.execute(select(schema.rulesets).filter_by(tenant=tenant, rare_values=NAMED)).all()
+    due_ids = [ruleset.id for ruleset in naming if dataset_id in _datasets_of(ruleset)]
+    connection.execute(update(schema.rulesets).where(_ruleset.id.in_(due_ids)).values(rare_values=DUE))
+
+
+def erase_due(store: Store) -> None:
+    """Erase the rare values of the store's rule sets whose dataset is gone. After a fault it can be done again."""
+    for ruleset in _rulesets(store, _ruleset.rare_values == DUE):
+        files = _readable_files(store, ruleset)
+        listed = files.pop(LIST_FILE, None)
+        eraser = Eraser(orjson.loads(listed)["rare"] if listed else ())
+        for name, data in files.items():
+            if erased := eraser.in_file(name, data):
+                store.objects.put(f"{ruleset.folder}/{name}", erased)
+        description = ruleset.description | {"summary": eraser.in_json(ruleset.description["summary"])}
+        _replace(store, ruleset, {}, DUE, description)
+        # The list goes last, since a second try needs it.
+        if removals.empty_log(store.database):
+            _replace(store, ruleset, {LIST_FILE: orjson.dumps({"rare": []})}, ERASED)
+
+
+def eraser_for_jobs(store: Store, dataset: Row) -> Eraser:
+    """The eraser of a dataset's rare values that its jobs' options, errors and results quote."""
+    texts = Texts()
+    with store.database.connect() as connection:
+        for job in _jobs_reading(connection, dataset.id):
+            texts.add([getattr(job, field) for field in _JOB_FIELDS])
+    values = {value for value in texts.values if not is_plain(value)}
+    if not values:
+        return Eraser(())
+    try:
+        return Eraser(rare_among(values, [datasets.load_table(store, dataset)]))
+    except LostFileError:
+        return Eraser(values - texts.columns)
+
+
+def erase_in_jobs(connection: Connection, dataset_id: str, eraser: Eraser) -> None:
+    """Apply an eraser to the jobs that read a dataset, in the transaction that deletes it."""
+    for job in _jobs_reading(connection, dataset_id):
+        fields = {field: getattr(job, field) for field in _JOB_FIELDS}
+        erased = eraser.in_json(fields)
+        if erased != fields:
+            connection.execute(update(schema.jobs).where(_job.id == job.id).values(**erased))
+
+
+def _jobs_reading(connection: Connection, dataset_id: str) -> Sequence[Row]:
+    readers = select(schema.job_inputs.c.job_id).filter_by(input_id=dataset_id)
+    is_failed_part = _job.parent_id.in_(readers) & (_job.state == "failed")
+    return connection.execute(select(schema.jobs).where(_job.id.in_(readers) | is_failed_part)).all()
+
+
+def _rulesets(store: Store, which: ColumnElement[bool], most: int | None = None) -> list[Row]:
+    with store.database.connect() as connection:
+        found = connection.execute(select(schema.rulesets).where(which).limit(most)).all()
+    return [ruleset for ruleset in found if format_of(ruleset) <= FORMAT_VERSION]
+
+
+def _datasets_of(ruleset: Row) -> list[str]:
+    """The id of a rule set's table of patients, and then those of its linked tables."""
+    links = ruleset.description["summary"]["spec"].get("links") or ()
+    return [ruleset.dataset_id, *(link["dataset_id"] for link in links)]
+
+
+def _table_if_kept(store: Store, dataset_id: str) -> Table | None:
+    with store.database.connect() as connection:
+        dataset = connection.execute(select(schema.datasets).filter_by(id=dataset_id)).first()
+    with suppress(LostFileError):
+        return None if dataset is None else datasets.load_table(store, dataset)
+    return None
+
+
+def _readable_files(store: Store, ruleset: Row) -> dict[str, bytes]:
+    files = {}
+    for name in ruleset.description["files"]:
+        with suppress(LostFileError):
+            files[name] = read_file(store, ruleset, name)
+    return files
+
+
+def _replace(
+    store: Store, ruleset: Row, files: Mapping[str, bytes], state: str, description: Json | None = None
+) -> None:
+    """Write some of a rule set's files anew, and then record its new state, unless another process has done so."""
+    for name, data in files.items():
+        store.objects.put(f"{ruleset.folder}/{name}", data)
+    changes: Json = {"rare_values": state} | ({"description": description} if description else {})
+    is_as_found = (_ruleset.id == ruleset.id) & (_ruleset.rare_values == ruleset.rare_values)
+    with store.database.begin() as connection:
+        if connection.execute(update(schema.rulesets).where(is_as_found).values(**changes)).rowcount:
+            return
+        state_now = connection.scalar(select(_ruleset.rare_values).filter_by(id=ruleset.id))
+        if state_now is None:
+            removals.schedule(connection, ruleset.folder)
+        elif state_now == ERASED and ruleset.rare_values == UNSORTED:
+            # What was just written is from before the erasure.
+            connection.execute(update(schema.rulesets).filter_by(id=ruleset.id).values(rare_values=DUE))

@@ -1,0 +1,95 @@
+"""The rare values in a rule set's stored files: dropping those that it does not use, and listing the others."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import orjson
+
+from cardiorules.predict.matching.vocabulary import Vocabulary, digest_of
+from cardiorules.results.ruleset import PARTS
+from cardiorules.results.texts import Texts
+from cardiorules.results.vocabulary import kept_levels, named_values
+from cardiorules.rules.conditions import Condition
+from cardiorules.rules.table import RuleTable
+from cardiorules.rules.tree_view import TreeView
+from cardiorules.runtime.values import Json, Value
+from cardiorules.tables.rarity import is_plain, rare_among
+from cardiorules.tables.table import Table
+
+_VOCABULARY = PARTS["vocabulary"].file
+_TREE = PARTS["tree"].file
+_MOST_DIGESTS = 20
+"""A column with more levels, whose counts are lost, is likely to hold notes or names."""
+
+
+def rare_values_in(files: Mapping[str, bytes], summary: Json, tables: Sequence[Table]) -> list[str]:
+    """The rare text values that a rule set names, in an order that says nothing of them.
+
+    Args:
+        files: Its files by name.
+        summary: Its summary.
+        tables: The tables that its job read.
+    """
+    texts = Texts()
+    texts.add(summary)
+    for name, data in files.items():
+        texts.add_file(name, data)
+    if _VOCABULARY in files:
+        # Without these, a patient's sex or smoking could not be read.
+        for binding in Vocabulary.from_bytes(files[_VOCABULARY]).bindings:
+            texts.values -= {*binding.true, *binding.false}
+    # A linked table's column is named `table.column`.
+    columns = texts.columns | {name.partition(".")[2] for name in texts.columns} | texts.values
+    return sorted(rare_among(texts.values, tables, columns), key=lambda value: digest_of("", value))
+
+
+def pruned_files(files: Mapping[str, bytes], table: Table | None) -> dict[str, bytes]:
+    """Those of a rule set's files that change when it loses the rare values that it does not use.
+
+    Args:
+        files: Its files by name, as version 0.1.0 stored them. That version can still read the new ones.
+        table: Its table of patients, or None if that is deleted.
+    """
+    changed = {}
+    conditions: list[Condition] = []
+    for name in filter(lambda name: name.endswith(".parquet"), files):
+        rule_table = RuleTable.from_bytes(files[name])
+        used = rule_table.rules.compact().conditions
+        unused = set(rule_table.rules.conditions) - set(used)
+        if not all(map(_is_nobodys_own, unused)):
+            changed[name] = rule_table.to_bytes()
+        conditions += [*used, *(condition for side in rule_table.consequents for condition in side)]
+
+    tree = None
+    if _TREE in files:
+        tree = TreeView.from_bytes(files[_TREE]).tree
+        stored = orjson.loads(files[_TREE])
+        for feature, kept in zip(stored["tree"]["features"], tree.to_json()["features"], strict=True):
+            feature[1] = kept[1]
+        changed[_TREE] = orjson.dumps(stored)
+
+    if _VOCABULARY in files:
+        vocabulary = Vocabulary.from_bytes(files[_VOCABULARY])
+        named = named_values(conditions, tree, vocabulary.bindings)
+        stored = orjson.loads(files[_VOCABULARY])
+        for name, levels in vocabulary.levels.items():
+            if levels is None or name in vocabulary.ordered:
+                continue
+            if table is not None and name in table.position:
+                stored["levels"][name] = kept_levels(table, name, levels, named[name])
+            else:
+                stored["levels"][name] = list(_levels_without_counts(name, levels, named[name]))
+        changed[_VOCABULARY] = orjson.dumps(stored)
+    return {name: data for name, data in changed.items() if data != files[name]}
+
+
+def _is_nobodys_own(condition: Condition) -> bool:
+    return condition.tests_a_cell and (condition.compares_numbers or all(map(is_plain, condition.values)))
+
+
+def _levels_without_counts(name: str, levels: Sequence[Value], named: Collection[Value]) -> Iterator[Value]:
+    """The levels to keep of a column whose table is gone. Any of them may be rare, or a patient's usual answer."""
+    for level in levels:
+        if level in named or is_plain(level):
+            yield level
+        elif named and len(levels) <= _MOST_DIGESTS:
+            yield digest_of(name, level)

@@ -29,8 +29,7 @@ class Vocabulary:
     """What a rule set keeps of its dataset, so that records can be read after the dataset is gone."""
 
     levels: Mapping[str, Sequence[Value] | None]
-    """Every column of the dataset. Those mined as categories have the values seen, less the rare ones that
-    no rule names; None takes any value."""
+    """Every column of the dataset. Categories have the values seen but for unused rare ones; None takes any value."""
     numeric: Sequence[str]
     """The columns of numbers."""
     baskets: Sequence[str]

@@ -7,8 +7,8 @@ import polars as pl
 
 from cardiorules.runtime.arrays import Array
 from cardiorules.runtime.values import Value
+from cardiorules.tables import naming
 from cardiorules.tables.bounds import as_shown
-from cardiorules.tables.naming import name_words, names_a_concept, names_a_date, names_personal_details
 from cardiorules.tables.roles import HEAD_ROWS, MANY_VALUES, Role, role_of_categories, role_of_numbers
 from cardiorules.tables.words import ANSWERS, word_key
 
@@ -61,7 +61,9 @@ def names_diagnoses(name: str) -> bool:
 
     Such codes may look like numbers, but must stay text: in ICD-9, 410.1 and 410.10 differ.
     """
-    words = [word for word in name_words(name) if not word.isdigit() and word not in ("code", "cm", "primary", "main")]
+    words = [
+        word for word in naming.name_words(name) if not word.isdigit() and word not in ("code", "cm", "primary", "main")
+    ]
     return words in (["icd"], ["dx"], ["diag"], ["diagnosis"])
 
 
@@ -80,10 +82,12 @@ def profile_of(series: pl.Series, is_ordered: bool = False) -> Profile:
 def _numeric_profile(name: str, values: Array, missing: int) -> Profile:
     if not len(values):
         return Profile(name, "numeric", missing, "empty", distinct=0)
-    low = as_shown(values.min().item())
-    high = as_shown(values.max().item())
-    if low == high:
-        is_personal = names_personal_details(name) or names_a_date(name)
+    least = values.min().item()
+    greatest = values.max().item()
+    low = as_shown(least)
+    high = as_shown(greatest)
+    if least == greatest:
+        is_personal = naming.names_personal_details(name) or naming.names_a_date(name)
         shown = None if is_personal else low
         return Profile(name, "numeric", missing, "constant", distinct=1, min=shown, max=shown)
     role = role_of_numbers(name, values, low, high)
@@ -108,7 +112,9 @@ def _categorical_profile(values: pl.Series, missing: int, is_ordered: bool) -> P
 
 def _could_be_names(distinct: pl.Series, rows: int) -> bool:
     """Whether no value repeats, so that too few `rows` have one to tell categories from names."""
-    if len(distinct) < rows or names_a_concept(distinct.name):
+    name = distinct.name
+    is_a_plain_group = naming.names_a_group(name) and len(naming.name_words(name)) == 1
+    if len(distinct) < rows or naming.names_a_concept(name) or is_a_plain_group:
         return False
     return not all(word_key(value) in ANSWERS for value in distinct)
 

@@ -46,7 +46,7 @@ class Vocabulary:
     added_columns: Sequence[str] = ()
     """Those that the job added to its dataset: the score."""
     withheld: Sequence[str] = ()
-    """The columns that hold no concept only because they are not known before the outcome, or the job overruled them."""
+    """The columns that hold no concept only because they come too late for the outcome, or were overruled."""
     derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """From each concept that was worked out to its sources. The job's constants are not kept: they fit no record."""
     parts: Sequence[Binding] = ()

@@ -3,11 +3,12 @@
 import os
 import re
 import ssl
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -76,6 +77,23 @@ class Bucket:
             # A bucket that is not there gives the same 404 as a file.
             self.check()
             return None
+
+    def open(self, path: str) -> IO[bytes] | None:
+        """Copy a file to a nameless temporary one, or return None if it is missing."""
+        with _as_storage_error():
+            with suppress(FileNotFoundError):
+                chunks = self._usual.get(path).stream()
+                file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
+                file.writelines(chunks)
+                return file
+            self.check()
+            return None
+
+    def size(self, path: str) -> int:
+        """Measure a file."""
+        with _as_storage_error(), suppress(FileNotFoundError):
+            return self._usual.head(path)["size"]
+        return 0
 
     def remove(self, folder: str) -> None:
         """Remove every file under a folder."""

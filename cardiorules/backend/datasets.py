@@ -112,6 +112,11 @@ def load_table(store: Store, dataset: Row) -> Table:
     return table
 
 
+def stored_bytes(store: Store, dataset: Row) -> int:
+    """Measure a dataset's file in the store."""
+    return store.objects.size(_table_path(dataset.folder))
+
+
 def _profile(column: Json) -> Profile:
     return Profile(**{field.name: column[field.name] for field in fields(Profile) if field.name in column})
 

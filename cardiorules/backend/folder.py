@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from cardiorules.backend import disk, private
 from cardiorules.backend.storage_errors import StorageError, StorageFullError
@@ -47,6 +48,20 @@ class Folder:
             # If the whole volume has gone, the file may yet come back.
             self._root.stat()
             return None
+
+    def open(self, path: str) -> IO[bytes] | None:
+        """Open a file, or return None if it is missing."""
+        with _as_storage_error():
+            with suppress(FileNotFoundError):
+                return (self._root / path).open("rb")
+            self._root.stat()
+            return None
+
+    def size(self, path: str) -> int:
+        """Measure a file."""
+        with _as_storage_error(), suppress(FileNotFoundError):
+            return (self._root / path).stat().st_size
+        return 0
 
     def remove(self, folder: str) -> None:
         """Remove a folder, with any half-written file that a killed process left in it."""

@@ -16,6 +16,7 @@ from cardiorules.backend.database import Now, new_id
 from cardiorules.backend.records import Idempotency, Row, made_by_same_request
 from cardiorules.backend.schema import job_inputs, jobs, rulesets
 from cardiorules.backend.store import Store
+from cardiorules.errors import TooLargeError
 from cardiorules.runtime.values import Json
 
 ACTIVE = ("queued", "running")
@@ -56,8 +57,12 @@ def submit(
         The new record, or that of the same request if it arrived twice at once.
 
     Raises:
-        QueueFullError: Too many of the tenant's jobs are waiting.
+        QueueFullError: Too many of the tenant's jobs and parts are waiting.
+        TooLargeError: It has more parts than could ever wait.
     """
+    if len(parts) > store.settings.max_queued_jobs:
+        message = f"This has {len(parts):,} folds in all, and the queue takes {store.settings.max_queued_jobs:,}."
+        raise TooLargeError("repeats", f"{message} Ask for fewer repeats, folds or datasets.")
     job_id = new_id()
     adding = insert(jobs).values(id=job_id, tenant=tenant, kind=kind, spec=spec, **request._asdict())
     input_rows = [{"job_id": job_id, "input_id": input_id} for input_id in set(inputs)]
@@ -69,7 +74,7 @@ def submit(
             # Taking the tenant's row lock makes its submissions count one after another.
             counters.add(connection, f"submitted:{tenant}")
             job = connection.execute(adding.returning(jobs)).one()
-            if _count_queued(connection, tenant) > store.settings.max_queued_jobs:
+            if _count_queued(connection, tenant) + len(parts) > store.settings.max_queued_jobs:
                 raise QueueFullError
             connection.execute(insert(job_inputs), input_rows)
             if part_rows:
@@ -83,7 +88,9 @@ def submit(
 
 
 def _count_queued(connection: Connection, tenant: str) -> int:
-    counting = select(func.count()).where(jobs.c.tenant == tenant, jobs.c.state == "queued", jobs.c.parent_id.is_(None))
+    """Count the tenant's waiting work. A comparison counts as its parts."""
+    is_waiting = and_(jobs.c.state == "queued", jobs.c.kind != "comparison")
+    counting = select(func.count()).where(jobs.c.tenant == tenant, is_waiting)
     return connection.execute(counting).scalar_one()
 
 

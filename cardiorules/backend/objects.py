@@ -1,9 +1,11 @@
 """The object storage: files in a local folder or an S3 bucket."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from urllib.request import url2pathname
 
 from cardiorules.backend.bucket import Bucket
@@ -13,6 +15,7 @@ from cardiorules.errors import SettingsError
 
 _ENDINGS = {".parquet": b"PAR1", ".json": b"}"}
 """How each kind of file ends when it is whole."""
+_LONGEST_ENDING = max(map(len, _ENDINGS.values()))
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +49,31 @@ class Objects:
             data = self._place.get(path)
         if data is None:
             raise lost_file(path, "missing")
-        if not data:
-            raise lost_file(path, "empty")
-        if not data.endswith(_ENDINGS.get(Path(path).suffix, b"")):
-            raise lost_file(path, "damaged")
+        _check_ending(path, data)
         return data
+
+    def size(self, path: str) -> int:
+        """Measure the file at `path`, in bytes. A missing one has none."""
+        with _logging_failure("read"):
+            return self._place.size(path)
+
+    @contextmanager
+    def opened(self, path: str) -> Iterator[IO[bytes]]:
+        """Open the file at `path`, to read parts of it without holding it in memory.
+
+        Raises:
+            LostFileError: It is missing, empty or cut short.
+        """
+        with _logging_failure("read"):
+            file = self._place.open(path)
+        if file is None:
+            raise lost_file(path, "missing")
+        with file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - _LONGEST_ENDING, 0))
+            _check_ending(path, file.read())
+            file.seek(0)
+            yield file
 
     def remove(self, folder: str) -> None:
         """Remove `folder` with all its files, if it exists."""
@@ -75,6 +98,13 @@ class Objects:
     def restrict_all(self) -> None:
         """Make the files private that an earlier version stored with the umask's mode."""
         self._place.restrict_all()
+
+
+def _check_ending(path: str, last_bytes: bytes) -> None:
+    if not last_bytes:
+        raise lost_file(path, "empty")
+    if not last_bytes.endswith(_ENDINGS.get(Path(path).suffix, b"")):
+        raise lost_file(path, "damaged")
 
 
 def lost_file(path: str, fault: str) -> LostFileError:

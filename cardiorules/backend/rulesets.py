@@ -8,8 +8,9 @@ import orjson
 from cardiorules.backend import schema
 from cardiorules.backend.records import ConflictError, Row, find
 from cardiorules.backend.store import Store
-from cardiorules.results.ruleset import FORMAT_VERSION, RuleSet
+from cardiorules.results.ruleset import FORMAT_VERSION, PARTS, RuleSet
 from cardiorules.results.summary import Summary
+from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.values import Json
 from cardiorules.study.algorithm import Algorithm
 from cardiorules.study.plan import EarlierJob
@@ -43,10 +44,21 @@ def whole_summary_of(store: Store, row: Row) -> Summary:
 
 
 def read_file(store: Store, row: Row, name: str) -> bytes:
-    """One file of a stored rule set. A rule set of a later format is refused, since it could be misread."""
+    """One file of a stored rule set."""
+    return store.objects.get(_path_of(row, name))
+
+
+def read_rules(store: Store, row: Row, count: int) -> RuleTable:
+    """The best `count` rules of a stored rule set. The others are not read."""
+    with store.objects.opened(_path_of(row, PARTS["rule_table"].file)) as file:
+        return RuleTable.from_file(file, count)
+
+
+def _path_of(row: Row, name: str) -> str:
+    """Where a rule set's file is. A rule set of a later format is refused, since it could be misread."""
     if format_of(row) > FORMAT_VERSION:
         raise ConflictError("id", "A newer version of cardiorules stored this rule set. Upgrade to read it.")
-    return store.objects.get(f"{row.folder}/{name}")
+    return f"{row.folder}/{name}"
 
 
 def earlier_job(store: Store, tenant: str, algorithm: Algorithm) -> EarlierJob | None:

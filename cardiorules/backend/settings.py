@@ -88,7 +88,7 @@ def _words(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Settings:
-    """The settings of one process. `from_env` reads them, and fills in the defaults that depend on `home`."""
+    """The settings of one process. `from_env` reads them, and fills in the defaults that depend on others."""
 
     home: Path = _setting(None, _folder, "Folder for the embedded files.")
     database_url: str = _setting(
@@ -108,6 +108,17 @@ class Settings:
         None, _key, "An admin key for the tenant `default`; also the key that the client sends."
     )
     api_processes: int = _setting(2, _at_least(1), "Processes of one API server.")
+    heavy_processes: int = _setting(
+        None,
+        _at_least(0),
+        "Further processes, for heavy requests. 2, or 1 with `ehr` routes. 0 turns their limits off.",
+    )
+    heavy_memory_mb: int = _setting(
+        None, _at_least(512), "The memory of a server's heavy requests together. 4096, or 1024 with `ehr` routes."
+    )
+    heavy_seconds: float = _setting(300, _at_least(0.1, float), "A heavy request that runs longer gets 413.")
+    queue_seconds: float = _setting(20, _at_least(0.1, float), "A request that waits longer for its turn gets 503.")
+    stall_seconds: float = _setting(30, _at_least(0.1, float), "A client that stalls this long is cut off.")
     routes: str = _setting("all", _one_of("all", "ehr"), "`ehr` serves only what an EHR's credentials reach.")
     concurrency: int = _setting(2, _at_least(1), "Jobs that one worker runs at once.")
     threads: int | None = _setting(None, _at_least(1), "Threads a job. All cores.")
@@ -122,7 +133,7 @@ class Settings:
         None, Path, "A file that a warm worker touches every few seconds, for probes."
     )
     max_upload_mb: int = _setting(2048, _at_least(1), "The largest upload.")
-    max_queued_jobs: int = _setting(1000, _at_least(1), "Waiting jobs a tenant; beyond it, 429.")
+    max_queued_jobs: int = _setting(1000, _at_least(1), "Waiting jobs and folds a tenant; beyond it, 429.")
     requests_per_minute: int = _setting(600_000, _at_least(1), "Requests a tenant, over all replicas; beyond it, 429.")
     retention_days: float | None = _setting(
         None, _at_least(1e-6, float), "Datasets, jobs and unpublished rule sets are deleted at this age. Never."
@@ -145,8 +156,11 @@ class Settings:
         """
         settings = cls(**_read_variables(environ))
         home = settings.home or user_data_path("cardiorules", appauthor=False)
+        heavy_processes, heavy_memory_mb = (1, 1024) if settings.routes == "ehr" else (2, 4096)
         return replace(
             settings,
+            heavy_processes=heavy_processes if settings.heavy_processes is None else settings.heavy_processes,
+            heavy_memory_mb=settings.heavy_memory_mb or heavy_memory_mb,
             home=home,
             database_url=settings.database_url or f"sqlite:///{home}/records.sqlite",
             broker_url=settings.broker_url or f"sqla+sqlite:///{home}/broker.sqlite",

@@ -60,6 +60,8 @@ def _environment(home: str, key: str) -> dict[str, str]:
         "CARDIORULES_HOME": home,
         "CARDIORULES_API_KEY": key,
         "CARDIORULES_API_PROCESSES": "1",
+        # Its one user has nobody to keep waiting.
+        "CARDIORULES_HEAVY_PROCESSES": "0",
         "CARDIORULES_CONCURRENCY": "1",
         # The log is read only for the cause of a crash, which a line for each request would bury.
         "CARDIORULES_LOG_LEVEL": "warning",

@@ -1,9 +1,12 @@
 """Requests to the service, tried again while it is busy or away."""
 
 import os
+import random
 import time
 import uuid
 from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any, BinaryIO, Self
 
 import httpx
@@ -12,11 +15,12 @@ from cardiorules.runtime.values import Json
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
-_RETRIED_STATUSES = {429, 502, 503, 504}
+_RETRIED_STATUSES = {408, 429, 502, 503, 504}
 _UNREPEATABLE_POSTS = ("/keys", "/rollback")
 """The ends of the addresses whose POST would take effect twice if it were sent twice."""
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5
+_MOST_STRETCH = 1.2
 
 
 class ServiceError(Exception):
@@ -114,6 +118,7 @@ class Connection:
         while True:
             if file:
                 file.seek(0)
+            asked_pause = 0.0
             try:
                 response = self._http.request(method, path, headers=headers, content=file, **options)
             except httpx.TransportError as error:
@@ -124,13 +129,25 @@ class Connection:
                 problem = _problem(response)
                 if response.status_code not in _RETRIED_STATUSES:
                     raise ServiceError(problem)
-                retry_after = response.headers.get("Retry-After", "")
-                if retry_after.isdigit():
-                    pause = float(retry_after)
-            if not is_repeatable or time.monotonic() + pause > deadline:
+                asked_pause = _asked_pause(response)
+            # Clients that were refused together should not all come back together.
+            seconds = max(pause, asked_pause) * random.uniform(1, _MOST_STRETCH)
+            if not is_repeatable or time.monotonic() + seconds > deadline:
                 raise ServiceError(problem)
-            time.sleep(pause)
+            time.sleep(seconds)
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+
+def _asked_pause(response: httpx.Response) -> float:
+    """Return the seconds that Retry-After asks for, or 0. Some proxies give it as a date."""
+    retry_after = response.headers.get("Retry-After", "")
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        moment = parsedate_to_datetime(retry_after)
+    except ValueError:
+        return 0
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
 
 
 def _json(response: httpx.Response) -> Json:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import orjson
@@ -177,15 +177,25 @@ class RuleTable:
     @classmethod
     def from_bytes(cls, data: bytes) -> "RuleTable":
         """Read what `to_bytes` wrote."""
-        legend = orjson.loads(pl.read_parquet_metadata(io.BytesIO(data))["cardiorules"])
-        columns = {}
+        return cls.from_file(io.BytesIO(data))
+
+    @classmethod
+    def from_file(cls, file: IO[bytes], count: int | None = None) -> "RuleTable":
+        """Read the first `count` rules, or all, from a `file` with what `to_bytes` wrote."""
+        legend = orjson.loads(pl.read_parquet_metadata(file)["cardiorules"])
+        file.seek(0)
+        stored = pl.scan_parquet(file)
+        names = stored.collect_schema().names()
+        dense = stored.select(name for name in names if "/" not in name).slice(0, count).collect()
+        # Each column is let go once it is copied, so that the table is never in memory twice.
+        columns = {name: dense.drop_in_place(name).to_numpy(writable=True) for name in dense.columns}
+
         sparse: dict[str, dict[str, Array]] = {}
-        for series in pl.read_parquet(data):
-            numbering, _, name = series.name.rpartition("/")
-            if numbering:
-                sparse.setdefault(numbering, {})[name] = _loaded(series.drop_nulls())
-            else:
-                columns[name] = series.to_numpy(writable=True)
+        for numbering in dict.fromkeys(name.rpartition("/")[0] for name in names if "/" in name):
+            highest_number = int(np.nanmax(columns[numbering], initial=0))
+            own_names = [name for name in names if name.startswith(f"{numbering}/")]
+            results = stored.select(own_names).head(highest_number).collect()
+            sparse[numbering] = {series.name.rpartition("/")[2]: _loaded(series.drop_nulls()) for series in results}
         conditions = [Condition.from_json(condition) for condition in legend["conditions"]]
         consequents = [[Condition.from_json(condition) for condition in side] for side in legend["consequents"]]
         antecedents = np.ascontiguousarray(columns.pop("antecedent"))

@@ -29,6 +29,11 @@ def answer(
     return Response(data, status, headers, content_type=content_type)
 
 
+def location(path: str) -> dict[str, str]:
+    """Make the header that points to a `path` of this service, under whatever prefix it is served."""
+    return {"Location": f"{request.script_root}{path}"}
+
+
 def no_content() -> Response:
     """Make an empty response, with the status 204."""
     response = Response(status=204)

@@ -20,9 +20,12 @@ from cardiorules_service.auth import Gate
 from cardiorules_service.context import Caller
 from cardiorules_service.contract import build_api
 from cardiorules_service.counting import Counting
+from cardiorules_service.load.admission import Admission
+from cardiorules_service.load.desks import Desks
+from cardiorules_service.load.job_watch import JobWatch
 from cardiorules_service.metrics import LATENCY
+from cardiorules_service.prefix import Prefixed
 from cardiorules_service.problems import answer_error, answer_errors_as_problems
-from cardiorules_service.routing import MAX_JSON_BYTES
 
 _REQUEST_ID = re.compile(r"[\w.-]{8,64}", re.ASCII)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
@@ -33,17 +36,27 @@ _SAFE_HEADERS = [("X-Content-Type-Options", "nosniff"), ("Cache-Control", "no-st
 log = logging.getLogger(__name__)
 
 
-def create_app(store: Store) -> Flask:
-    """Make the application that serves this store."""
-    app = Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES
+class _App(Flask):
+    """A Flask application whose views run where and when its `Admission` says."""
+
+    def dispatch_request(self) -> Any:
+        """Answer the current request."""
+        return self.extensions["admission"].dispatch(super().dispatch_request)
+
+
+def create_app(store: Store, desks: Desks | None = None) -> Flask:
+    """Make the application that serves this `store`. It hands heavy requests to the processes at `desks`, if any."""
+    app = _App(__name__, static_folder=None)
     app.url_map.merge_slashes = False
     app.extensions["store"] = store
     app.extensions["gate"] = Gate(store)
     app.extensions["audit"] = AuditTrail(store)
     app.extensions["counting"] = Counting(store)
     app.extensions["celery"] = broker.celery_app(store.settings)
+    app.extensions["admission"] = Admission(store.settings, desks)
+    app.extensions["job_watch"] = JobWatch(store)
     build_api(app)
+    app.wsgi_app = Prefixed(app, store.settings.public_url)  # type: ignore[method-assign]
     answer_errors_as_problems(app)
     if store.settings.cors_origins:
         _allow_origins(app, store.settings.cors_origins)

@@ -8,8 +8,9 @@ import flask_smorest
 import orjson
 import yaml
 from apispec.ext.marshmallow import MarshmallowPlugin
-from flask import Flask, Response, send_from_directory
+from flask import Flask, Response, request, send_from_directory
 from marshmallow import RAISE, Schema
+from werkzeug.local import LocalProxy
 
 from cardiorules import __version__
 from cardiorules_service.routes import BLUEPRINTS
@@ -40,6 +41,16 @@ class _Plugin(MarshmallowPlugin):
     Converter = _Converter
 
 
+class _Api(flask_smorest.Api):  # type: ignore[misc]
+    """An API whose contract names the prefix under which it is served, so that calls from its page arrive."""
+
+    def _openapi_json(self) -> Response:
+        contract = self.spec.to_dict()
+        if request.script_root:
+            contract = contract | {"servers": [{"url": request.script_root}]}
+        return Response(orjson.dumps(contract, option=orjson.OPT_NON_STR_KEYS), mimetype="application/json")
+
+
 def build_api(app: Flask) -> flask_smorest.Api:
     """Add every route to the application, with the contract at /openapi.json and its page at /docs."""
     app.config.update(
@@ -48,11 +59,11 @@ def build_api(app: Flask) -> flask_smorest.Api:
         OPENAPI_VERSION="3.1.0",
         OPENAPI_URL_PREFIX="/",
         OPENAPI_SWAGGER_UI_PATH="/docs",
-        OPENAPI_SWAGGER_UI_URL="/docs/assets/",
+        OPENAPI_SWAGGER_UI_URL=LocalProxy(lambda: f"{request.script_root}/docs/assets/"),
         OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None, "defaultModelsExpandDepth": 0},
     )
     info = {"description": _DESCRIPTION, "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"}}
-    api = flask_smorest.Api(app, spec_kwargs={"info": info, "marshmallow_plugin": _Plugin()})
+    api = _Api(app, spec_kwargs={"info": info, "marshmallow_plugin": _Plugin()})
     api.DEFAULT_ERROR_RESPONSE_NAME = None
     api.spec.components.schemas.clear()  # flask-smorest's own error and paging shapes, which are not used.
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})

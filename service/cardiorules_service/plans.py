@@ -10,18 +10,34 @@ from cardiorules.study.spec import Spec
 from cardiorules.tables.links import LinkOption
 from cardiorules.tables.table import Table
 from cardiorules_service.context import caller, store
+from cardiorules_service.load.admission import heavy, take_turn
+
+_MOST_LIGHT_CELLS = 250_000
+_MOST_LIGHT_BYTES = 4 * 2**20
+
+
+def tables_of(rows: Sequence[Row]) -> list[Table]:
+    """The tables of these datasets, for a request that works on them."""
+    cells = sum(row.description["rows"] * len(row.description["columns"]) for row in rows)
+    if cells > _MOST_LIGHT_CELLS or sum(datasets.stored_bytes(store(), row) for row in rows) > _MOST_LIGHT_BYTES:
+        heavy()
+    take_turn()
+    return [datasets.load_table(store(), row) for row in rows]
 
 
 def linked_tables(links: Sequence[LinkOption]) -> dict[str, Table]:
     """The caller's table for each link, by the link's name."""
     linked = rulesets.linked_by(store(), caller().tenant, links)
-    return {name: datasets.load_table(store(), dataset) for name, dataset in linked.items()}
+    return dict(zip(linked, tables_of(list(linked.values())), strict=True))
 
 
 def plan_for(dataset: Row, spec: Spec) -> Plan:
     """Plan a job on one of the caller's datasets, without the search for leaks, which is the worker's."""
+    if spec.algorithm.extended_ruleset:
+        heavy()
+    (table,) = tables_of([dataset])
     return make_plan(
-        datasets.load_table(store(), dataset),
+        table,
         spec,
         linked=linked_tables(spec.algorithm.linked_tables),
         earlier=rulesets.earlier_job(store(), caller().tenant, spec.algorithm),

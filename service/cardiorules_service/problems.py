@@ -25,6 +25,7 @@ _FHIR_ISSUE_CODES = {
     403: "forbidden",
     404: "not-found",
     405: "not-supported",
+    408: "timeout",
     413: "too-long",
     415: "not-supported",
     422: "invalid",
@@ -114,8 +115,6 @@ def _problem_for(error: Exception) -> ProblemError:
     if isinstance(error, QueueFullError):
         detail = "Too many of your jobs are waiting. Send this one again when some have ended."
         return ProblemError(429, "queue-full", detail, headers={"Retry-After": "5"})
-    if isinstance(error, HTTPException) and error.code == 413:
-        return ProblemError(413, "too-large", f"This call takes a body of up to {request.max_content_length:,} bytes.")
     if isinstance(error, HTTPException) and error.code:
         code = error.name.lower().replace(" ", "-")
         headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}

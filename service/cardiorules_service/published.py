@@ -17,7 +17,7 @@ from cardiorules.results.tallies import did_not_hold
 from cardiorules.rules.table import STAGES, RuleTable
 from cardiorules_service import audit
 from cardiorules_service.context import caller, find_record, store
-from cardiorules_service.ruleset_cache import part_of, remembered, rules_of
+from cardiorules_service.ruleset_cache import best_rules, count_at_most, part_of, remembered
 
 
 def readable_ruleset(ruleset_id: str) -> tuple[Row, Row | None]:
@@ -57,7 +57,7 @@ def failed_findings(ruleset: Row) -> list[int]:
     """The positions of the rule set's findings that did not hold, on its held-out rows or with `from_ruleset`."""
     summary = summary_of(ruleset)
     # Rules are stored best first, so the findings are a prefix.
-    findings = to_brief_records(rules_of(ruleset).take(slice(finding_count(summary))))
+    findings = to_brief_records(best_rules(ruleset, finding_count(summary)))
     return [position for position, rule in enumerate(findings) if did_not_hold(rule, summary["spec"]["alpha"])]
 
 
@@ -74,13 +74,18 @@ def is_validated(summary: Summary) -> bool:
     return bool(summary["spec"]["holdout"] > 0)
 
 
-def _published_rules(ruleset: Row) -> RuleTable:
-    """All rules but the findings that did not hold, which an EHR would take by their stage for validated ones."""
-    rule_table = rules_of(ruleset)
+def _without_failed(ruleset: Row, rule_table: RuleTable) -> RuleTable:
+    """The rules but the findings that did not hold, which an EHR would take by their stage for validated ones."""
     failed = failed_findings(ruleset)
     if not failed:
         return rule_table
-    return rule_table.take(np.delete(np.arange(len(rule_table)), failed))
+    return rule_table.take(np.setdiff1d(np.arange(len(rule_table)), failed))
+
+
+def last_stage(ruleset: Row) -> str:
+    """The last stage that a rule set's job ran, whose rules are matched by default."""
+    funnel = summary_of(ruleset)["funnel"]
+    return [name for name in STAGES if funnel.get(name) is not None][-1]
 
 
 def matcher_of(ruleset: Row, stage: str | None, is_published: bool) -> Matcher:
@@ -91,8 +96,7 @@ def matcher_of(ruleset: Row, stage: str | None, is_published: bool) -> Matcher:
         stage: The least stage of the rules to match. By default, the last that the job ran.
         is_published: Whether it answers under a publication, which leaves out the findings that did not hold.
     """
-    funnel = summary_of(ruleset)["funnel"]
-    chosen = stage or [name for name in STAGES if funnel.get(name) is not None][-1]
+    chosen = stage or last_stage(ruleset)
 
     def load() -> tuple[Matcher, int]:
         predictor = part_of(ruleset, "classifier") or part_of(ruleset, "scorer")
@@ -100,7 +104,9 @@ def matcher_of(ruleset: Row, stage: str | None, is_published: bool) -> Matcher:
         if predictor is None and tree_view is not None:
             predictor = tree_view.tree
         vocabulary = part_of(ruleset, "vocabulary")
-        rule_table = _published_rules(ruleset) if is_published else rules_of(ruleset)
+        rule_table = best_rules(ruleset, count_at_most(ruleset, chosen))
+        if is_published:
+            rule_table = _without_failed(ruleset, rule_table)
         matcher = Matcher(rule_table, STAGES.index(chosen), vocabulary, predictor, to_brief_records)
         return matcher, matcher.rule_table.nbytes
 

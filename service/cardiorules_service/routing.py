@@ -26,7 +26,6 @@ ADMIN = ("admin",)
 ANALYST = (*ADMIN, "analyst")
 EHR = (*ANALYST, "ehr")
 
-MAX_JSON_BYTES = 32 * 2**20
 _MOST_FIELD_ERRORS = 50
 IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
@@ -100,6 +99,7 @@ class Routes(flask_smorest.Blueprint):  # type: ignore[misc]
         example: Mapping[str, Any] | None = None,
         also: Sequence[str] = (),
         audited: bool = False,
+        is_upload: bool = False,
         **doc: Any,
     ) -> Callable[[View], View]:
         """Make a decorator that declares a view as a route. The view's name and docstring go into the contract.
@@ -114,6 +114,7 @@ class Routes(flask_smorest.Blueprint):  # type: ignore[misc]
             example: An example of the body.
             also: Further media types that it can answer in, which have no schema.
             audited: Whether its calls go into the audit trail, as those about single patients must.
+            is_upload: Whether its body is a file, to which the upload limit applies.
             **doc: Further members of the OpenAPI operation.
         """
         method, path = address.split()
@@ -140,9 +141,10 @@ class Routes(flask_smorest.Blueprint):  # type: ignore[misc]
                 declared = self.arguments(body(), example=example, arg_name="body")(declared)
             # flask-smorest adds a 422 in its own error shape, which is not ours.
             declared._apidoc.get("arguments", {}).pop("responses", None)
-            # The hooks in `app.py` read these two.
+            # The hooks in `app.py` and `load/admission.py` read these.
             declared.scopes = scopes
             declared.audited = audited
+            declared.is_upload = is_upload
             self.add_url_rule(path, view.__name__, declared, methods=[method])
             return view
 

@@ -2,8 +2,10 @@
 
 import gc
 import os
+import resource
 import shutil
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
@@ -12,6 +14,12 @@ from gunicorn.glogging import Logger
 from cardiorules.backend import logs
 from cardiorules.backend.settings import Settings
 from cardiorules.backend.supervision import Crash, Supervisor
+from cardiorules_service.load.desks import Desks
+from cardiorules_service.load.worker import Worker
+
+_MOST_THREADS = 1000
+_MOST_CONNECTIONS = 2000
+_OPEN_FILES = 8192
 
 
 class _Logger(Logger):  # type: ignore[misc]
@@ -37,16 +45,22 @@ class _Server(BaseApplication):  # type: ignore[misc]
         self._bind = bind
         self._supervisor = supervisor
         self._metrics_folder = metrics_folder
+        self._desks = Desks(settings.heavy_processes, Path(metrics_folder))
+        self.takes_connections = False
         super().__init__()
 
     def load_config(self) -> None:
         """Set gunicorn's options."""
         options = {
             "bind": self._bind,
-            "workers": self._settings.api_processes,
-            # Threads, so that a slow upload holds up no one else. Up to 12 may wait for FHIR servers and for keys.
-            "worker_class": "gthread",
-            "threads": 16,
+            "workers": self._settings.api_processes + self._settings.heavy_processes,
+            "worker_class": Worker,
+            # Threads are made as needed, and one that waits costs little. `load/` limits those that work.
+            "threads": _MOST_THREADS,
+            "worker_connections": _MOST_CONNECTIONS,
+            # It would go round the socket's own limits on slow readers.
+            "sendfile": False,
+            "pre_fork": self._assign_role,
             "timeout": 120,
             "graceful_timeout": 20,
             "keepalive": 75,
@@ -66,15 +80,33 @@ class _Server(BaseApplication):  # type: ignore[misc]
         from cardiorules_service.warm_up import warm_up
 
         logs.configure(self._settings.log_level)
-        app = create_app(Store.open(self._settings))
+        app = create_app(Store.open(self._settings), self._desks if self.takes_connections else None)
         warm_up()
         gc.freeze()
         return app
 
-    def _report_crash(self, master: Any, _process: Any) -> None:
-        # A process that was retired on purpose, as in a reload, leaves no gap.
-        if len(master.WORKERS) < master.num_workers:
+    def _assign_role(self, master: Any, worker: Worker) -> None:
+        """Seat a new process at a vacant desk, unless one is needed to take connections."""
+        worker.stall_seconds = self._settings.stall_seconds
+        # After a reload, the processes with the earlier configuration are about to be retired.
+        desks_of_others = [other.desk for other in master.WORKERS.values() if other.cfg is worker.cfg]
+        if desks_of_others.count(None) >= self._settings.api_processes:
+            worker.desk = next((desk for desk in self._desks.all if desk not in desks_of_others), None)
+            # An EHR pod seldom gets a heavy request, and has little memory to spare.
+            worker.starts_cold = self._settings.routes == "ehr"
+
+    def _report_crash(self, master: Any, process: Worker) -> None:
+        # A process that was retired on purpose, as in a reload, leaves no gap. Heavy ones are ended as a routine.
+        if process.desk is None and len(master.WORKERS) < master.num_workers:
             self._supervisor.report(Crash("API process"))
+
+
+def _allow_open_files() -> None:
+    """Raise the limit on open files, which is often lower than the number of connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def serve(settings: Settings, bind: str, supervisor: Supervisor) -> None:
@@ -85,7 +117,8 @@ def serve(settings: Settings, bind: str, supervisor: Supervisor) -> None:
         bind: Where to listen, as HOST:PORT or as fd://N for a socket that is open already.
         supervisor: Who is told when one of the server's processes crashes.
     """
-    # The processes add up their metrics through files in this folder.
+    _allow_open_files()
+    # The processes add up their metrics through files in this folder, which also has their locks.
     metrics_folder = tempfile.mkdtemp(prefix="cardiorules-metrics-")
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
     _Server(settings, bind, supervisor, metrics_folder).run()

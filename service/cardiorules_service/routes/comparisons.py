@@ -11,6 +11,7 @@ from cardiorules.predict.comparison.design import ComparisonRequestSchema, Desig
 from cardiorules.runtime.values import as_json
 from cardiorules_service.answers import answer
 from cardiorules_service.context import caller, find_record, store
+from cardiorules_service.plans import tables_of
 from cardiorules_service.routes.jobs import accept, describe
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes
 from cardiorules_service.schemas.comparisons import ComparisonSchema
@@ -46,7 +47,7 @@ def submit_comparison(body: dict[str, Any]) -> Response:
             rows.append(row)
             options = datasets.without_other_outcomes(store(), row, dataset.options)
             compared.append(replace(dataset, options=options))
-        tables = [datasets.load_table(store(), row) for row in rows]
+        tables = tables_of(rows)
         design = replace(requested, datasets=compared).fitted_to(tables)
         inputs = [row.id for row in rows]
         parts = [fold._asdict() for fold in design.all_folds]

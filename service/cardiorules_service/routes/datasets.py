@@ -1,19 +1,15 @@
 """The routes that upload, list, show and delete datasets."""
 
-import io
-import shutil
-from typing import IO
-
 from flask import Response, request
-from werkzeug.exceptions import ClientDisconnected
 
 from cardiorules.backend import datasets, deletion, records, schema
 from cardiorules.errors import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.runtime.values import Json
 from cardiorules.tables.description import describe_table
-from cardiorules_service.answers import answer, no_content, page_of_records
+from cardiorules_service.answers import answer, location, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, site_codes, store
+from cardiorules_service.load.spools import too_large
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.datasets import DatasetSchema, UploadQuerySchema
@@ -21,7 +17,6 @@ from cardiorules_service.unread import count_unread
 
 routes = Routes("datasets", "Tables of patients, a row each.")
 
-_CUT_SHORT = "The upload was cut short. Send it again."
 _LONGEST_NAME = 200
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD = {
@@ -39,6 +34,7 @@ _UPLOAD = {
     DatasetSchema,
     201,
     query=UploadQuerySchema,
+    is_upload=True,
     requestBody=_UPLOAD,
     parameters=[IDEMPOTENCY_KEY],
 )
@@ -61,17 +57,19 @@ def upload_dataset(query: Json) -> Response:
         description = {**describe_table(reading.as_table(frame), reading.notices), "reading": reading.choices}
         dataset = datasets.save(store(), tenant, name, frame, description, request_key)
         count_unread(reading.unread)
-    return answer(_describe(dataset), 201, {"Location": f"/v1/datasets/{dataset.id}"})
+    return answer(_describe(dataset), 201, location(f"/v1/datasets/{dataset.id}"))
 
 
 def _receive_file() -> tuple[bytes, str | None]:
     """Return the uploaded file's content, and its name if it was sent with one."""
-    request.max_content_length = store().settings.max_upload_mb * 2**20
     if request.mimetype == "multipart/form-data":
         data, file_name = _receive_form_file()
     else:
-        data = _receive_body()
+        data = request.stream.read()
         file_name = None
+    limit = store().settings.max_upload_mb * 2**20
+    if len(data) > limit:
+        raise too_large(limit)
     if not data:
         raise InputError("file", "The file is empty. With curl, send it as `--data-binary @FILE`.")
     return data, file_name
@@ -83,24 +81,7 @@ def _receive_form_file() -> tuple[bytes, str | None]:
         raise InputError("file", "Send exactly one file in the form. Options go in the query string.")
     (file,) = files
     printable_name = "".join(filter(str.isprintable, file.filename or ""))
-    return _read_all(file.stream), printable_name[:_LONGEST_NAME] or None
-
-
-def _receive_body() -> bytes:
-    data = _read_all(request.stream)
-    # The server takes a closed connection for the end of the body, and half a table would pass for a whole one.
-    if len(data) < (request.content_length or 0):
-        raise ClientDisconnected(_CUT_SHORT)
-    return data
-
-
-def _read_all(stream: IO[bytes]) -> bytes:
-    buffer = io.BytesIO()
-    try:
-        shutil.copyfileobj(stream, buffer, 2**20)
-    except OSError:
-        raise ClientDisconnected(_CUT_SHORT) from None
-    return buffer.getvalue()
+    return file.stream.read(), printable_name[:_LONGEST_NAME] or None
 
 
 @routes.operation("GET /v1/datasets", ANALYST, list_of(DatasetSchema), query=PageQuerySchema)

@@ -1,6 +1,5 @@
 """Submitting, following and cancelling jobs."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from flask import Response, current_app, request
 from cardiorules.backend import broker, datasets, deletion, jobs, logs, records, schema
 from cardiorules.backend.records import ConflictError, Idempotency, Row, iso_time
 from cardiorules.predict.jobs import JOB_READER
-from cardiorules_service.answers import answer, no_content, page_of_records
+from cardiorules_service.answers import answer, location, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.plans import inputs_of, plan_for
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency, json_body
@@ -47,7 +46,7 @@ def accept(submit: Callable[[Idempotency], Row], wake: int = 1) -> Response:
     job = records.made_by_same_request(store(), schema.jobs, caller().tenant, request_key) or submit(request_key)
     logs.context.set({**(logs.context.get() or {}), "job_id": job.id})
     broker.announce(current_app.extensions["celery"], wake)
-    return answer(describe(job), 202, {"Location": f"/v1/jobs/{job.id}"})
+    return answer(describe(job), 202, location(f"/v1/jobs/{job.id}"))
 
 
 @routes.operation("GET /v1/jobs", ANALYST, list_of(JobSchema), query=JobQuerySchema)
@@ -60,13 +59,11 @@ def list_jobs(query: dict[str, Any]) -> Response:
 @routes.operation("GET /v1/jobs/<job_id>", ANALYST, JobSchema, query=WaitQuerySchema)
 def get_job(job_id: str, query: dict[str, Any]) -> Response:
     """Get a job's state and progress."""
-    started = time.monotonic()
-    while True:
+    job = find_record(schema.jobs, job_id)
+    if job.state in jobs.ACTIVE and query["wait"]:
+        current_app.extensions["job_watch"].wait(job.id, query["wait"])
         job = find_record(schema.jobs, job_id)
-        waited = time.monotonic() - started
-        if job.state not in jobs.ACTIVE or waited >= query["wait"]:
-            return answer(describe(job))
-        time.sleep(0.01 + waited / 20)
+    return answer(describe(job))
 
 
 @routes.operation("POST /v1/jobs/<job_id>/cancel", ANALYST, JobSchema)

@@ -6,13 +6,18 @@ from cardiorules.backend.records import Row
 from cardiorules.runtime.values import Json
 from cardiorules_service import audit
 from cardiorules_service.answers import whole_list
-from cardiorules_service.published import current_publication, match, readable_ruleset
+from cardiorules_service.load.admission import heavy, take_turn
+from cardiorules_service.published import current_publication, last_stage, match, readable_ruleset
 from cardiorules_service.routing import EHR, Routes
+from cardiorules_service.ruleset_cache import FEW_RULES, count_at_most
 from cardiorules_service.schemas.common import list_of
 from cardiorules_service.schemas.patients import MatchRequestSchema, MatchSchema
 
 routes = Routes("matches", "Which rules fit a patient. These calls never wait for the mining queue.")
 
+_MOST_TRIVIAL_RECORDS = 10
+_MOST_LIGHT_RECORDS = 200
+_MOST_LIGHT_LISTED = 2000
 _MATCHES = list_of(MatchSchema)
 _EXAMPLE = {"records": [{"age": 61, "sex": "male", "sbp": 152, "hdl": {"value": 1.0, "unit": "mmol/L"}}]}
 
@@ -41,4 +46,19 @@ def match_published(name: str, body: Json) -> Response:
 
 def _matches(ruleset: Row, publication: Row | None, body: Json) -> Response:
     audit.note(patients=len(body["records"]))
+    _weigh(ruleset, publication, body)
     return whole_list(match(ruleset, publication, body["records"], body["stage"], body["limit"]))
+
+
+def _weigh(ruleset: Row, publication: Row | None, body: Json) -> None:
+    """Make a call wait in proportion to its size. One patient against what a publication serves never waits."""
+    record_count = len(body["records"])
+    stage = body["stage"] or last_stage(ruleset)
+    if publication and record_count == 1 and stage == last_stage(ruleset):
+        return
+    rule_count = count_at_most(ruleset, stage)
+    most_listed = record_count * min(body["limit"], rule_count)
+    if rule_count > FEW_RULES or record_count > _MOST_LIGHT_RECORDS or most_listed > _MOST_LIGHT_LISTED:
+        heavy()
+    if record_count > _MOST_TRIVIAL_RECORDS:
+        take_turn()

@@ -1,8 +1,9 @@
 """Reading rule sets: their rules, trees, item sets and report, and explanations."""
 
 import tempfile
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from flask import Response, send_file
 
 from cardiorules.backend import deletion, schema
@@ -19,10 +20,12 @@ from cardiorules.runtime.arrays import Ints
 from cardiorules.study.parts import GivenRuleSchema, SentRule
 from cardiorules_service.answers import answer, no_content, page, page_of_records
 from cardiorules_service.context import find_record, store
+from cardiorules_service.load.admission import heavy, take_turn
+from cardiorules_service.load.spools import needing_disk
 from cardiorules_service.plans import plan_for
 from cardiorules_service.published import readable_ruleset
 from cardiorules_service.routing import ANALYST, EHR, Routes
-from cardiorules_service.ruleset_cache import part_of, required_part, rules_of
+from cardiorules_service.ruleset_cache import FEW_RULES, best_rules, part_of, required_part, rules_of
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.rules import ExplanationSchema, RuleListSchema, RuleQuerySchema
 from cardiorules_service.schemas.rulesets import (
@@ -36,6 +39,7 @@ from cardiorules_service.schemas.words import WordsQuerySchema
 
 routes = Routes("rulesets", "What jobs found. A rule set never changes.")
 
+_MOST_LIGHT_PAGE = 250
 _PARQUET = "application/vnd.apache.parquet"
 _GRAPHVIZ = "text/vnd.graphviz"
 
@@ -74,16 +78,32 @@ def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     sorts last and passes no filter.
     """
     ruleset, _ = readable_ruleset(ruleset_id)
-    rule_table = rules_of(ruleset)
     file_format = query["format"]
     limit = query.get("limit", 100 if file_format == "json" else None)
+    if file_format != "json" or limit > _MOST_LIGHT_PAGE:
+        heavy()
     stop = None if limit is None else query["offset"] + limit
-    positions, total = select(rule_table, _selection(query), summary_of(ruleset)["columns"], stop)
+    rule_table, positions, total = _choose(ruleset, _selection(query), stop)
     positions = positions[query["offset"] :]
     if file_format == "json":
         records = to_records(rule_table.take(positions))
         return page(_words(ruleset).on_rules(records) if query["words"] else records, total, query)
     return _export(rule_table, positions, file_format, name=f"rules-{ruleset.id}.{file_format}")
+
+
+def _choose(ruleset: Row, selection: Selection, stop: int | None) -> tuple[RuleTable, Ints, int]:
+    """As few rules as will do, the positions among them of the first `stop` chosen ones, and how many are chosen."""
+    summary = summary_of(ruleset)
+    stage = selection.stage or "tested"
+    total = cast(int | None, summary["funnel"].get(stage))
+    is_stored_order = selection == Selection(stage=selection.stage)
+    if is_stored_order and total is not None and stop is not None and stop <= FEW_RULES:
+        take_turn()
+        rule_table = best_rules(ruleset, min(stop, total))
+        return rule_table, np.arange(len(rule_table)), total
+    rule_table = rules_of(ruleset, stage)
+    positions, total = select(rule_table, selection, summary["columns"], stop)
+    return rule_table, positions, total
 
 
 def _selection(query: dict[str, Any]) -> Selection:
@@ -103,8 +123,9 @@ def _export(rule_table: RuleTable, positions: Ints, file_format: str, name: str)
     if file_format == "csv":
         headers = {"Content-Disposition": f"attachment; filename={name}"}
         return Response(csv_chunks(rule_table, positions), mimetype="text/csv", headers=headers)
-    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-    write_parquet(rule_table, positions, file)
+    with needing_disk():
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+        write_parquet(rule_table, positions, file)
     file.seek(0)
     return send_file(file, _PARQUET, as_attachment=True, download_name=name)
 
@@ -126,9 +147,10 @@ def explain_rule(ruleset_id: str, body: SentRule) -> Response:
         dataset = find_record(schema.datasets, ruleset.dataset_id)
     except NotFoundError:
         raise ConflictError("id", "The rule set's dataset was deleted, so no rule can be counted on it.") from None
+    heavy()
     summary = whole_summary_of(store(), ruleset)
-    plan = plan_for(dataset, spec_to_plan_again(summary))
     rule_table = rules_of(ruleset)
+    plan = plan_for(dataset, spec_to_plan_again(summary))
     explanation = explain(body, finished_job(summary, rule_table, plan))
     return answer(explanation_record(explanation, rule_table))
 
@@ -156,6 +178,7 @@ def get_measure_tree(ruleset_id: str, query: dict[str, Any]) -> Response:
 @routes.operation("GET /v1/rulesets/<ruleset_id>/itemsets", ANALYST, list_of(ItemSetSchema), query=ItemSetQuerySchema)
 def list_itemsets(ruleset_id: str, query: dict[str, Any]) -> Response:
     """List the frequent, closed or maximal item sets of an `apriori` job without an outcome, the commonest first."""
+    heavy()
     itemsets = required_part(find_record(schema.rulesets, ruleset_id), "itemsets")
     chosen = itemsets.positions(query["kind"])
     return page(itemsets.to_records(chosen[query["offset"] :][: query["limit"]]), len(chosen), query)
@@ -164,6 +187,7 @@ def list_itemsets(ruleset_id: str, query: dict[str, Any]) -> Response:
 @routes.operation("GET /v1/rulesets/<ruleset_id>/report", ANALYST, also=["text/html"])
 def get_report(ruleset_id: str) -> Response:
     """Get the rule set as one HTML page that loads nothing from outside and prints well."""
+    heavy()
     # matplotlib takes half a second to import, which a process that serves only EHRs need not pay.
     from cardiorules.results.report.page import render_report
 
@@ -174,6 +198,7 @@ def get_report(ruleset_id: str) -> Response:
 
 
 def _tree(ruleset_id: str, part: str, tree_format: str) -> Response:
+    take_turn()
     view = required_part(find_record(schema.rulesets, ruleset_id), part)
     if tree_format == "json":
         return answer(view.as_json())

@@ -1,0 +1,52 @@
+"""The life of a heavy process: it runs the views of heavy requests, one at a time."""
+
+import io
+import os
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import IO
+
+from flask import Flask, Response, g, request
+
+from cardiorules.backend import logs
+from cardiorules_service.load.desks import HeavyAnswer, HeavyRequest
+from cardiorules_service.load.spools import needing_disk, new_spool, receive_spool, send_spool
+
+
+def serve_call(app: Flask, connection: Connection) -> None:
+    """Answer the one request that comes over a `connection`, with the views of `app`."""
+    # The other end may have given up at any point.
+    with connection, suppress(EOFError, ConnectionError):
+        connection.send(os.getpid())
+        heavy_request = connection.recv()
+        with receive_spool(connection) as body:
+            answer, answer_body = _run(app, heavy_request, body)
+        with answer_body:
+            connection.send(answer)
+            send_spool(connection, answer_body)
+
+
+def _run(app: Flask, heavy_request: HeavyRequest, body: IO[bytes]) -> tuple[HeavyAnswer, IO[bytes]]:
+    logs.context.set(heavy_request.log_context)
+    with app.request_context({**heavy_request.environ, "wsgi.input": io.BytesIO()}):
+        request.stream = body
+        g.caller = heavy_request.caller
+        try:
+            response = app.make_response(app.view_functions[request.endpoint or ""](**request.view_args or {}))
+            answer_body = _spooled(response)
+        except Exception as error:
+            response = app.make_response(app.handle_user_exception(error))
+            answer_body = _spooled(response)
+        # The process may be ended during its next request, with whatever it has not written.
+        app.extensions["counting"].write()
+        headers = response.headers.to_wsgi_list()
+        return HeavyAnswer(response.status_code, headers, g.get("audit", {}), logs.context.get()), answer_body
+
+
+def _spooled(response: Response) -> IO[bytes]:
+    spool = new_spool()
+    with response, needing_disk():
+        for chunk in response.iter_encoded():
+            spool.write(chunk)
+        spool.flush()
+    return spool

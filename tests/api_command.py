@@ -1,0 +1,66 @@
+"""`cardiorules api` as a real process on a free loopback port, and clients that are slow with it."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests.servers import eventually, free_port
+
+
+class ApiCommand:
+    """The API on a `home` that is migrated already. It has no worker, so its jobs wait."""
+
+    def __init__(self, home, key, variables=(), **settings):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.key = key
+        self.log = Path(home, f"api-{self.port}.log")
+        own = {f"CARDIORULES_{name.upper()}": str(value) for name, value in {"home": home, **settings}.items()}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("CARDIORULES_")}
+        self._environment = inherited | dict(variables) | own
+
+    def __enter__(self):
+        command = [sys.executable, "-m", "cardiorules", "api", "--port", str(self.port)]
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(command, env=self._environment, stderr=log, start_new_session=True)
+        self.http = http_client(self.url, self.key)
+        eventually(lambda: self.http.get("/healthz").is_success, 120, errors=httpx.TransportError)
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def processes(self):
+        first = psutil.Process(self.process.pid)
+        return [first, *first.children(recursive=True)]
+
+
+def http_client(url, key):
+    headers = {"Authorization": f"Bearer {key}"}
+    return httpx.Client(base_url=url, headers=headers, timeout=300, trust_env=False, limits=httpx.Limits())
+
+
+def begun(port, key, line, length=None, body=b"", content_type="application/json"):
+    """A connection on which a request's headers and some of its body were sent."""
+    headers = [f"{line} HTTP/1.1", "Host: test", f"Authorization: Bearer {key}", f"Content-Type: {content_type}"]
+    headers.append(f"Content-Length: {len(body) if length is None else length}")
+    connection = socket.create_connection(("127.0.0.1", port), timeout=60)
+    connection.sendall("\r\n".join([*headers, "", ""]).encode() + body)
+    return connection
+
+
+def stalled_upload(port, key):
+    return begun(port, key, "POST /v1/datasets", 10**7, b"age,chd\n" + b"55,1\n" * 1000, "text/csv")

@@ -63,4 +63,4 @@ def begun(port, key, line, length=None, body=b"", content_type="application/json
 
 
 def stalled_upload(port, key):
-    return begun(port, key, "POST /v1/datasets", 10**7, b"age,chd\n" + b"55,1\n" * 1000, "text/csv")
+    return begun(port, key, "POST /v1/datasets", 10**6, b"age,chd\n" + b"55,1\n" * 1000, "text/csv")

@@ -33,7 +33,7 @@ def linked_tables(links: Sequence[LinkOption]) -> dict[str, Table]:
 
 def plan_for(dataset: Row, spec: Spec) -> Plan:
     """Plan a job on one of the caller's datasets, without the search for leaks, which is the worker's."""
-    if spec.algorithm.extended_ruleset:
+    if spec.algorithm.earlier_ruleset:
         heavy()
     (table,) = tables_of([dataset])
     return make_plan(

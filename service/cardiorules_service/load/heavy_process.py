@@ -32,7 +32,8 @@ def _run(app: Flask, heavy_request: HeavyRequest, body: IO[bytes]) -> tuple[Heav
         request.stream = body
         g.caller = heavy_request.caller
         try:
-            response = app.make_response(app.view_functions[request.endpoint or ""](**request.view_args or {}))
+            # Flask's own method: the request has been admitted, and its hooks run where it arrived.
+            response = app.make_response(Flask.dispatch_request(app))
             answer_body = _spooled(response)
         except Exception as error:
             response = app.make_response(app.handle_user_exception(error))

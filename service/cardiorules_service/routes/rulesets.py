@@ -80,7 +80,7 @@ def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     ruleset, _ = readable_ruleset(ruleset_id)
     file_format = query["format"]
     limit = query.get("limit", 100 if file_format == "json" else None)
-    if file_format != "json" or limit > _MOST_LIGHT_PAGE:
+    if file_format != "json" or query.get("limit", 0) > _MOST_LIGHT_PAGE:
         heavy()
     stop = None if limit is None else query["offset"] + limit
     rule_table, positions, total = _choose(ruleset, _selection(query), stop)

@@ -92,7 +92,7 @@ def best_rules(ruleset: Row, count: int) -> RuleTable:
         rule_table = read_rules(store(), ruleset, stored_count)
         return rule_table, rule_table.nbytes
 
-    return remembered((ruleset.id, "rules", str(stored_count)), load).take(slice(count))
+    return remembered((ruleset.id, ruleset.rare_values, "rules", str(stored_count)), load).take(slice(count))
 
 
 def rules_of(ruleset: Row, stage: str = "tested") -> RuleTable:

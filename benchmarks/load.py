@@ -4,6 +4,7 @@ import http.client
 import io
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 import tempfile
@@ -297,6 +298,8 @@ def scores():
 PARTS = (waiting, serve, publication, matches, uploads, scores)
 
 if __name__ == "__main__":
+    # So that the servers are stopped when this is.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for part in PARTS:
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -18,11 +18,17 @@ _MOST_LIGHT_BYTES = 4 * 2**20
 
 def tables_of(rows: Sequence[Row]) -> list[Table]:
     """The tables of these datasets, for a request that works on them."""
-    cells = sum(row.description["rows"] * len(row.description["columns"]) for row in rows)
-    if cells > _MOST_LIGHT_CELLS or sum(datasets.stored_bytes(store(), row) for row in rows) > _MOST_LIGHT_BYTES:
+    if _are_large(rows):
         heavy()
     take_turn()
     return [datasets.load_table(store(), row) for row in rows]
+
+
+def _are_large(rows: Sequence[Row]) -> bool:
+    if sum(datasets.stored_bytes(store(), row) for row in rows) > _MOST_LIGHT_BYTES:
+        return True
+    descriptions = [datasets.description_of(store(), row) for row in rows]
+    return sum(one["rows"] * len(one["columns"]) for one in descriptions) > _MOST_LIGHT_CELLS
 
 
 def linked_tables(links: Sequence[LinkOption]) -> dict[str, Table]:

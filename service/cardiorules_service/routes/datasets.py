@@ -1,16 +1,19 @@
 """The routes that upload, list, show and delete datasets."""
 
 from flask import Response, request
+from sqlalchemy import select
 
-from cardiorules.backend import datasets, deletion, records, schema
+from cardiorules.backend import datasets, deletion, rare_values, records, schema
 from cardiorules.errors import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.runtime.values import Json
 from cardiorules.tables.description import describe_table
 from cardiorules_service.answers import answer, location, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, site_codes, store
+from cardiorules_service.load.admission import heavy
 from cardiorules_service.load.spools import too_large
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency
+from cardiorules_service.ruleset_cache import FEW_RULES, count_at_most
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
 from cardiorules_service.schemas.datasets import DatasetSchema, UploadQuerySchema
 from cardiorules_service.unread import count_unread
@@ -102,8 +105,20 @@ def delete_dataset(dataset_id: str) -> Response:
 
     Its unfinished jobs are cancelled. Its rule sets stay, without the values that fewer than five patients had.
     """
-    deletion.delete_dataset(store(), find_record(schema.datasets, dataset_id).id)
+    dataset = find_record(schema.datasets, dataset_id)
+    if _has_much_to_erase(dataset):
+        heavy()
+    deletion.delete_dataset(store(), dataset.id)
     return no_content()
+
+
+def _has_much_to_erase(dataset: records.Row) -> bool:
+    """Whether deleting a dataset rewrites a large rule set."""
+    may_name_values = schema.rulesets.c.rare_values.in_([rare_values.NAMED, rare_values.UNSORTED])
+    finding = select(schema.rulesets).filter_by(dataset_id=dataset.id).where(may_name_values)
+    with store().database.connect() as connection:
+        rulesets = connection.execute(finding).all()
+    return any(count_at_most(ruleset, "tested") > FEW_RULES for ruleset in rulesets)
 
 
 def _describe(dataset: records.Row) -> Json:

@@ -13,6 +13,8 @@ MAX_SHEET_CELLS = 30_000_000
 MAX_NAME_LENGTH = 500
 _MAX_PACKING = 200
 _ALWAYS_UNPACKED = 64 * 2**20
+_ALWAYS_READ_TEXT = 256 * 2**20
+"""Higher than `_ALWAYS_UNPACKED`, since a column of a few levels packs far better than a file does."""
 
 
 class _Readable(Protocol):
@@ -40,6 +42,18 @@ def check_unpacked(unpacked_size: int, packed_size: int) -> None:
     if unpacked_size > _most_unpacked(packed_size):
         limit = f"{MAX_BYTES >> 30} GiB or {_MAX_PACKING} times its size"
         raise TooLargeError("file", f"The file unpacks to more than {limit}. Send it unpacked, or as Parquet.")
+
+
+def most_text(packed_size: int) -> int:
+    """Return how many bytes of text the cells of a file of `packed_size` bytes may hold."""
+    return min(MAX_BYTES, max(_ALWAYS_READ_TEXT, _MAX_PACKING * packed_size))
+
+
+def check_text(text_size: int, packed_size: int) -> None:
+    """Refuse a file of `packed_size` bytes if its cells may not hold `text_size` bytes of text."""
+    if text_size > most_text(packed_size):
+        limit = f"{most_text(packed_size) >> 20:,} MiB of text, the limit for a file of its size"
+        raise TooLargeError("file", f"The cells hold more than {limit}. Leave out the columns of free text.")
 
 
 def read_unpacked(stream: _Readable, packed_size: int) -> bytes:

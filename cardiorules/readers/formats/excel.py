@@ -19,6 +19,7 @@ from cardiorules.readers.layout import HEAD_ROWS, LAYOUT_OPTIONS, find_layout, t
 from cardiorules.readers.limits import MAX_SHEET_CELLS, check_shape, check_unpacked
 from cardiorules.readers.names import name_columns
 from cardiorules.readers.reading import Reading
+from cardiorules.readers.text_size import check_shared_strings
 from cardiorules.runtime.values import plain_number
 from cardiorules.tables.notices import Notice
 
@@ -145,6 +146,7 @@ def _check_size(data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         unpacked_size = sum(member.file_size for member in archive.infolist())
         check_unpacked(unpacked_size, len(data))
+        check_shared_strings(archive, len(data))
         for member in archive.infolist():
             with archive.open(member) as xml:
                 _check_farthest_cell(xml)

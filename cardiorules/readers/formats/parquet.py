@@ -13,6 +13,7 @@ from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
 from cardiorules.readers.format import Format, starts_with
 from cardiorules.readers.limits import check_shape
 from cardiorules.readers.reading import Reading
+from cardiorules.readers.text_size import check_scanned_text
 from cardiorules.tables.frames import ORDERED_KEY, with_plain_types
 from cardiorules.tables.notices import Notice
 
@@ -25,6 +26,7 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
         source = pl.scan_parquet(io.BytesIO(data))
         row_count = source.select(pl.len()).collect().item()
         check_shape(row_count, len(source.collect_schema()))
+        check_scanned_text(source, row_count, len(data))
         frame = source.select(pl.exclude(_PANDAS_ROW_NUMBERS)).collect()
         metadata = pl.read_parquet_metadata(io.BytesIO(data))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):

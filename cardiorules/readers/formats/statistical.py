@@ -12,8 +12,9 @@ import pyreadstat
 from cardiorules.errors import InputError
 from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
 from cardiorules.readers.format import Format, starts_with
-from cardiorules.readers.limits import MAX_CELLS, MAX_NAME_LENGTH, check_shape
+from cardiorules.readers.limits import MAX_CELLS, MAX_NAME_LENGTH, check_shape, most_text
 from cardiorules.readers.reading import Reading
+from cardiorules.readers.text_size import check_declared_text
 from cardiorules.readers.value_labels import with_value_labels
 
 _UNREADABLE = (
@@ -38,6 +39,7 @@ def _read(read_file: Callable[..., tuple[Any, Any]], kind: str, data: bytes, rea
         check_shape(metadata.number_rows or 0, width)
         # Some files do not say how many rows they have. One row too many is enough to refuse them.
         row_limit = 0 if metadata.number_rows else MAX_CELLS // width + 1
+        _check_text(read, data, metadata)
         frame, metadata = read(io.BytesIO(data), row_limit=row_limit)
         labels_by_column = metadata.variable_value_labels or _labels_in_catalogue(metadata, reading)
     except InputError:
@@ -60,6 +62,15 @@ def _read(read_file: Callable[..., tuple[Any, Any]], kind: str, data: bytes, rea
         for name, labels in labels_by_column.items()
     ]
     return pl.DataFrame(frame.with_columns(labelled))
+
+
+def _check_text(read: Callable[..., tuple[Any, Any]], data: bytes, metadata: Any) -> None:
+    """Refuse a compressed file that holds too much text. Its `metadata` say how much it could."""
+    names = [name for name, stored in metadata.readstat_variable_types.items() if stored == "string"]
+    row_bytes = sum(metadata.variable_storage_width[name] for name in names)
+    most_rows = metadata.number_rows or MAX_CELLS
+    if row_bytes * most_rows > most_text(len(data)):
+        check_declared_text(lambda rows: read(io.BytesIO(data), row_limit=rows, usecols=names)[0], row_bytes, len(data))
 
 
 def _labels_in_catalogue(metadata: Any, reading: Reading) -> dict[str, Any]:

@@ -63,7 +63,8 @@ class Handover:
             expected_bytes: About how much memory it takes.
             check_room: Refuses it if, when its turn comes, there is no room for an answer.
         """
-        if expected_bytes <= self._share:
+        # A lone process is always tried as it is, since what it has cached may be all that the request needs.
+        if expected_bytes <= self._share or len(self._desks.all) == 1:
             with suppress(_OutgrownError), ExitStack() as held:
                 (desk,) = self._take_desks(1, held)
                 check_room()

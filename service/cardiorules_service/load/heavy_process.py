@@ -2,7 +2,9 @@
 
 import io
 import os
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import IO
 
@@ -12,6 +14,8 @@ from cardiorules.backend import logs
 from cardiorules_service.load.desks import HeavyAnswer, HeavyRequest
 from cardiorules_service.load.spools import needing_disk, new_spool, receive_spool, send_spool
 
+_CHECK_SECONDS = 0.5
+
 
 def serve_call(app: Flask, connection: Connection) -> None:
     """Answer the one request that comes over a `connection`, with the views of `app`."""
@@ -19,11 +23,30 @@ def serve_call(app: Flask, connection: Connection) -> None:
     with connection, suppress(EOFError, ConnectionError):
         connection.send(os.getpid())
         heavy_request = connection.recv()
-        with receive_spool(connection) as body:
+        with receive_spool(connection) as body, _only_while_watched(connection):
             answer, answer_body = _run(app, heavy_request, body)
         with answer_body:
             connection.send(answer)
             send_spool(connection, answer_body)
+
+
+@contextmanager
+def _only_while_watched(connection: Connection) -> Iterator[None]:
+    """End this process if the one that holds it to its budget dies, which closes their `connection`."""
+    done = threading.Event()
+
+    def check() -> None:
+        while not done.wait(_CHECK_SECONDS):
+            if connection.poll():
+                os._exit(0)
+
+    checker = threading.Thread(target=check, daemon=True)
+    checker.start()
+    try:
+        yield
+    finally:
+        done.set()
+        checker.join()
 
 
 def _run(app: Flask, heavy_request: HeavyRequest, body: IO[bytes]) -> tuple[HeavyAnswer, IO[bytes]]:

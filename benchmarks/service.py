@@ -41,7 +41,7 @@ def served():
     with tempfile.TemporaryDirectory() as home, Path(home, "log").open("wb") as log:
         own = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
         with Stack(0, own | {"CARDIORULES_HOME": home, "CARDIORULES_API_KEY": KEY}, log) as stack:
-            eventually(lambda: Path(home, "log").read_text().count("ready for jobs") == 2, 180)
+            eventually(lambda: Path(home, "log").read_text().count("warmed up") == 2, 180)
             with cardiorules.Client(stack.url, KEY) as client:
                 client.port = int(stack.url.rpartition(":")[2])
                 yield client

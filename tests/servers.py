@@ -1,4 +1,4 @@
-"""PostgreSQL, Redis and an S3 mock on loopback, each of which a test can stop and start."""
+"""PostgreSQL, PgBouncer, Redis and an S3 mock on loopback, each of which a test can stop and start."""
 
 import os
 import secrets
@@ -83,22 +83,63 @@ class Postgres(_Server):
 
     def new_database(self):
         name = f"test_{secrets.token_hex(4)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.run(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def run(self, *statements):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            for statement in statements:
+                connection.execute(statement)
+
+    def set_read_only(self, url, read_only):
+        """As a hosted database does. Sessions are cut at the start, and those begun since stay read-only."""
+        name = url.rpartition("/")[2]
+        self.run(f"ALTER DATABASE {name} SET default_transaction_read_only = {read_only}")
+        if read_only:
+            self.run(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
+
+
+class PgBouncer(_Server):
+    """In transaction mode, with one session for all its clients."""
+
+    user = Postgres.user
+
+    def __init__(self, postgres):
+        super().__init__()
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+
+    def command(self):
+        return [shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", "pgbouncer.ini"]
+
+    def answers(self):
+        with psycopg.connect(f"postgresql://postgres@127.0.0.1:{self.port}/postgres"):
+            return True
 
 
 class Redis(_Server):
+    def __init__(self, *options):
+        super().__init__()
+        self.options = options
+
     def command(self):
-        return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        return ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *map(str, self.options)]
 
     def answers(self):
-        with redis.Redis("127.0.0.1", self.port, retry=None) as client:
-            return client.ping()
+        with socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def run(self, *command, password=None):
+        with redis.Redis("127.0.0.1", self.port, password=password, retry=None) as client:
+            return client.execute_command(*command)
 
     def wipe(self):
-        with redis.Redis("127.0.0.1", self.port) as client:
-            client.flushall()
+        self.run("FLUSHALL")
 
 
 class S3(_Server):

@@ -1,15 +1,16 @@
 """The settings, each from a variable named CARDIORULES_ and its name in capitals."""
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
+from cardiorules.backend import addresses
 from cardiorules.errors import SettingsError
 
 PREFIX = "CARDIORULES_"
@@ -46,7 +47,7 @@ def _url(*schemes: str) -> Callable[[str], str]:
     beginnings = " or ".join(f"{scheme}://" for scheme in schemes)
 
     def parse(text: str) -> str:
-        if urlsplit(text).scheme not in schemes:
+        if text.partition("://")[0].lower() not in schemes or "://" not in text:
             raise ValueError(f"must start with {beginnings}")
         return text
 
@@ -64,7 +65,10 @@ def _public_url(text: str) -> str:
 
 
 def _folder(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("starts with a ~ that stands for no known folder") from None
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
@@ -92,14 +96,10 @@ class Settings:
 
     home: Path = _setting(None, _folder, "Folder for the embedded files.")
     database_url: str = _setting(
-        None,
-        _url("postgresql", "postgresql+psycopg", "sqlite"),
-        "Records: `postgresql://...`. SQLite in the home folder.",
+        None, addresses.database_url, "Records: `postgresql://...`. SQLite in the home folder."
     )
     broker_url: str = _setting(
-        None,
-        _url("redis", "rediss", "sqla+sqlite"),
-        "Wake-up calls for workers: `redis://...`. SQLite in the home folder.",
+        None, addresses.broker_url, "Wake-up calls for workers: `redis://...`. SQLite in the home folder."
     )
     storage_url: str = _setting(
         None, _storage_url, "Tables and rules: `s3://bucket/prefix` or a path. The home folder."
@@ -130,7 +130,7 @@ class Settings:
         5, _at_least(0.1, float), "After this wait, a tenant takes a slot from one that holds at least two more."
     )
     heartbeat_file: Path | None = _setting(
-        None, Path, "A file that a warm worker touches every few seconds, for probes."
+        None, Path, "A file that a worker or a sweeper touches while it can do its work."
     )
     max_upload_mb: int = _setting(2048, _at_least(1), "The largest upload.")
     max_queued_jobs: int = _setting(1000, _at_least(1), "Waiting jobs and folds a tenant; beyond it, 429.")
@@ -155,17 +155,27 @@ class Settings:
             SettingsError: A value is wrong, or a variable's name looks like a misspelt setting.
         """
         settings = cls(**_read_variables(environ))
-        home = settings.home or user_data_path("cardiorules", appauthor=False)
+        home = settings.home or _default_home(settings)
         heavy_processes, heavy_memory_mb = (1, 1024) if settings.routes == "ehr" else (2, 4096)
         return replace(
             settings,
             heavy_processes=heavy_processes if settings.heavy_processes is None else settings.heavy_processes,
             heavy_memory_mb=settings.heavy_memory_mb or heavy_memory_mb,
             home=home,
-            database_url=settings.database_url or f"sqlite:///{home}/records.sqlite",
-            broker_url=settings.broker_url or f"sqla+sqlite:///{home}/broker.sqlite",
+            database_url=settings.database_url or addresses.embedded_url("sqlite", home / "records.sqlite"),
+            broker_url=settings.broker_url or addresses.embedded_url("sqla+sqlite", home / "broker.sqlite"),
             storage_url=settings.storage_url or (home / "objects").as_uri(),
         )
+
+
+def _default_home(settings: Settings) -> Path:
+    try:
+        return user_data_path("cardiorules", appauthor=False)
+    except RuntimeError:
+        if settings.database_url and settings.broker_url and settings.storage_url:
+            # It will hold no data.
+            return Path(tempfile.gettempdir(), "cardiorules")
+        raise SettingsError("This user has no home folder. Set CARDIORULES_HOME.") from None
 
 
 def _read_variables(environ: Mapping[str, str]) -> dict[str, Any]:

@@ -7,13 +7,19 @@ from cardiorules.backend.storage_errors import StorageError
 from cardiorules.backend.store import Store
 
 
-def upgrade(store: Store) -> None:
-    """Migrate the store's database, make its files private, and take unused rare values from its old rule sets."""
-    database.migrate(store.database)
+def upgrade(store: Store) -> bool:
+    """Migrate the store's database, make its files private, and take unused rare values from its old rule sets.
+
+    Returns:
+        False if a later version has upgraded the store, which is then left as it is.
+    """
+    if not database.migrate(store.database):
+        return False
     store.objects.restrict_all()
     # The sweeper sorts whatever is left, so a command that cannot reach the storage has still done its work.
     with suppress(StorageError):
         sort_old_rulesets(store)
+    return True
 
 
 def sort_old_rulesets(store: Store, most: int | None = None) -> None:

@@ -11,6 +11,8 @@ API = ("cardiorules_service",)
 WORKER = ("cardiorules_workers", "worker")
 SWEEPER = ("cardiorules_workers", "sweeper")
 
+# With these, Celery would use another program's broker, pool or signals, or import its Django project.
+_VARIABLES_OF_OTHER_PROGRAMS = ("CELERY_", "KOMBU_", "DJANGO_", "REMAP_SIGTERM", "FORKED_BY_MULTIPROCESSING", "C_BENCH")
 _CRASHES_ALLOWED_A_PROCESS = 2
 _FORGET_AFTER_SECONDS = 120
 _SUBJECTS: dict[Role, str] = {
@@ -27,10 +29,17 @@ def command_line(program: tuple[str, ...], *options: str) -> list[str]:
     return [sys.executable, "-P", "-m", *program, *options]
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Return the signals that stop a command. SIGHUP is not among them under `nohup`."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    return numbers
+
+
 def environment(environ: Mapping[str, str]) -> dict[str, str]:
     """Return the variables for one of the service's processes, given those of the command in `environ`."""
-    # Celery's pool imports the user's Django project if these name one.
-    kept = {name: text for name, text in environ.items() if not name.startswith("DJANGO_")}
+    kept = {name: text for name, text in environ.items() if not name.startswith(_VARIABLES_OF_OTHER_PROGRAMS)}
     # Celery and gunicorn can restart themselves on a signal, and then lose the -P of their command line.
     return kept | {"PYTHONSAFEPATH": "1"}
 

@@ -9,6 +9,7 @@ import click
 from cardiorules.errors import InputError, SettingsError
 
 if TYPE_CHECKING:
+    from cardiorules.backend.settings import Settings
     from cardiorules.backend.store import Store
 
 
@@ -37,3 +38,17 @@ def open_store() -> "Store":
         store = Store.open(Settings.from_env())
         check_schema(store.database)
     return store
+
+
+def check_broker(settings: "Settings") -> None:
+    """End the command if the broker that the settings name refuses it for good. One that is only down may come back."""
+    from cardiorules.backend import broker
+
+    with plainly(), broker.celery_app(settings) as app:
+        try:
+            broker.check(app)
+        except SettingsError:
+            raise
+        except Exception:
+            # The process waits for the broker, and its own checks log why.
+            return

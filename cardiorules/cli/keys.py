@@ -21,11 +21,12 @@ def keys() -> None:
 @click.option("--expires-in-days", type=click.FloatRange(0, 36500))
 def create(tenant: str, scope: str, name: str, expires_in_days: float | None) -> None:
     """Print a new key. It cannot be shown again."""
-    from cardiorules.backend import keys
+    from cardiorules.backend import database, keys
 
     if not re.fullmatch(r"[\w.-]{1,64}", tenant):
         raise click.BadParameter("Use up to 64 letters, digits, dots, - and _.", param_hint="--tenant")
-    _, secret = keys.create(open_store(), tenant, scope, name, expires_in_days)
+    with plainly(), database.errors_as_settings_errors():
+        _, secret = keys.create(open_store(), tenant, scope, name, expires_in_days)
     click.echo(secret)
 
 
@@ -45,7 +46,7 @@ def list_keys() -> None:
 @click.argument("key_id")
 def revoke(key_id: str) -> None:
     """Revoke the key with this id."""
-    from cardiorules.backend import keys
+    from cardiorules.backend import database, keys
 
-    with plainly():
+    with plainly(), database.errors_as_settings_errors():
         keys.revoke(open_store(), key_id)

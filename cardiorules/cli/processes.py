@@ -1,16 +1,17 @@
 """The commands that run the service."""
 
 import os
-import signal
-import threading
+import time
 from typing import NoReturn
 
 import click
 
+from cardiorules.backend.supervision import StopSignals
 from cardiorules.cli import children
 from cardiorules.cli.failures import plainly
 
 _SUPERVISE_SECONDS = 0.5
+_LONGEST_STOP_SECONDS = 2.5
 _port_option = click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 
 
@@ -18,20 +19,28 @@ _port_option = click.option("--port", default=8000, show_default=True, type=clic
 @_port_option
 def serve(port: int) -> None:
     """Run the API, a worker and the sweeper on 127.0.0.1."""
+    stop = StopSignals(*children.stop_signals())
     from cardiorules.cli.stack import Stack
 
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+    # From here on there is something to stop in good order.
+    stop.action = _exit_if_still_running
     with plainly(children.ChildDiedError), Stack(port) as stack:
         if stack.new_key:
             click.echo(f"Your admin key, shown only this once:\n\n    export CARDIORULES_API_KEY={stack.new_key}\n")
         click.echo("Starting. The first start on a machine compiles for about half a minute.")
-        if stack.wait_until_ready(stop):
+        if stack.wait_until_ready(stop.received):
             home = stack.settings.home
             click.echo(f"Serving on {stack.url}, with its manual at {stack.url}/docs. Data are in {home}.")
-        while not stop.wait(_SUPERVISE_SECONDS):
+        while not stop.received.wait(_SUPERVISE_SECONDS):
             stack.supervise()
+    # All is closed and written. Python's own clean-up is slow, and a further signal would kill the process during it.
+    os._exit(0)
+
+
+def _exit_if_still_running() -> NoReturn:
+    """End `serve` even if it is waiting for its database. Its children stop by themselves when it has gone."""
+    time.sleep(_LONGEST_STOP_SECONDS)
+    os._exit(0)
 
 
 @click.command()
@@ -64,8 +73,11 @@ def migrate() -> None:
     from cardiorules.backend.upgrade import upgrade
 
     with plainly():
-        upgrade(Store.open(Settings.from_env()))
-    click.echo("The database is up to date.")
+        is_of_this_version = upgrade(Store.open(Settings.from_env()))
+    if is_of_this_version:
+        click.echo("The database is up to date.")
+    else:
+        click.echo("A later version of cardiorules has migrated this database. It is left as it is.")
 
 
 def _become(program: tuple[str, ...], *options: str) -> NoReturn:

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Mapping
@@ -21,9 +22,12 @@ from cardiorules.backend.supervision import Crash, Role
 from cardiorules.backend.upgrade import upgrade
 from cardiorules.cli import children
 from cardiorules.cli.children import ChildDiedError, CrashCounter
+from cardiorules.cli.failures import check_broker
 from cardiorules.errors import SettingsError
 
-_STOP_SECONDS = 8
+_STOP_SECONDS = 1.5
+"""How long the requests in flight may take when the stack stops."""
+_POLL_SECONDS = 0.05
 
 
 class Stack:
@@ -74,6 +78,7 @@ class Stack:
             self._listen(cleanup)
             self._open_crash_pipe(cleanup)
             self._prepare_store(cleanup)
+            self._make_scratch_folder(cleanup)
             cleanup.callback(self._stop)
             self._start("worker")
             self._start("API")
@@ -89,13 +94,22 @@ class Stack:
         Raises:
             ChildDiedError: A child refused to start, or keeps dying.
         """
+        # A call waits in the socket's queue until the API has started, so a thread makes it.
+        asking = threading.Thread(target=self._ask_until_answered, daemon=True)
+        asking.start()
         while stop is None or not stop.is_set():
             self.supervise(starting=True)
-            with suppress(httpx.TransportError):
-                if httpx.get(f"{self.url}/healthz", timeout=1, trust_env=False, verify=False).is_success:
-                    return True
-            time.sleep(0.05)
+            asking.join(_POLL_SECONDS)
+            if not asking.is_alive():
+                return True
         return False
+
+    def _ask_until_answered(self) -> None:
+        while self._socket.fileno() >= 0:
+            with suppress(httpx.TransportError):
+                if httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success:
+                    return
+            time.sleep(_POLL_SECONDS)
 
     def supervise(self, starting: bool = False) -> None:
         """Count the crashes since the last call, and restart any child that has died.
@@ -129,9 +143,11 @@ class Stack:
 
     def _lock_home(self, cleanup: ExitStack) -> None:
         home = self.settings.home
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        private.make_file(home / "serve.lock")
-        lock_file = cleanup.enter_context((home / "serve.lock").open("w"))
+        try:
+            private.make_file(home / "serve.lock")
+            lock_file = cleanup.enter_context((home / "serve.lock").open("w"))
+        except OSError as error:
+            raise SettingsError(f"{home} cannot be written to ({error.strerror}). Set CARDIORULES_HOME.") from None
         try:
             fcntl.flock(lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -156,10 +172,17 @@ class Stack:
         self._store = Store.open(self.settings)
         cleanup.callback(self._store.database.dispose)
         upgrade(self._store)
+        check_broker(self.settings)
+        broker.reset_embedded(self.settings)
+        # The key comes last, so that nothing slow lies between making it and showing it.
         if not self.settings.api_key and not keys.list_all(self._store):
             _, self.new_key = keys.create(self._store, keys.DEFAULT_TENANT, "admin", "first key")
         self._store.database.dispose()
-        broker.reset_embedded(self.settings)
+
+    def _make_scratch_folder(self, cleanup: ExitStack) -> None:
+        """Give the children a folder for temporary files that goes with the stack, since a killed child leaves them."""
+        folder = tempfile.TemporaryDirectory(prefix="cardiorules-", ignore_cleanup_errors=True)
+        self._environ["TMPDIR"] = cleanup.enter_context(folder)
 
     def _start(self, role: Role) -> None:
         supervisor_option = f"--supervisor={self._crash_pipe}"
@@ -182,19 +205,21 @@ class Stack:
         )
 
     def _stop(self) -> None:
-        # A temporary stack's data are thrown away, so it has nothing to stop in good order.
-        if not self._temporary:
-            self._ask_children_to_stop()
-        for child in self._children.values():
-            _kill_group(child)
-
-    def _ask_children_to_stop(self) -> None:
         deadline = time.monotonic() + _STOP_SECONDS
-        for child in self._children.values():
+        for role, child in self._children.items():
+            # A temporary stack has no request to finish.
+            if self._temporary and role == "API":
+                _kill_group(child)
             child.terminate()
         for child in self._children.values():
             with suppress(subprocess.TimeoutExpired):
                 child.wait(max(deadline - time.monotonic(), 0))
+        for role, child in self._children.items():
+            # A worker that ended well leaves only the process that removes its semaphores, and then ends too.
+            if role == "worker" and child.returncode == 0 and child.stdin:
+                child.stdin.close()
+            else:
+                _kill_group(child)
 
 
 def _kill_group(child: "subprocess.Popen[bytes]") -> None:

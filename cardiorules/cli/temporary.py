@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from cardiorules.cli.children import ChildDiedError
+from cardiorules.cli.children import ChildDiedError, stop_signals
 from cardiorules.cli.display import messages
 from cardiorules.cli.failures import printable
 from cardiorules.cli.stack import Stack
@@ -29,7 +29,7 @@ def temporary_service(patience: float) -> Iterator[Client]:
     Raises:
         ChildDiedError: One of its processes keeps dying. The block is interrupted, and the end of the log is shown.
     """
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in stop_signals():
         signal.signal(number, _exit_with_cleanup)
     key = secrets.token_hex()
     with tempfile.TemporaryDirectory(prefix="cardiorules-") as home:
@@ -46,6 +46,11 @@ def temporary_service(patience: float) -> Iterator[Client]:
 
 
 def _exit_with_cleanup(signal_number: int, _frame: object) -> NoReturn:
+    # A second signal would cut the clean-up short, and leave the patients' table behind.
+    for number in stop_signals():
+        signal.signal(number, signal.SIG_IGN)
+    if signal_number == signal.SIGINT:
+        raise KeyboardInterrupt
     sys.exit(128 + signal_number)
 
 

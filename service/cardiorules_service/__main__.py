@@ -14,7 +14,7 @@ def main(bind: str, pipe: int | None) -> None:
     supervisor = Supervisor(pipe)
     supervisor.stop_when_gone()
 
-    from cardiorules.backend import keys, logs
+    from cardiorules.backend import database, keys, logs
     from cardiorules.clinical.terminology.site import load_terminology
     from cardiorules_service.cds.clients import read_clients
     from cardiorules_service.server import serve
@@ -26,7 +26,8 @@ def main(bind: str, pipe: int | None) -> None:
         read_clients(settings)
         load_terminology(settings.fhir_codes)
     if settings.api_key:
-        keys.adopt(store, settings.api_key)
+        with plainly(), database.errors_as_settings_errors():
+            keys.adopt(store, settings.api_key)
     # gunicorn forks, and a connection must not be shared.
     store.database.dispose()
     logs.configure(settings.log_level)

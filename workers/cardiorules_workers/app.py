@@ -1,34 +1,29 @@
-"""The Celery application, and the life of a worker.
+"""The Celery application, its task, and the start of a pool process.
 
-A worker is a main process, which takes messages and sweeps, and a pool of processes that run the jobs. Each of them
-imports this module.
+A worker is a main process (`worker.py`) and a pool of processes that run the jobs. Each of them imports this module.
 """
 
 import gc
 import logging
 import os
+import signal
 import socket
-import threading
-import time
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from celery import signals
 from sqlalchemy.exc import DBAPIError
 
-from cardiorules.backend import broker, jobs, logs, schema
+from cardiorules.backend import broker, jobs, logs
 from cardiorules.backend.database import new_id
 from cardiorules.backend.settings import Settings
 from cardiorules.backend.store import Store
-from cardiorules.backend.supervision import Supervisor
-from cardiorules_workers import sweeper
-from cardiorules_workers.pool import reporting_pool
 
+MAIN_PID_VARIABLE = "CELERY_WORKER_PID"
+WARM_SIGNAL = signal.SIGUSR2
+"""What a pool process sends to the main process when it can run jobs."""
 _NAME_VARIABLE = "CELERY_WORKER_NAME"
-_HEARTBEAT_SECONDS = 5
-_HAND_BACK_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 settings = Settings.from_env()
@@ -56,7 +51,11 @@ def run_next_job() -> None:
         return
     if attempt is None:
         return
-    run_attempt(attempt)
+    try:
+        run_attempt(attempt)
+    except Exception:
+        # Celery would log the error's message, which may quote a patient. The job's lease will run out.
+        log.exception("job interrupted")
     if attempt.job.parent_id:
         # Wake a worker for the next part, or for the parent if this part was its last.
         broker.announce(app)
@@ -70,13 +69,21 @@ def _set_up_logging(**_: Any) -> None:
 @signals.worker_process_init.connect
 def _prepare_pool_process(**_: Any) -> None:
     logs.configure(settings.log_level)
+    main_pid = int(os.environ[MAIN_PID_VARIABLE])
+    _exit_if_orphaned(main_pid)
     _warm_up_or_exit()
     # Mining yields to the API where they share a machine.
     os.nice(5)
     gc.freeze()
-    log.info("ready for jobs")
-    if settings.heartbeat_file:
-        threading.Thread(target=_keep_touching, args=(settings.heartbeat_file,), daemon=True).start()
+    log.info("warmed up")
+    _exit_if_orphaned(main_pid)
+    os.kill(main_pid, WARM_SIGNAL)
+
+
+def _exit_if_orphaned(main_pid: int) -> None:
+    # Celery has this process killed with the main one, but only on Linux, and not if that had gone already.
+    if os.getppid() != main_pid:
+        os._exit(0)
 
 
 def _warm_up_or_exit() -> None:
@@ -90,44 +97,3 @@ def _warm_up_or_exit() -> None:
         # The warm-up mines synthetic patients, so this message is safe to log.
         log.exception("warm-up failed", extra={"fields": {"cause": str(error)}})
         os._exit(1)
-
-
-def _keep_touching(file: Path) -> None:
-    while True:
-        file.touch()
-        time.sleep(_HEARTBEAT_SECONDS)
-
-
-@signals.worker_shutting_down.connect
-def _start_handing_jobs_back(**_: Any) -> None:
-    threading.Thread(target=_keep_handing_jobs_back, daemon=True).start()
-
-
-def _keep_handing_jobs_back() -> None:
-    """Hand back this worker's jobs until it exits, since a pool process may still claim one while it stops."""
-    while True:
-        try:
-            count = jobs.hand_back(store(), schema.jobs.c.worker == worker_name)
-            broker.announce(app, count)
-        except DBAPIError:
-            log.warning("database unreachable", exc_info=True)
-        time.sleep(_HAND_BACK_SECONDS)
-
-
-def run(supervisor: Supervisor) -> int:
-    """Run the worker until it is stopped, reporting crashes to the supervisor, and return its exit code."""
-    logs.configure(settings.log_level)
-    threading.Thread(target=sweeper.sweep_for_ever, args=(store(), app), daemon=True).start()
-    # Celery's command line is not used, since it imports with the current folder on `sys.path`.
-    worker = app.Worker(
-        include=[__name__],
-        pool_cls=reporting_pool(supervisor),
-        concurrency=settings.concurrency,
-        loglevel=logging.WARNING,
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    worker.start()
-    return int(worker.exitcode or 0)

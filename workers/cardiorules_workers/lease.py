@@ -75,8 +75,8 @@ class Lease:
                     self._attempt.fail("over-budget", f"{excess} Narrow the search, or ask for a larger budget.")
                     self._lost = True
                 elif now - last_renewal >= _RENEW_SECONDS:
-                    self._lost = not self._attempt.renew(*self._progress)
                     last_renewal = now
+                    self._lost = not self._attempt.renew(*self._progress)
             except DBAPIError:
                 log.warning("lease not renewed", exc_info=True)
 

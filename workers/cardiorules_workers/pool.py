@@ -1,14 +1,16 @@
 """Celery's pool of processes, made to report the ones that crash."""
 
+from collections.abc import Callable
 from typing import Any
 
 from celery.concurrency.prefork import TaskPool
+from celery.worker import state
 
-from cardiorules.backend.supervision import Crash, Supervisor
+from cardiorules.backend.supervision import Crash
 
 
-def reporting_pool(supervisor: Supervisor) -> type:
-    """Make a pool class that tells the supervisor of each crash.
+def reporting_pool(report: Callable[[Crash], None]) -> type:
+    """Make a pool class that calls `report` for each crash.
 
     Celery has no signal for a process that is killed, or that dies before it is ready.
     """
@@ -17,13 +19,13 @@ def reporting_pool(supervisor: Supervisor) -> type:
     class Reporting:
         """What is added to each of Celery's two pools. Which of them runs depends on the broker."""
 
-        def process_flush_queues(self: Any, process: Any) -> None:
+        def process_flush_queues(self, process: Any) -> None:
             """Report `process` if it crashed. The pool calls this once for every process that has exited."""
-            during_job = self._worker_active(process)
+            during_job = _has_task(process.pid)
             # This is how `Lease` stops a job that was cancelled or is over its budget.
             stopped_its_job = during_job and process.exitcode == 0
             if not stopped_its_job:
-                supervisor.report(Crash("pool process", process.exitcode, during_job))
+                report(Crash("pool process", process.exitcode, during_job))
             super().process_flush_queues(process)  # type: ignore[misc]
 
     class ReportingTaskPool(TaskPool):
@@ -33,3 +35,9 @@ def reporting_pool(supervisor: Supervisor) -> type:
         BlockingPool = type("BlockingPool", (Reporting, pools.BlockingPool), {})
 
     return ReportingTaskPool
+
+
+def _has_task(pid: int) -> bool:
+    # Other threads change the requests, so they are copied first.
+    requests: list[Any] = list(state.requests.values())
+    return any(request.worker_pid == pid for request in requests)

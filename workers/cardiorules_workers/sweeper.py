@@ -9,7 +9,7 @@ from celery import Celery
 from sqlalchemy import func, select, update
 
 from cardiorules.backend import backlog, broker, counters, deletion, jobs, schema, unread_codes, upgrade, usage
-from cardiorules.backend.database import Now
+from cardiorules.backend.database import Now, check_writable
 from cardiorules.backend.records import Row
 from cardiorules.backend.store import Store
 
@@ -17,15 +17,17 @@ _SWEEP_SECONDS = 1.0
 _FIRST_REMINDER_SECONDS = 3
 _LONGEST_REMINDER_SECONDS = 30
 _REMINDERS_A_SWEEP = 200
+_LAST_CHANCE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 _job = schema.jobs.c
 
 
-def sweep_for_ever(store: Store, app: Celery) -> None:
-    """Sweep the store once a second, waking workers through the Celery application `app`."""
+def sweep_for_ever(store: Store, app: Celery, after_each: Callable[[], None]) -> None:
+    """Sweep the store once a second, waking workers through the Celery application `app`, and call `after_each`."""
     while True:
         sweep(store, app)
+        after_each()
         time.sleep(_SWEEP_SECONDS)
 
 
@@ -50,7 +52,15 @@ def sweep(store: Store, app: Celery) -> None:
 
 
 def _recover_lost_jobs(store: Store) -> None:
-    count = jobs.hand_back(store, _job.lease_until < Now(), lost=True)
+    has_run_out = (_job.state == "running") & (_job.lease_until < Now())
+    with store.database.connect() as connection:
+        silent_ids = connection.scalars(select(_job.id).where(has_run_out)).all()
+    if not silent_ids:
+        return
+    # While the database was down or read-only, nobody could renew a lease. A worker that lives does so at once.
+    check_writable(store.database)
+    time.sleep(_LAST_CHANCE_SECONDS)
+    count = jobs.hand_back(store, _job.id.in_(silent_ids) & has_run_out, lost=True)
     if count:
         log.warning("jobs lost their worker", extra={"fields": {"jobs": count}})
 

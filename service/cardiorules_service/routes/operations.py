@@ -3,8 +3,8 @@
 from flask import Response
 from marshmallow import Schema
 from prometheus_client import CONTENT_TYPE_LATEST
-from sqlalchemy import select
 
+from cardiorules.backend import database
 from cardiorules_service import metrics
 from cardiorules_service.answers import answer
 from cardiorules_service.context import store
@@ -28,12 +28,11 @@ def check_health() -> Response:
 
 @routes.operation("GET /readyz", PUBLIC, HealthSchema)
 def check_readiness() -> Response:
-    """Say that the database and the storage answer; 503 otherwise.
+    """Say that the database takes changes and the storage answers; 503 otherwise.
 
     The broker is not needed: a job accepted while it is down runs when it is back.
     """
-    with store().database.connect() as connection:
-        connection.execute(select(1))
+    database.check_writable(store().database)
     store().objects.check()
     if store().room_for_calls.is_exhausted():
         raise ProblemError(503, "disk-full", "The database's disk is full, so EHR calls cannot be audited.")

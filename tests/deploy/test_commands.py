@@ -49,7 +49,12 @@ class Served:
         with self.output.open("w") as output:
             arguments = [BIN / "cardiorules", "serve", "--port", str(self.port)]
             self.process = subprocess.Popen(
-                arguments, cwd=folder, env=environment(folder, **more), stdout=output, stderr=output
+                arguments,
+                cwd=folder,
+                env=environment(folder, **more),
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
             )
 
     def __enter__(self):

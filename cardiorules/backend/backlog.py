@@ -1,5 +1,7 @@
 """Keeping the broker's messages few."""
 
+from typing import Any, cast
+
 from celery import Celery
 from kombu.exceptions import ChannelError
 from sqlalchemy import NullPool, create_engine, text
@@ -12,8 +14,9 @@ def waiting_messages(app: Celery) -> int:
     """How many messages in the broker of the Celery application `app` no worker has taken yet."""
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)
+        channel = cast(Any, connection.default_channel)
         try:
-            queue = connection.default_channel.queue_declare(app.conf.task_default_queue, passive=True)
+            queue = channel.queue_declare(app.conf.task_default_queue, passive=True)
         except ChannelError:
             # Redis has no such thing as an empty list.
             return 0

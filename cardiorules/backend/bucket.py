@@ -39,7 +39,7 @@ _FALSE = ("0", "false", "off", "no", "n")
 
 _STATUS = re.compile(r"status(?: code)?: (\d{3})")
 _S3_CODE = re.compile(r"<Code>(\w+)</Code>")
-_NO_ROOM = ("507", "QuotaExceeded", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded")
+_NO_ROOM = ("QuotaExceeded", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded")
 _CAUSES = {
     "NotValidForName": "its TLS certificate is for another name",
     "InvalidCertificate": "its TLS certificate is not trusted or has expired; AWS_CA_BUNDLE names a private CA's file",

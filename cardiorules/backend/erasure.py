@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 import orjson
+from polars.exceptions import PolarsError
 from sqlalchemy import ColumnElement, Connection, select, true, update
 
 from cardiorules.backend import datasets, removals, schema
+from cardiorules.backend.objects import lost_file
 from cardiorules.backend.rare_values import DUE, ERASED, LIST_FILE, NAMED, NONE, UNSORTED
 from cardiorules.backend.records import Row
 from cardiorules.backend.rulesets import SUMMARY_FILE, format_of, read_file
@@ -21,6 +23,8 @@ from cardiorules.tables.rarity import is_plain, rare_among
 from cardiorules.tables.table import Table
 
 _JOB_FIELDS = ("spec", "error", "result")
+_DAMAGE = (PolarsError, orjson.JSONDecodeError)
+"""What reading a file raises if it is damaged within."""
 
 _ruleset = schema.rulesets.c
 _job = schema.jobs.c
@@ -68,7 +72,12 @@ def sort_old_rulesets(store: Store, which: ColumnElement[bool] | None = None, mo
     """
     rulesets = _rulesets(store, (_ruleset.rare_values == UNSORTED) & (true() if which is None else which), most)
     for ruleset in rulesets:
-        _sort(store, ruleset)
+        try:
+            _sort(store, ruleset)
+        except _DAMAGE:
+            # It must not hold up the other rule sets, the start of the service or a deletion.
+            lost_file(ruleset.folder, "damaged")
+            _replace(store, ruleset, {}, NONE)
 
 
 def _sort(store: Store, ruleset: Row) -> None:
@@ -101,15 +110,24 @@ def erase_due(store: Store) -> None:
     for ruleset in _rulesets(store, _ruleset.rare_values == DUE):
         files = _readable_files(store, ruleset)
         listed = files.pop(LIST_FILE, None)
-        eraser = Eraser(orjson.loads(listed)["rare"] if listed else ())
-        for name, data in files.items():
-            if erased := eraser.in_file(name, data):
-                store.objects.put(f"{ruleset.folder}/{name}", erased)
-        description = ruleset.description | {"summary": eraser.in_json(ruleset.description["summary"])}
-        _replace(store, ruleset, {}, DUE, description)
+        # The list is empty if another process has just done the work.
+        if listed and (values := orjson.loads(listed)["rare"]):
+            _erase(store, ruleset, files, Eraser(values))
         # The list goes last, since a second try needs it.
         if removals.empty_log(store.database):
             _replace(store, ruleset, {LIST_FILE: orjson.dumps({"rare": []})}, ERASED)
+
+
+def _erase(store: Store, ruleset: Row, files: Mapping[str, bytes], eraser: Eraser) -> None:
+    for name, data in files.items():
+        try:
+            erased = eraser.in_file(name, data)
+        except _DAMAGE:
+            erased = b""
+        if erased is not None:
+            store.objects.put(f"{ruleset.folder}/{name}", erased)
+    description = ruleset.description | {"summary": eraser.in_json(ruleset.description["summary"])}
+    _replace(store, ruleset, {}, DUE, description)
 
 
 def eraser_for_jobs(store: Store, dataset: Row) -> Eraser:
@@ -123,7 +141,7 @@ def eraser_for_jobs(store: Store, dataset: Row) -> Eraser:
         return Eraser(())
     try:
         return Eraser(rare_among(values, [datasets.load_table(store, dataset)]))
-    except LostFileError:
+    except (LostFileError, *_DAMAGE):
         return Eraser(values - texts.columns)
 
 

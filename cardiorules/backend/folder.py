@@ -68,8 +68,10 @@ class Folder:
         target = self._root / folder
         with _as_storage_error():
             self._root.stat()
-            with suppress(FileNotFoundError):
-                shutil.rmtree(target)
+            # Another process may be removing it too.
+            while target.exists():
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(target)
                 _sync_folder(target.parent)
 
     def paths(self) -> list[str]:

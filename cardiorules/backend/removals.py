@@ -7,6 +7,7 @@ behind for good, and a database restored from an old backup deletes nothing newe
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,7 +24,8 @@ _COMMIT_SECONDS = 15
 """The longest that a transaction takes from its last statement to its commit."""
 _AGAIN_SECONDS = _COMMIT_SECONDS
 """How often a folder is removed again while a writer may still add to it. With more, it would pass for held."""
-_LOG_PATIENCE_MILLISECONDS = 200
+_LOG_PATIENCE_MILLISECONDS = 30
+_LOG_TRIES = 10
 
 log = logging.getLogger(__name__)
 _removal = scheduled_removals.c
@@ -119,7 +121,11 @@ def empty_log(database: Engine) -> bool:
         # Writers, EHR calls among them, wait for as long as this does.
         connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOG_PATIENCE_MILLISECONDS}")
         try:
-            was_busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+            for _ in range(_LOG_TRIES):
+                was_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar_one()
+                if not was_busy:
+                    return True
+                time.sleep(_LOG_PATIENCE_MILLISECONDS / 1000)
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {usual_patience}")
-    return not was_busy
+    return False

@@ -29,13 +29,15 @@ class Store:
         _make_embedded_files(settings)
         database_file = private.sqlite_file(settings.database_url)
         room_for_calls = Reserve(database_file, "calls")
-        room_for_calls.release_if_disk_is_full()
+        room_for_deleting = Reserve(database_file, "deleting")
+        for room in (room_for_calls, room_for_deleting):
+            room.release_if_disk_is_full()
         return cls(
             settings=settings,
             database=connect(settings.database_url),
             objects=Objects(settings.storage_url),
             room_for_calls=room_for_calls,
-            room_for_deleting=Reserve(database_file, "deleting"),
+            room_for_deleting=room_for_deleting,
         )
 
     def keep_room(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import orjson
 
-from cardiorules.predict.matching.vocabulary import Vocabulary, digest_of
+from cardiorules.predict.matching.vocabulary import DIGEST_PREFIX, Vocabulary, digest_of
 from cardiorules.results.ruleset import PARTS
 from cardiorules.results.texts import Texts
 from cardiorules.results.vocabulary import kept_levels, named_values
@@ -89,7 +89,7 @@ def _is_nobodys_own(condition: Condition) -> bool:
 def _levels_without_counts(name: str, levels: Sequence[Value], named: Collection[Value]) -> Iterator[Value]:
     """The levels to keep of a column whose table is gone. Any of them may be rare, or a patient's usual answer."""
     for level in levels:
-        if level in named or is_plain(level):
+        if level in named or is_plain(level) or str(level).startswith(DIGEST_PREFIX):
             yield level
         elif named and len(levels) <= _MOST_DIGESTS:
             yield digest_of(name, level)

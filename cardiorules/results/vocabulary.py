@@ -22,6 +22,8 @@ from cardiorules.tables.risk import stated_assumptions
 from cardiorules.tables.sketch import Sketch, sketch_of
 from cardiorules.tables.table import Table
 
+_LARGEST_STEP = 100
+
 
 def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, classifier: Predictor | None) -> Vocabulary:
     """The vocabulary of a job. Only a column that its rules, tree, classifier or concepts read keeps its levels."""
@@ -76,9 +78,11 @@ def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, clas
 
 def _sketch(table: Table, name: str, named: Collection[Value]) -> Sketch:
     sketch = sketch_of(table, name)
-    if sketch.levels is None or table.is_numeric(name) or name in table.ordered:
+    if sketch.levels is None or name in table.ordered:
         return sketch
-    return replace(sketch, levels=kept_levels(table, name, sketch.levels, named))
+    # A small number is a step of a scale, however few reached it.
+    steps = [level for level in sketch.levels if not isinstance(level, str) and abs(level) < _LARGEST_STEP]
+    return replace(sketch, levels=kept_levels(table, name, sketch.levels, {*named, *steps}))
 
 
 def _columns_to_sketch(plan: Plan, rule_table: RuleTable) -> list[str]:

@@ -17,11 +17,12 @@ from cardiorules.tables.risk import names_the_score
 from cardiorules.tables.sketch import Sketch
 
 FORMAT_VERSION = 1
+DIGEST_PREFIX = "digest:"
 
 
 def digest_of(name: str, value: Value) -> str:
     """What stands for a `value` among the levels of the column `name`, where it must be known but not kept."""
-    return "digest:" + hashlib.blake2b(repr((name, loose_key(value))).encode(), digest_size=4).hexdigest()
+    return DIGEST_PREFIX + hashlib.blake2b(repr((name, loose_key(value))).encode(), digest_size=4).hexdigest()
 
 
 @dataclass(frozen=True)

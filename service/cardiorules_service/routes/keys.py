@@ -3,6 +3,7 @@
 from flask import Response, current_app
 
 from cardiorules.backend import keys, schema
+from cardiorules.backend.deletion import with_room
 from cardiorules.backend.records import Row, iso_time
 from cardiorules.runtime.values import Json
 from cardiorules_service.answers import answer, no_content, page_of_records
@@ -33,7 +34,7 @@ def list_keys(query: Json) -> Response:
 def revoke_key(key_id: str) -> Response:
     """Revoke a key. Every replica refuses it within a second."""
     key = find_record(schema.keys, key_id)
-    keys.revoke(store(), key.id)
+    with_room(store(), lambda: keys.revoke(store(), key.id))
     current_app.extensions["gate"].forget_keys()
     return no_content()
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from flask import Response
 
 from cardiorules.backend import publications, schema
+from cardiorules.backend.deletion import with_room
 from cardiorules.backend.records import Row, iso_time
 from cardiorules.backend.rollbacks import version_numbered
 from cardiorules.backend.rulesets import summary_of
@@ -175,7 +176,8 @@ def get_publication(name: str) -> Response:
 @routes.operation("DELETE /v1/publications/<name>", ADMIN, status=204, audited=True)
 def withdraw_publication(name: str) -> Response:
     """Withdraw a publication with all its versions and counts. The audit records keep who published what."""
-    audit.note(publication=name, version=publications.withdraw(store(), caller().tenant, name))
+    version = with_room(store(), lambda: publications.withdraw(store(), caller().tenant, name))
+    audit.note(publication=name, version=version)
     return no_content()
 
 

@@ -11,6 +11,7 @@ from cardiorules.predict.classifiers.registry import build_classifier
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.jobs import read_job
 from cardiorules.readers import table_of
+from cardiorules.results.overview.overview import overview_of
 from cardiorules.results.ruleset import RuleSet
 from cardiorules.results.selection import best_first
 from cardiorules.results.summary import summarise
@@ -85,6 +86,7 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
 
     classifier = build_classifier(plan, mined, quiet)
     accuracy = classifier.describe(plan, quiet) if classifier else None
+    scorer = classifier if isinstance(classifier, Scorer) else None
     control = negative_control(plan, runner)
 
     return RuleSet(
@@ -95,5 +97,6 @@ def run(plan: Plan, runner: Runner) -> RuleSet:
         measure_tree=measure_tree.view,
         itemsets=mined.itemsets,
         classifier=classifier if isinstance(classifier, Voter) else None,
-        scorer=classifier if isinstance(classifier, Scorer) else None,
+        scorer=scorer,
+        overview=overview_of(plan, rule_table, risk, scorer, quiet),
     )

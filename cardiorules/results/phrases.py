@@ -108,6 +108,10 @@ def _phrase(condition: Condition, vocabulary: Vocabulary) -> str:
         return f"{name} {_range(condition, vocabulary)}"
     if flag_phrase := _flag_phrase(condition, name, vocabulary):
         return flag_phrase
+    if condition.compares_numbers and len(levels := vocabulary.levels.get(condition.column) or ()) == 2:
+        # A tree cuts between two codes, which have no order for a reader.
+        picked = _picked_levels(condition, levels)
+        condition = Condition(condition.column, "=", *picked) if len(picked) == 1 else condition
     if condition.op in _BOUND_PHRASES:
         amount = _amount(condition, vocabulary)
         return f"{name} {_BOUND_PHRASES[condition.op].format(amount)}"
@@ -138,7 +142,8 @@ def _amount(condition: Condition, vocabulary: Vocabulary) -> str:
 
 def _unit_of(column: str, vocabulary: Vocabulary) -> str:
     binding = vocabulary.binding_by_column.get(column)
-    return f" {binding.unit}" if binding and binding.unit else ""
+    unit = binding.unit if binding and binding.unit else vocabulary.units.get(column)
+    return f" {unit}" if unit else ""
 
 
 def _in_standard_unit(column: str, values: Sequence[float], vocabulary: Vocabulary) -> str:

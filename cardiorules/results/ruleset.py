@@ -11,6 +11,7 @@ from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.jobs import read_job
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.results.frames import to_frame
+from cardiorules.results.overview.overview import Overview
 from cardiorules.results.records import to_records
 from cardiorules.results.summary import Summary
 from cardiorules.rules.itemsets import ItemSets
@@ -43,6 +44,7 @@ PARTS = {
     "itemsets": Part("itemsets.parquet", ItemSets),
     "classifier": Part("classifier.parquet", Voter),
     "scorer": Part("scorer.json", Scorer),
+    "overview": Part("overview.json", Overview),
 }
 
 
@@ -61,6 +63,8 @@ class RuleSet:
     classifier: Voter | None = None
     scorer: Scorer | None = None
     """The `additive` classifier. Any other is in `classifier`."""
+    overview: Overview | None = None
+    """The baseline characteristics and the calibration."""
 
     def __len__(self) -> int:
         return len(self.rule_table)
@@ -80,6 +84,13 @@ class RuleSet:
     def to_records(self, limit: int | None = None) -> list[Json]:
         """The best `limit` rules, or all, in the shape that the API gives them."""
         return to_records(self.rule_table.take(slice(limit)))
+
+    def to_html(self) -> str:
+        """The report, as one HTML page that loads nothing else."""
+        # Jinja is imported only by those who ask for a report.
+        from cardiorules.results.report.page import render_report
+
+        return render_report(self.summary, self.rule_table, self.vocabulary, self.tree, self.overview)
 
     def named(self, dataset_name: str | None) -> "RuleSet":
         """The same rule set, with the name by which its report calls the data."""

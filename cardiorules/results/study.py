@@ -132,7 +132,7 @@ def _score_lacks(plan: Plan, rule_table: RuleTable, risk: CohortRisk) -> Sequenc
     if not names:
         return []
     message = (
-        f"The score in use, {risk.summary['model']}, has no term for {listed(names)}, though other Framingham models "
+        f"This version of the score has no term for {listed(names)}, though other Framingham models "
         "do. That a finding on it adds to this score is no news."
     )
     return [Notice("score-lacks-factor", message, names[0] if len(names) == 1 else None)]

@@ -69,9 +69,8 @@ def vocabulary_of(plan: Plan, rule_table: RuleTable, tree: TreeView | None, clas
         parts=plan.concepts.used_parts,
         risk_assumptions=stated_assumptions(plan.concepts, plan.risk_model),
         ordered=ordered,
-        labels={
-            name: label for name, label in table.labels.items() if name in used or name == plan.cohort.outcome.column
-        },
+        labels=table.labels,
+        units=table.units,
         sketches={name: _sketch(table, name, named[name]) for name in _columns_to_sketch(plan, rule_table)},
     )
 

@@ -10,12 +10,13 @@ from cardiorules.clinical.models import MODELS
 from cardiorules.predict.matching.vocabulary import Vocabulary
 from cardiorules.results.phrases import amount_in_words, column_in_words, conditions_in_words
 from cardiorules.results.wording.numbers import joined
+from cardiorules.results.wording.study import retested_by_id
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.values import Json, Value, loose_key
 from cardiorules.tables.risk import SCORE_COLUMN
 
 _WORDS_FOR_NO = (0, "no", "n", "false", "negative", "absent", "none")
-_NEEDED_INPUTS = re.compile(r"also needs ([^.]*)\.")
+_NEEDED_INPUTS = re.compile(r"also needs (.*?)(?:, which |\. |\.$)")
 
 
 class Words:
@@ -33,6 +34,7 @@ class Words:
         self._classes = [one["value"] for one in summary["cohort"]["classes"]]
         self._event = _event_of(self._outcome) if self._outcome else None
         self._vocabulary = replace(vocabulary, levels={**vocabulary.levels, **self._levels_of_the_outcome(vocabulary)})
+        self._retested = retested_by_id(summary)
         is_one_basket = len(vocabulary.baskets) == 1 and set(summary["columns"]) <= set(vocabulary.baskets)
         self._is_baskets = is_one_basket and self._outcome is None
 
@@ -58,6 +60,20 @@ class Words:
             return " + ".join(str(one["value"]) for one in conditions)
         return conditions_in_words([Condition.from_json(one) for one in conditions], self._vocabulary)
 
+    def conditions_of_another_table(self, conditions: Sequence[Json]) -> str:
+        """Some `conditions` by their own columns and values, since this table's may mean something else."""
+        no_columns = Vocabulary({}, [], [], {}, {}, [], None, self._vocabulary.risk_years, None)
+        return conditions_in_words([Condition.from_json(one) for one in conditions], no_columns)
+
+    def label(self, name: str) -> str | None:
+        """What the dataset's file said the column of this `name` is."""
+        return self._vocabulary.labels.get(name)
+
+    def is_yes(self, name: str, value: Value) -> bool:
+        """Whether a `value` means yes, or male, in the column of this `name`."""
+        binding = self._vocabulary.binding_by_column.get(name)
+        return value in binding.true if binding else self.level(name, value).endswith(": yes")
+
     def column(self, name: str) -> str:
         """What the column of this `name` holds."""
         if name == SCORE_COLUMN and name not in self._vocabulary.labels:
@@ -82,7 +98,7 @@ class Words:
 
     def of_rule(self, rule: Json) -> Json:
         """The `words` of one `rule`."""
-        trend = (rule.get("finding") or rule).get("trend")
+        trend = (rule.get("finding") or self._retested.get(rule["id"]) or {}).get("trend")
         is_event = self._is_event(rule["consequent"])
         return {
             "conditions": self.conditions(rule["antecedent"]),
@@ -93,8 +109,8 @@ class Words:
 
     def _step(self, name: str, step: float) -> str:
         if name in self._vocabulary.ordered:
-            return f"{step:g} {'grade' if step == 1 else 'grades'} more of {self.column(name)}"
-        return f"{self.amount(name, step)} more of {self.column(name)}"
+            return f"rise of {step:g} {'grade' if step == 1 else 'grades'} in {self.column(name)}"
+        return f"rise of {self.amount(name, step)} in {self.column(name)}"
 
     def _consequent(self, consequent: Sequence[Json]) -> str:
         if self._outcome is None:
@@ -103,7 +119,8 @@ class Words:
         if stated["op"] == "any":
             return " or ".join(self._consequent([part]) for part in stated["where"])
         if stated["op"] == "none":
-            return f"no {self._consequent([stated | {'op': 'any'}])}"
+            parts = [self._consequent([part]) for part in stated["where"]]
+            return f"neither {' nor '.join(parts)}" if len(parts) > 1 else f"not {parts[0]}"
         phrase = self.conditions([stated])
         if phrase.endswith(": no"):
             return f"no {phrase.removesuffix(': no')}"
@@ -142,7 +159,10 @@ class Words:
             return {"outcome": self.column(column), "classes": classes, "event": None}
         outcome = self._consequent([self._event.to_json()])
         label = self._label_of_the_event(self._event)
-        rest = outcome.removeprefix("no ") if outcome.startswith("no ") else "the rest"
+        opposite = self._event.negated()
+        if self._event.op == "=" and not str(self._classes[1 - label]).startswith("not "):
+            opposite = Condition(column, "=", self._classes[1 - label])
+        rest = self._consequent([opposite.to_json()])
         classes = [outcome if position == label else rest for position in range(len(self._classes))]
         return {"outcome": outcome, "classes": classes, "event": label}
 
@@ -178,8 +198,8 @@ def _why_no_score(reason: str) -> str:
     """The summary's `reason`, which is for whoever sets the job up, as it concerns a reader."""
     needed = _NEEDED_INPUTS.search(reason)
     if needed:
-        names = [wording(name) if name in REGISTRY else name for name in needed[1].split(", ")]
-        return f"No column was recognised for {joined(names)}."
+        names = [wording(name) if name in REGISTRY else name for name in re.sub(r" \(.*?\)", "", needed[1]).split(", ")]
+        return f"No usable column was recognised for {joined(names)}."
     return re.sub("|".join(MODELS), "the score", reason)
 
 

@@ -56,8 +56,8 @@ def _follow_up_notices(spec: Spec, cohort: Cohort, outcome: TimedOutcome) -> lis
     at_entry = np.count_nonzero((times == 0) & (outcome.endings[cohort.rows] == EVENT))
     if at_entry:
         message = (
-            f"{at_entry:,} of the events are at time 0, and count as events. If those patients had the disease at "
-            f'entry, leave them out with "where": [{{"column": "{name}", "op": ">", "value": 0}}].'
+            f"{at_entry:,} of the events are at time 0, and count as events. Those patients may have had the disease "
+            f'at entry. If so, leave them out with "where": [{{"column": "{name}", "op": ">", "value": 0}}].'
         )
         notices.append(Notice("events-at-entry", message, name))
 

@@ -57,7 +57,9 @@ class Vocabulary:
     ordered: Sequence[str] = ()
     """The columns whose levels run from low to high."""
     labels: Mapping[str, str] = field(default_factory=dict)
-    """What the dataset's file said the outcome and the rules' columns are."""
+    """What the dataset's file said its columns are."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """The units that it stated for them."""
     sketches: Mapping[str, Sketch] = field(default_factory=dict)
     """Of the columns that a test of the findings on another dataset would need. Format 1 has none."""
 

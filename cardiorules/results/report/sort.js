@@ -1,11 +1,14 @@
-for (const button of document.querySelectorAll("#rules th button")) {
+// A column sorts by the first number in each cell, or else as text.
+const key = (row, column) => row.cells[column].textContent.replace(/[,<>]/g, "");
+const compare = (a, b) => (isNaN(parseFloat(a) - parseFloat(b)) ? a.localeCompare(b) : parseFloat(a) - parseFloat(b));
+
+for (const button of document.querySelectorAll("th button")) {
   button.addEventListener("click", () => {
     const header = button.parentElement;
+    const column = header.cellIndex;
     const sign = header.ariaSort === "descending" ? 1 : -1;
-    const body = document.querySelector("#rules tbody");
-    const key = (row) => row.cells[header.cellIndex].dataset.key;
-    const compare = (a, b) => (isNaN(a) || isNaN(b) ? a.localeCompare(b) : (+a > +b) - (+a < +b));
-    body.append(...[...body.rows].sort((a, b) => sign * compare(key(a), key(b))));
+    const body = header.closest("table").tBodies[0];
+    body.append(...[...body.rows].sort((a, b) => sign * compare(key(a, column), key(b, column))));
     for (const other of header.parentElement.cells) other.ariaSort = null;
     header.ariaSort = sign > 0 ? "ascending" : "descending";
   });

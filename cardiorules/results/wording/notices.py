@@ -19,11 +19,13 @@ _GRAVE = (
     "not-proportional",
     "few-at-horizon",
     "many-adjusters",
+    "score-lacks-factor",
     "pooled-values",
 )
 """These change what a reader may conclude. In order of importance."""
 _ON_NO_FINDING = ("no-rules", "none-significant", "no-findings", "not-tested")
 """`why_no_finding` says the same for a reader, and these for whoever sets the job up."""
+_SAID_OF_EACH_FINDING = ("none-held", "crude-reversed", "not-proportional")
 _MINOR = ("left-out", "nothing-to-learn")
 _SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
 _OPTION = re.compile(r'`|": ')
@@ -51,6 +53,17 @@ def in_order(warnings: Iterable[Json]) -> list[Note]:
     """The `warnings` of a dataset and of a rule set, each once and the most important first, less minor ones."""
     notes = dict.fromkeys(Note(one["code"], one["message"]) for one in warnings if one["code"] not in _MINOR)
     return sorted(notes, key=_place)
+
+
+def for_the_reader(notes: Iterable[Note]) -> list[str]:
+    """The grave `notes` in plain words, less what a study's facts and its findings' sentences say."""
+    warnings = []
+    for note in notes:
+        if note.code == "set-aside":
+            warnings.append(" ".join(_SENTENCE_END.split(note.plain)[1:]))
+        elif note.is_grave and note.code not in _SAID_OF_EACH_FINDING:
+            warnings.append(note.plain)
+    return [warning for warning in warnings if warning]
 
 
 def _place(note: Note) -> int:

@@ -27,7 +27,7 @@ def percent(share: float | None) -> str:
         return "<0.1%"
     if 0.9995 <= share < 1:
         return ">99.9%"
-    if 0 < share < 0.1 or 0.99 < share < 1:
+    if 0 < share < 0.0995 or 0.99 < share < 1:
         return f"{share:.1%}"
     return f"{share:.0%}"
 
@@ -64,9 +64,9 @@ def ratio(effect: Json | None) -> str:
     """An effect with its interval, such as "1.94 (1.73 to 2.18)"."""
     if effect is None:
         return NO_VALUE
-    if effect["value"] is None:
-        return "not estimable"
     low, high = effect["interval"]
+    if effect["value"] is None:
+        return f"infinite (at least {ratio_value(low)})" if low else "not estimable"
     if low is None:
         return ratio_value(effect["value"])
     return f"{ratio_value(effect['value'])} ({ratio_value(low)} to {ratio_value(high)})"

@@ -59,6 +59,33 @@ def effect_alone(rule: Json, study: Study) -> Json | None:
     return crude_ratio(rule, "odds_ratio")
 
 
+def in_the_model(rule: Json, study: Study) -> Json | None:
+    """What has a rule's `independent_effect` and `trend`: its finding, or the figures of a re-test that it failed."""
+    figures = rule.get("finding") or study.retested.get(rule["id"])
+    return figures if figures and (figures["trend"] or figures["independent_effect"]) else None
+
+
+def new_rate(rule: Json, study: Study) -> Json | None:
+    """A finding's rate in new patients, with its interval. With follow-up it is the event's risk.
+
+    None where it only repeats the counted rate, and where nothing was corrected, so that noise would get one.
+    """
+    rate: Json | None = (rule.get("finding") or {}).get("rate_in_new_patients")
+    if not rate or rate["value"] is None or rule["holdout"] or study.replication or not study.is_corrected:
+        return None
+    if not study.follow_up or rule["words"]["is_event"]:
+        return rate
+    return {"value": 1 - rate["value"], "interval": [1 - end for end in reversed(rate["interval"])]}
+
+
+def tested_effect(rule: Json, study: Study) -> Json | None:
+    """The effect that `effect` puts into words: a trend's slope, a finding's independent ratio, or the rule's own."""
+    if finding := in_the_model(rule, study):
+        tested: Json = finding["trend"] or finding["independent_effect"]
+        return tested
+    return effect_alone(rule, study) if study.has_outcome else crude_ratio(rule, "relative_risk")
+
+
 def p_of(rule: Json) -> float | None:
     """The p-value that a rule stands on: that of its re-test, of its finding, or of the rule alone."""
     tested = rule.get("replication") or rule.get("finding") or rule["significance"]
@@ -70,6 +97,13 @@ def heading(rule: Json, study: Study) -> str:
     """Whom a rule is about. Without an outcome, also what goes with them."""
     conditions = as_opening(rule["words"]["conditions"])
     return conditions if study.has_outcome else f"{conditions} \N{RIGHTWARDS ARROW} {rule['words']['outcome']}"
+
+
+def with_its_class(rule: Json, study: Study) -> str:
+    """A rule's heading, with what it predicts unless that is the job's one event."""
+    if study.has_outcome and not study.follow_up and not rule["words"]["is_event"]:
+        return f"{heading(rule, study)} \N{RIGHTWARDS ARROW} {rule['words']['outcome']}"
+    return heading(rule, study)
 
 
 def rates(rule: Json, study: Study) -> str:
@@ -105,10 +139,12 @@ def _risks(rule: Json, tally: Tally, noun: str, study: Study) -> str:
 
 def effect(rule: Json, study: Study) -> str | None:
     """The effect that was tested, with its 95% interval and p-value. None if there is neither."""
-    finding = rule.get("finding")
+    if not tally_of(rule).patients and not rule.get("replication"):
+        return None
+    finding = in_the_model(rule, study)
     name = as_opening(study.effect_name)
     adjusted = f" adjusted for {study.adjusters}" if study.is_adjusted else ""
-    others = " allowing for the other findings" if (study.funnel["shortlist"] or 0) > 1 else ""
+    others = " allowing for the other findings" if max(study.funnel["shortlist"] or 0, len(study.retested)) > 1 else ""
     given = ",".join(["", *filter(None, [adjusted, others])])
     if finding and finding["trend"]:
         parts = [f"{name} {ratio(finding['trend'])} for each {rule['words']['step']}{given}"]
@@ -139,17 +175,17 @@ def kind(rule: Json) -> str | None:
 
 
 def in_new_patients(rule: Json, study: Study) -> str | None:
-    """The rate to expect in more patients. None where there is none, or where it is just the held-out rate."""
-    rate = (rule.get("finding") or {}).get("rate_in_new_patients")
-    if not rate or rate["value"] is None or rule["holdout"] or study.replication:
+    """The rate to expect in more patients. None where `new_rate` is."""
+    rate = new_rate(rule, study)
+    if rate is None:
         return None
     by = f" by {study.horizon}" if study.follow_up else ""
     return f"In new patients like these, expect {percent_with_interval(rate['value'], rate['interval'])}{by}."
 
 
 def strata(rule: Json, study: Study) -> str | None:
-    """Whether a rule's effect differs between the levels of the job's `by` column. None without one."""
-    if not rule.get("strata"):
+    """Whether a rule's effect differs between the levels of the job's `by` column. None if that cannot be asked."""
+    if not rule.get("strata") or _is_only_about(rule, study.spec["by"]):
         return None
     by = study.column(study.spec["by"])
     p = rule["strata"]["p_heterogeneity"]
@@ -158,6 +194,28 @@ def strata(rule: Json, study: Study) -> str | None:
     if p <= study.spec["alpha"]:
         return f"The effect seems to differ by {by} (uncorrected {p_phrase(p)})."
     return f"No clear difference by {by} ({p_phrase(p)}), which does not show that there is none."
+
+
+def _is_only_about(rule: Json, column: str) -> bool:
+    return all(condition["column"] == column for condition in rule["antecedent"])
+
+
+def reversal(rule: Json, study: Study) -> str | None:
+    """That a finding's rates point the other way from its independent effect. None where they agree."""
+    rate, others_rate = rates_of(rule, study)
+    independent = rule["finding"]["independent_effect"]["value"] if rule.get("finding") else None
+    if rate is None or others_rate is None or independent is None or (rate - others_rate) * (independent - 1) >= 0:
+        return None
+    return "Its rates point the other way from its effect, because these patients differ in other ways too."
+
+
+def over_time(rule: Json, study: Study) -> str | None:
+    """That a rule's hazard ratio changes during follow-up. None where it is not seen to."""
+    hazards = (rule.get("curves") or {}).get("hazards")
+    if not hazards or not hazards["far_from_proportional"]:
+        return None
+    early = f"{ratio(hazards['early'])} up to {study.time(hazards['split'])}"
+    return f"Its hazard ratio changes with time: taken alone it is {early}, and {ratio(hazards['late'])} after that."
 
 
 def without_mirrors(rules: list[Json]) -> list[Json]:

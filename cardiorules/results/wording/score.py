@@ -29,7 +29,7 @@ def about_the_score(study: Study) -> list[str]:
 def runs_against_the_score(study: Study) -> bool:
     """Whether the job's event gets rarer as the score rises, as a good outcome does."""
     line = study.ruleset["framingham"].get("recalibration")
-    return bool(line["slope"] < 0 if line else study.words["is_absence"])
+    return bool(line["slope"] < 0 if line else study.words["is_absence"] and not study.follow_up)
 
 
 def mean_risk(rule: Json, study: Study) -> str | None:
@@ -42,6 +42,8 @@ def mean_risk(rule: Json, study: Study) -> str | None:
     prior = risk["patients_with_prior_event"]
     if not prior:
         return f"{sentence}."
+    if 2 * prior <= risk["patients_scored"]:
+        return f"{sentence} ({count(prior)} of those scored had cardiovascular disease already)."
     who = "all" if prior == risk["patients_scored"] else f"{count(prior)} of the {count(risk['patients_scored'])}"
     return f"{sentence}, but {who} scored had cardiovascular disease already, and the score is not valid for them."
 

@@ -17,6 +17,12 @@ _REASONS_LEFT_OUT = {
 }
 
 
+def retested_by_id(ruleset: Mapping[str, Any]) -> dict[str, Json]:
+    """The new figures of each earlier finding that a `ruleset` tested again, by its rule's id."""
+    findings = (ruleset.get("replication") or {}).get("findings", [])
+    return {finding["new"]["id"]: finding["new"] for finding in findings if finding["new"]}
+
+
 class Study:
     """A rule set as its reader meets it.
 
@@ -36,6 +42,7 @@ class Study:
         """What a row is: a patient or a basket."""
         self.follow_up: Json | None = (ruleset.get("outcome") or {}).get("follow_up")
         self.replication: Json | None = ruleset.get("replication")
+        self.retested = retested_by_id(ruleset)
         self.has_outcome = self.spec["outcome"] is not None
         self.is_given = self.spec["algorithm"] == "given"
         self.is_corrected = self.spec["correction"] != "none"
@@ -77,7 +84,7 @@ class Study:
             return f"Findings on {self.words['outcome']}, tested again"
         if self.is_given:
             return f"Given rules on {self.words['outcome']}"
-        return f"What goes with {self.words['outcome']}"
+        return f"Factors associated with {self.words['outcome']}"
 
     def data(self) -> str:
         """Which data were read."""
@@ -121,7 +128,8 @@ class Study:
 
     def _timed_outcome(self, follow_up: Json) -> str:
         median = self.time(follow_up["median"])
-        sentences = [f"{self.words['outcome']} in {count(follow_up['events'])}, over a median follow-up of {median}."]
+        patients = counted(follow_up["events"], "patient")
+        sentences = [f"{self.words['outcome']} in {patients}, over a median follow-up of {median}."]
         if follow_up["risk_at_horizon"] is not None:
             sentences.append(f"The risk by {self.horizon} is {percent(follow_up['risk_at_horizon'])}.")
         if self.words["competing"]:

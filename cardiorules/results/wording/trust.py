@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from cardiorules.results.tallies import did_not_hold
+from cardiorules.results.tallies import did_not_hold, tally_of
 from cardiorules.results.wording.numbers import count, counted, joined, percent
 from cardiorules.results.wording.study import Study
 from cardiorules.runtime.values import Json
@@ -14,6 +14,8 @@ Grade = Literal["firm", "unsure", "failed"]
 STEADY = 0.8
 FRAGILE = 0.5
 """A finding is steady from the first of these stabilities up, and fragile below the second."""
+_SUSPECT = 20
+"""A rule that is never wrong in this many patients is more likely a definition than a discovery."""
 
 
 class Trust(NamedTuple):
@@ -50,6 +52,8 @@ def trust(rule: Json, study: Study) -> Trust:
         return verdict(rule["replication"]["verdict"], study)
     if did_not_hold(rule, study.spec["alpha"]):
         return Trust("failed", "Did not hold", "It failed its test in the held-out rows. Do not rely on it.")
+    if not tally_of(rule).patients:
+        return _VERDICTS["covers-nobody"]
     if rule["significance"]["p_adjusted"] is None:
         return Trust("unsure", "Not tested", "It was chosen by its outcomes, and no rows were held out to test it.")
     if rule["stage"] == "tested":
@@ -58,12 +62,16 @@ def trust(rule: Json, study: Study) -> Trust:
         sentence = "Its test takes no account of the other rules that were tried, so it may well be chance."
         if study.ruleset["family_size"] > 1:
             return Trust("unsure", "Uncorrected", sentence)
+    tally = tally_of(rule)
+    if rule["words"]["is_event"] and not study.words["is_absence"] and tally.events == tally.patients >= _SUSPECT:
+        sentence = "Every one of them had the event. Check that the rule is not part of how the event is defined."
+        return Trust("unsure", "Check the data", sentence)
     if study.seeks_findings and not rule.get("finding") and study.funnel["shortlist"] is not None:
         return Trust("unsure", "Significant alone", "It passed its own test, but is not among the findings.")
     if rule["holdout"]:
         return Trust("firm", "Held", f"It passed its test in {study.noun}s that played no part in finding it.")
     if study.is_given:
-        return Trust("firm", "Significant", "That counts only if the rule was fixed before these data were seen.")
+        return Trust("firm", "Significant", "Its test counts only if it was fixed before these data were seen.")
     return _by_stability((rule.get("finding") or {}).get("stability"))
 
 
@@ -96,11 +104,23 @@ def overall(study: Study, shown: Sequence[Json]) -> str:
         return f"{found}, with no correction for the size of the search. Such a search finds some in pure noise."
     if study.held_out and study.seeks_findings:
         failed = sum(did_not_hold(rule, study.spec["alpha"]) for rule in shown)
-        among = f" Of the first {len(shown)}," if len(shown) < study.funnel["shortlist"] else ""
-        return f"{found}.{among} {count(len(shown) - failed)} held in the held-out rows, and {count(failed)} did not."
+        among = f"the first {len(shown)}" if len(shown) < study.funnel["shortlist"] else "them"
+        if len(shown) == 1:
+            return f"{found}, which {'did not hold' if failed else 'held'} in the held-out rows."
+        held = {0: "all", len(shown): "none"}.get(failed) or count(len(shown) - failed)
+        return f"{found}, and {held} of {among} held in the held-out rows."
     if study.held_out:
         return f"{found}, tested in the held-out rows."
     return f"{found} beyond chance, not yet tested in other {study.noun}s."
+
+
+def what_is_listed(study: Study, taken: int, listed: int) -> str:
+    """That a list is not whole: it has the first `taken` rules, or only `listed` after `without_mirrors`."""
+    total = study.funnel["tested"] if study.is_given else study.funnel["shortlist"] or 0
+    sentences = [f"The first {count(taken)} follow."] if taken < total else []
+    if listed < taken:
+        sentences.append("A pair that goes both ways is listed once.")
+    return " ".join(sentences)
 
 
 def why_no_finding(study: Study) -> str:

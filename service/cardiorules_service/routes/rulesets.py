@@ -12,6 +12,7 @@ from cardiorules.backend.rulesets import summary_of, whole_summary_of
 from cardiorules.results.finished import finished_job, spec_to_plan_again
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
+from cardiorules.results.report.page import render_report
 from cardiorules.results.selection import Selection, select
 from cardiorules.results.words import Words
 from cardiorules.review.explain import explain
@@ -27,6 +28,7 @@ from cardiorules_service.published import readable_ruleset
 from cardiorules_service.routing import ANALYST, EHR, Routes
 from cardiorules_service.ruleset_cache import FEW_RULES, best_rules, part_of, required_part, rules_of
 from cardiorules_service.schemas.common import PageQuerySchema, list_of
+from cardiorules_service.schemas.overview import OverviewSchema
 from cardiorules_service.schemas.rules import ExplanationSchema, RuleListSchema, RuleQuerySchema
 from cardiorules_service.schemas.rulesets import (
     ItemSetQuerySchema,
@@ -184,16 +186,22 @@ def list_itemsets(ruleset_id: str, query: dict[str, Any]) -> Response:
     return page(itemsets.to_records(chosen[query["offset"] :][: query["limit"]]), len(chosen), query)
 
 
+@routes.operation("GET /v1/rulesets/<ruleset_id>/overview", ANALYST, OverviewSchema)
+def get_overview(ruleset_id: str) -> Response:
+    """Get the baseline characteristics by outcome, and the calibration of the score and of the points.
+
+    A job with `"review": false` has none, and nor has a rule set of format 1.
+    """
+    return answer(required_part(find_record(schema.rulesets, ruleset_id), "overview").to_bytes())
+
+
 @routes.operation("GET /v1/rulesets/<ruleset_id>/report", ANALYST, also=["text/html"])
 def get_report(ruleset_id: str) -> Response:
     """Get the rule set as one HTML page that loads nothing from outside and prints well."""
     heavy()
-    # matplotlib takes half a second to import, which a process that serves only EHRs need not pay.
-    from cardiorules.results.report.page import render_report
-
     ruleset = find_record(schema.rulesets, ruleset_id)
-    vocabulary = part_of(ruleset, "vocabulary")
-    html = render_report(describe(ruleset), rules_of(ruleset), vocabulary, part_of(ruleset, "tree"))
+    parts = {name: part_of(ruleset, name) for name in ("rule_table", "vocabulary", "tree", "overview")}
+    html = render_report(describe(ruleset), **parts)
     return Response(html, mimetype="text/html")
 
 

@@ -16,7 +16,7 @@ class RuleWordsSchema(Schema):
     conditions = text("The antecedent.")
     outcome = text("The consequent.")
     is_event = flag("Whether the consequent is the event that the job names.")
-    step = text("For a trend: what its ratio is for, such as `10 years more of age`.", nullable=True)
+    step = text("For a trend: what its ratio is for, such as `rise of 10 years in age`.", nullable=True)
 
 
 class RuleSetWordsSchema(Schema):

@@ -13,7 +13,7 @@ class BaselineGroupSchema(Schema):
     patients = count()
 
 
-class SpreadSchema(Schema):
+class BaselineSpreadSchema(Schema):
     mean = number(nullable=False)
     sd = number(nullable=False)
     quartiles = fields.List(
@@ -33,7 +33,7 @@ class CharacteristicSchema(Schema):
     column = text()
     type = text(choices=["numbers", "levels", "items"])
     known = many(fields.Integer(), "The patients with a value.")
-    spreads = many(fields.Nested(SpreadSchema, allow_none=True), "For `numbers`. null for fewer than 5 values.")
+    spreads = many(fields.Nested(BaselineSpreadSchema, allow_none=True), "For `numbers`. null for fewer than 5 values.")
     difference = number(_DIFFERENCE)
     levels = many(BaselineLevelSchema, "0 and 1, or else the ten commonest that have 5 patients or more.")
 

@@ -1,5 +1,7 @@
 """Limits that need no real server: what is loaded, what is queued, prefixes, and the client's patience."""
 
+import errno
+import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -13,6 +15,7 @@ from cardiorules.backend import rulesets
 from cardiorules.client import Client, connection
 from cardiorules.synthetic import synthetic_cohort
 from cardiorules_service import ruleset_cache
+from cardiorules_service.load import spools
 from cardiorules_service.routes import rulesets as ruleset_routes
 from cardiorules_service.routes import scores
 from tests.servers import eventually
@@ -111,6 +114,22 @@ def test_links_keep_a_path_prefix(make_api, settings, sent_prefix, options):
     assert '"/heart/docs/assets/swagger-ui-bundle.js"' in page
     assert '"/heart/openapi.json"' in page
     assert client.get(f"{sent_prefix}/openapi.json", **options).json["servers"] == [{"url": "/heart"}]
+
+
+def test_a_full_temporary_folder_refuses_large_bodies_and_still_gives_answers(make_api, monkeypatch):
+    api = make_api()
+    answer = io.BytesIO(TABLE * 10_000)
+    with spools.out_of_memory_if_room(answer) as waiting:
+        assert (isinstance(waiting, io.BytesIO), waiting.read()) == (False, answer.getvalue())
+
+    def no_room(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(spools.tempfile, "TemporaryFile", no_room)
+    assert spools.out_of_memory_if_room(answer).read() == answer.getvalue()
+    refusal = api.send("POST", "/v1/datasets", data=answer.getvalue())
+    assert (refusal.status_code, refusal.headers["Retry-After"]) == (503, "5")
+    assert api.upload(TABLE)["rows"] == 60
 
 
 @pytest.mark.parametrize("as_date", [False, True])

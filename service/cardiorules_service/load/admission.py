@@ -12,6 +12,7 @@ from functools import partial
 from typing import IO, Any, cast
 
 from flask import Response, current_app, g, request
+from werkzeug.datastructures import Headers
 from werkzeug.wsgi import FileWrapper
 
 from cardiorules.backend import logs
@@ -143,8 +144,10 @@ class Admission:
         audit.note(**answer.audit)
         logs.context.set(answer.log_context)
 
+        answer_body = spools.out_of_memory_if_room(answer_body)
         size = spools.size_of(answer_body)
-        response = Response(FileWrapper(answer_body, spools.CHUNK_BYTES), answer.status, answer.headers)
+        response = Response(FileWrapper(answer_body, spools.CHUNK_BYTES), answer.status)
+        response.headers = Headers(answer.headers)
         response.content_length = size
         self._disk.overdraw(size)
         response.call_on_close(partial(self._disk.give_back, size))

@@ -12,7 +12,7 @@ from flask import Flask, Response, g, request
 
 from cardiorules.backend import logs
 from cardiorules_service.load.desks import HeavyAnswer, HeavyRequest
-from cardiorules_service.load.spools import needing_disk, new_spool, receive_spool, send_spool
+from cardiorules_service.load.spools import needing_disk, new_answer_spool, receive_spool, send_spool
 
 _CHECK_SECONDS = 0.5
 
@@ -68,7 +68,7 @@ def _run(app: Flask, heavy_request: HeavyRequest, body: IO[bytes]) -> tuple[Heav
 
 
 def _spooled(response: Response) -> IO[bytes]:
-    spool = new_spool()
+    spool = new_answer_spool()
     with response, needing_disk():
         for chunk in response.iter_encoded():
             spool.write(chunk)

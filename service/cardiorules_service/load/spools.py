@@ -4,7 +4,7 @@ import io
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
 from typing import IO
@@ -17,14 +17,29 @@ from cardiorules_service.load.allowance import Allowance, busy
 from cardiorules_service.load.connections import StalledError
 from cardiorules_service.problems import ProblemError
 
-MOST_IN_MEMORY = 2**20
+_MOST_IN_MEMORY = 2**20
+_MOST_PASSED_AS_BYTES = 16 * 2**20
+"""An answer up to this size needs no disk, so pages and reports can still be read when that is full."""
 CHUNK_BYTES = 2**18
 _CUT_SHORT = "The request's body was cut short. Send it again."
 
 
-def new_spool() -> IO[bytes]:
-    """Make an empty file, which moves from memory to disk when it grows large."""
-    return tempfile.SpooledTemporaryFile(MOST_IN_MEMORY)
+def new_answer_spool() -> IO[bytes]:
+    """Make an empty file for a heavy process's answer. It moves from memory to disk when it grows large."""
+    return tempfile.SpooledTemporaryFile(_MOST_PASSED_AS_BYTES)
+
+
+def out_of_memory_if_room(spool: IO[bytes]) -> IO[bytes]:
+    """Return a `spool` as it should wait for its reader: on disk, unless it is small or the disk is full."""
+    if not isinstance(spool, io.BytesIO) or size_of(spool) <= _MOST_IN_MEMORY:
+        return spool
+    with suppress(OSError), ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the response closes it)
+        file.write(spool.getvalue())
+        file.seek(0)
+        on_failure.pop_all()
+        return file
+    return spool
 
 
 def size_of(spool: IO[bytes]) -> int:
@@ -61,7 +76,7 @@ def receive_body(limit: int, envelope: int, disk: Allowance, cleanup: ExitStack)
     if promised > limit + envelope:
         raise too_large(limit)
     stream = get_input_stream(request.environ)
-    spool = cleanup.enter_context(new_spool())
+    spool = cleanup.enter_context(tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY))
     size = 0
     on_disk = 0
     cleanup.callback(lambda: disk.give_back(on_disk))
@@ -69,7 +84,7 @@ def receive_body(limit: int, envelope: int, disk: Allowance, cleanup: ExitStack)
         size += len(chunk)
         if size > limit + envelope:
             raise too_large(limit)
-        if size > MOST_IN_MEMORY:
+        if size > _MOST_IN_MEMORY:
             disk.take(size - on_disk)
             on_disk = size
         with needing_disk():
@@ -93,7 +108,7 @@ def _next_chunk(stream: IO[bytes]) -> bytes:
 
 def send_spool(connection: Connection, spool: IO[bytes]) -> None:
     """Pass a `spool` to the process at the other end of a `connection`: by its bytes if small, or as an open file."""
-    if size_of(spool) <= MOST_IN_MEMORY:
+    if size_of(spool) <= _MOST_PASSED_AS_BYTES:
         connection.send(spool.read())
         return
     connection.send(None)

@@ -10,7 +10,7 @@ from cardiorules.runtime.values import Json
 from cardiorules.tables.description import describe_table
 from cardiorules_service.answers import answer, location, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, site_codes, store
-from cardiorules_service.load.admission import heavy
+from cardiorules_service.load.admission import heavy, take_turn
 from cardiorules_service.load.spools import too_large
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency
 from cardiorules_service.ruleset_cache import FEW_RULES, count_at_most
@@ -90,6 +90,7 @@ def _receive_form_file() -> tuple[bytes, str | None]:
 @routes.operation("GET /v1/datasets", ANALYST, list_of(DatasetSchema), query=PageQuerySchema)
 def list_datasets(query: Json) -> Response:
     """List datasets, newest first."""
+    take_turn()
     return page_of_records(schema.datasets, query, _describe)
 
 

@@ -49,6 +49,7 @@ _GRAPHVIZ = "text/vnd.graphviz"
 @routes.operation("GET /v1/rulesets", ANALYST, list_of(RuleSetSchema), query=PageQuerySchema)
 def list_rulesets(query: dict[str, Any]) -> Response:
     """List rule sets, newest first."""
+    take_turn()
     return page_of_records(schema.rulesets, query, describe)
 
 

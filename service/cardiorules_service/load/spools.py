@@ -34,7 +34,7 @@ def out_of_memory_if_room(spool: IO[bytes]) -> IO[bytes]:
     if not isinstance(spool, io.BytesIO) or size_of(spool) <= _MOST_IN_MEMORY:
         return spool
     with suppress(OSError), ExitStack() as on_failure:
-        file = on_failure.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the response closes it)
+        file = on_failure.enter_context(tempfile.TemporaryFile())
         file.write(spool.getvalue())
         file.seek(0)
         on_failure.pop_all()
@@ -76,7 +76,7 @@ def receive_body(limit: int, envelope: int, disk: Allowance, cleanup: ExitStack)
     if promised > limit + envelope:
         raise too_large(limit)
     stream = get_input_stream(request.environ)
-    spool = cleanup.enter_context(tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY))
+    spool = cleanup.enter_context(tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY))  # noqa: SIM115 (`cleanup` closes it)
     size = 0
     on_disk = 0
     cleanup.callback(lambda: disk.give_back(on_disk))

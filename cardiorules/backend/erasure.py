@@ -15,7 +15,7 @@ from cardiorules.backend.rulesets import SUMMARY_FILE, format_of, read_file
 from cardiorules.backend.storage_errors import LostFileError
 from cardiorules.backend.store import Store
 from cardiorules.errors import InputError
-from cardiorules.results.pruning import pruned_files, rare_values_in
+from cardiorules.results.pruning import pruned_files, pruned_summary, rare_values_in
 from cardiorules.results.ruleset import FORMAT_VERSION
 from cardiorules.results.texts import Eraser, Texts
 from cardiorules.runtime.values import Json
@@ -78,6 +78,8 @@ def sort_old_rulesets(store: Store, which: ColumnElement[bool] | None = None, mo
             # It must not hold up the other rule sets, the start of the service or a deletion.
             lost_file(ruleset.folder, "damaged")
             _replace(store, ruleset, {}, NONE)
+    if rulesets:
+        removals.empty_log(store.database)
 
 
 def _sort(store: Store, ruleset: Row) -> None:
@@ -85,12 +87,16 @@ def _sort(store: Store, ruleset: Row) -> None:
     tables = [_table_if_kept(store, dataset_id) for dataset_id in _datasets_of(ruleset)]
     changed = pruned_files(files, tables[0])
     kept_tables = [table for table in tables if table is not None]
-    rare_values = rare_values_in(files | changed, ruleset.description["summary"], kept_tables)
+    summary = ruleset.description["summary"]
+    if not kept_tables:
+        summary = pruned_summary(summary, files | changed)
+    rare_values = rare_values_in(files | changed, summary, kept_tables)
     names = ruleset.description["files"]
     if rare_values:
         changed[LIST_FILE] = orjson.dumps({"rare": rare_values})
         names = [*names, LIST_FILE]
-    _replace(store, ruleset, changed, NAMED if rare_values else NONE, ruleset.description | {"files": names})
+    description = ruleset.description | {"files": names, "summary": summary}
+    _replace(store, ruleset, changed, NAMED if rare_values else NONE, description)
     # A dataset may have been deleted meanwhile, when this rule set was not yet known to name its values.
     with store.database.begin() as connection:
         for dataset_id in _datasets_of(ruleset):

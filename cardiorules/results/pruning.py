@@ -6,7 +6,7 @@ import orjson
 
 from cardiorules.predict.matching.vocabulary import DIGEST_PREFIX, Vocabulary, digest_of
 from cardiorules.results.ruleset import PARTS
-from cardiorules.results.texts import Texts
+from cardiorules.results.texts import Eraser, Texts
 from cardiorules.results.vocabulary import kept_levels, named_values
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import RuleTable
@@ -80,6 +80,19 @@ def pruned_files(files: Mapping[str, bytes], table: Table | None) -> dict[str, b
                 stored["levels"][name] = list(_levels_without_counts(name, levels, named[name]))
         changed[_VOCABULARY] = orjson.dumps(stored)
     return {name: data for name, data in changed.items() if data != files[name]}
+
+
+def pruned_summary(summary: Json, files: Mapping[str, bytes]) -> Json:
+    """The `summary` of a rule set whose table is gone, without the values that it quotes and its `files` do not use."""
+    in_summary = Texts()
+    in_summary.add(summary)
+    in_files = Texts()
+    for name, data in files.items():
+        in_files.add_file(name, data)
+    columns = Vocabulary.from_bytes(files[_VOCABULARY]).levels.keys() if _VOCABULARY in files else set()
+    unused = in_summary.quoted - in_files.values - in_files.columns - columns
+    eraser = Eraser(value for value in unused if not is_plain(value))
+    return {**eraser.in_json(summary), "spec": summary["spec"]}
 
 
 def _is_nobodys_own(condition: Condition) -> bool:

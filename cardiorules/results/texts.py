@@ -28,11 +28,13 @@ class Texts:
 
     Attributes:
         values: Those that may be a cell's value.
+        quoted: Those of them that a sentence quotes.
         columns: Those that name a column.
     """
 
     def __init__(self) -> None:
         self.values: set[str] = set()
+        self.quoted: set[str] = set()
         self.columns: set[str] = set()
 
     def add(self, data: Any) -> None:
@@ -59,7 +61,11 @@ class Texts:
     def _note_sentence(self, text: str) -> str:
         for quoted in _QUOTED.findall(text):
             with suppress(ValueError, SyntaxError):
-                self.values.add(ast.literal_eval(quoted))
+                value = ast.literal_eval(quoted)
+                # Messages quote cells with `repr`, and words of our own in double quotes.
+                if repr(value) == quoted:
+                    self.values.add(value)
+                    self.quoted.add(value)
         return text
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import create_engine, text
 
 from cardiorules.backend.objects import Objects
 from cardiorules.predict.matching.vocabulary import Vocabulary
-from cardiorules.results.pruning import pruned_files
+from cardiorules.results.pruning import pruned_files, pruned_summary
 from tests.erasing.test_markers import EVENT, MARKER, answer_for, delete, marked_table, upload
 from tests.erasing.traces import traces
 from tests.released import stored
@@ -75,3 +75,12 @@ def test_without_its_dataset_a_level_that_no_rule_names_is_kept_as_a_digest(loca
     vocabulary = Vocabulary.from_bytes(pruned_files(files, None)["vocabulary.json"])
     assert "south" not in str(vocabulary.levels)
     assert [vocabulary.as_mined("ward", value) for value in ("north", "South", "west")] == ["north", "South", None]
+
+
+def test_without_its_dataset_a_summary_loses_the_cells_that_it_quotes(local):
+    local.mine(upload(local, marked_table()), outcome=EVENT, include=["ward"])
+    paths = [path for path in local.stored_objects() if path.endswith(FILES)]
+    files = {path.rpartition("/")[2]: local.store.objects.get(path) for path in paths}
+    message = """'smoker' has '{}', 'no' and 'north'. Send "all"."""
+    summary = pruned_summary({"spec": {}, "warnings": [{"message": message.format(NOTE)}]}, files)
+    assert summary["warnings"] == [{"message": message.format("(erased 1)")}]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cardiorules.cli.flags import JobFlags, retest_of
+from cardiorules.cli.flags import STAGES, JobFlags, RetestFlags
 
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -27,8 +27,8 @@ def _check_destination(_context: click.Context, option: click.Parameter, path: P
         return None
     if not path.parent.is_dir():
         raise click.BadParameter(f"There is no folder {path.parent}.")
-    if option.name == "output" and path.suffix not in (".csv", ".parquet", ".json"):
-        raise click.BadParameter("End the name in .csv, .parquet or .json.")
+    if option.name == "output" and path.suffix.lower() not in (".xlsx", ".csv", ".parquet", ".json"):
+        raise click.BadParameter("End the name in .xlsx, .csv, .parquet or .json.")
     return path
 
 
@@ -54,7 +54,7 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
         dataset = session.upload(csv, "a synthetic cohort (no real patients)")
         for algorithm in ("apriori", "c45"):
             ruleset = session.mine(dataset, {"algorithm": algorithm, "outcome": {"column": "chd", "value": 1}})
-            session.show(ruleset)
+            session.show(ruleset, dataset)
             if report and algorithm == "apriori":
                 session.save_report(ruleset, report)
 
@@ -76,9 +76,20 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 @click.option("--where", metavar="CONDITION", multiple=True, help="Use only these rows, as in 'age>=55' or site=a,b.")
 @click.option("--retest", type=_TABLE, help="Then test the findings again on this other file.")
 @click.option("--retest-where", metavar="CONDITION", multiple=True, help="Then test them again on these rows.")
+@click.option(
+    "--retest-set",
+    metavar="NAME=JSON",
+    multiple=True,
+    callback=_split_pairs,
+    help="An option of that second test, such as column_map.",
+)
+@click.option(
+    "--retest-read", metavar="NAME=VALUE", multiple=True, callback=_split_pairs, help="An upload option for that file."
+)
 @click.option("--from-ruleset", metavar="ID", help="With --url: do not mine, but test that rule set's findings here.")
 @click.option("--algorithm", default="apriori", show_default=True, help="apriori, c45, subgroups, emerging, cn2 or aq.")
 @click.option("--exclude", metavar="COLUMN", multiple=True, help="Leave out a column, or a pattern such as TIME*.")
+@click.option("--include", metavar="COLUMN", multiple=True, help="Also mine a column that would be set aside.")
 @click.option("--holdout", type=float, help="The share of rows kept back to test on.")
 @click.option(
     "--set",
@@ -97,7 +108,12 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
     help="Any upload option, as in decimal=,",
 )
 @click.option(
-    "--output", type=_FILE, callback=_check_destination, help="Write all rules to a .csv, .parquet or .json file."
+    "--output", type=_FILE, callback=_check_destination, help="Write rules to a .xlsx, .csv, .parquet or .json file."
+)
+@click.option(
+    "--stage",
+    type=click.Choice(STAGES),
+    help="Write only the rules that got so far. By default the findings for .xlsx, and otherwise all rules.",
 )
 @click.option("--report", type=_FILE, callback=_check_destination, help="Write the HTML report.")
 @click.option(
@@ -109,17 +125,26 @@ def mine(
     file: Path,
     retest: Path | None,
     retest_where: tuple[str, ...],
+    retest_set: list[tuple[str, str]],
+    retest_read: list[tuple[str, str]],
     reading: list[tuple[str, str]],
     output: Path | None,
+    stage: str | None,
     report: Path | None,
     url: str | None,
     **flags: Any,
 ) -> None:
-    """Mine a file and print the shortlist."""
+    """Mine a file and print the findings."""
     from cardiorules.cli.session import connected
 
     job = JobFlags(**flags)
     job.check(has_service=url is not None)
+    second = RetestFlags(retest, retest_where, retest_set, retest_read)
+    second.check()
+    if stage and not output:
+        raise click.UsageError("--stage needs --output FILE.")
+    if output and report and output.resolve() == report.resolve():
+        raise click.UsageError("--output and --report name the same file.")
     for destination in (output, report):
         if destination and destination.exists() and any(map(destination.samefile, filter(None, [file, retest]))):
             raise click.UsageError("That would overwrite the file being mined. Choose another name.")
@@ -127,13 +152,17 @@ def mine(
     with connected(url) as session:
         dataset = session.upload(file, file.name, _values_by_name(reading))
         ruleset = session.mine(dataset, job.to_json(dataset))
-        session.show(ruleset)
-        if retest or retest_where:
-            dataset = session.upload(retest, retest.name) if retest else dataset
-            ruleset = session.mine(dataset, retest_of(ruleset, retest_where, dataset))
-            session.show(ruleset)
+        session.show(ruleset, dataset)
+        if second.is_wanted and not ruleset["funnel"]["shortlist"]:
+            click.echo("There is no finding to test again.", err=True)
+        elif second.is_wanted:
+            session.is_retest = True
+            if retest:
+                dataset = session.upload(retest, retest.name, _values_by_name(retest_read))
+            ruleset = session.mine(dataset, second.to_json(ruleset, dataset))
+            session.show(ruleset, dataset)
         if output:
-            session.save_rules(ruleset, output)
+            session.save_rules(ruleset, output, stage)
         if report:
             session.save_report(ruleset, report)
 

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
 
 from cardiorules.cli.conditions import read_columns, read_condition, read_outcome
 from cardiorules.runtime.values import Json
+
+STAGES = ("tested", "significant", "productive", "shortlist")
+"""Those of `rules.table`, which is too slow to import for a command's help."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class JobFlags:
     from_ruleset: str | None
     algorithm: str
     exclude: Sequence[str]
+    include: Sequence[str]
     holdout: float | None
     options: Sequence[tuple[str, str]]
 
@@ -49,6 +54,8 @@ class JobFlags:
         elif not (self.options or has_baskets or self.from_ruleset):
             raise click.UsageError("Name what to predict with --outcome COLUMN[=VALUE].")
 
+        if self.include:
+            job["include"] = ["*", *read_columns(self.include, dataset)]
         if self.where:
             job["where"] = [read_condition(text, dataset) for text in self.where]
         if self.adjust_for:
@@ -57,7 +64,7 @@ class JobFlags:
             job["by"] = self.by
         if self.holdout is not None:
             job["holdout"] = self.holdout
-        return job | {name: _json_or_text(text) for name, text in self.options}
+        return job | _as_options(self.options)
 
     def _follow_up(self, dataset: Json) -> Json:
         if not self.time:
@@ -67,12 +74,42 @@ class JobFlags:
         return {"time": times, "horizon": self.horizon, "unit": self.time_unit, "competing": competing}
 
 
-def retest_of(ruleset: Json, where: Sequence[str], dataset: Json) -> Json:
-    """The job that tests a rule set's findings again on a dataset, or on its rows that meet the typed `where`."""
-    job: Json = {"algorithm": "given", "from_ruleset": ruleset["id"]}
-    if where:
-        job["where"] = [read_condition(text, dataset) for text in where]
-    return job
+@dataclass(frozen=True)
+class RetestFlags:
+    """The flags of the second job, which tests the findings of the first again."""
+
+    file: Path | None
+    where: Sequence[str]
+    options: Sequence[tuple[str, str]]
+    reading: Sequence[tuple[str, str]]
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether there is a second job."""
+        return bool(self.file or self.where)
+
+    def check(self) -> None:
+        """Refuse flags that would have no effect."""
+        if self.reading and not self.file:
+            raise click.UsageError("--retest-read needs --retest FILE.")
+        if self.options and not self.is_wanted:
+            raise click.UsageError("--retest-set needs --retest FILE or --retest-where CONDITION.")
+
+    def to_json(self, ruleset: Json, dataset: Json) -> Json:
+        """The job that tests the findings of a `ruleset` on a `dataset`."""
+        job: Json = {"algorithm": "given", "from_ruleset": ruleset["id"]}
+        if self.where:
+            job["where"] = [read_condition(text, dataset) for text in self.where]
+        by = ruleset["spec"]["by"]
+        # The groups of the first job are kept, unless the new rows are chosen by that very column.
+        selecting = [condition["column"] for condition in job.get("where", [])]
+        if by not in selecting and any(column["name"] == by for column in dataset["columns"]):
+            job["by"] = by
+        return job | _as_options(self.options)
+
+
+def _as_options(pairs: Sequence[tuple[str, str]]) -> Json:
+    return {name: _json_or_text(text) for name, text in pairs}
 
 
 def _json_or_text(text: str) -> Any:

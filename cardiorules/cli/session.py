@@ -1,79 +1,142 @@
 """A command's dealings with a service, with progress on standard error and results on standard output."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import click
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from cardiorules.cli import display
 from cardiorules.cli.display import messages
 from cardiorules.cli.failures import plainly, printable
+from cardiorules.cli.flags import STAGES
+from cardiorules.cli.hints import Options, names_options, with_flags
 from cardiorules.client import Client, ServiceError
+from cardiorules.results.wording.notices import Note, in_order
+from cardiorules.results.wording.numbers import counted
+from cardiorules.results.wording.study import Study
 from cardiorules.runtime.values import Json
 
 _STARTING = "Starting a temporary service (the first start on a machine compiles for about half a minute)."
 _PATIENCE_SECONDS = 10
 _RULES_SHOWN = 20
+_RETESTED_SHOWN = 1000
+_LONGEST_NAME = 200
+_MENDABLE = ("invalid-input", "over-budget", "too-large")
 
 
-@dataclass(frozen=True)
 class Session:
-    """The steps of `demo` and `mine`. Each calls the service through `client` and tells the user."""
+    """The steps of `demo` and `mine`. Each calls the service through a `client` and tells the user."""
 
-    client: Client
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.is_retest = False
+        """Whether the steps have come to the second job, whose options have flags of their own."""
+        self._told: set[Note] = set()
 
     def upload(self, table: Path | bytes, label: str, options: Mapping[str, Any] | None = None) -> Json:
         """Upload a table, print what was read, and return the dataset.
 
         Args:
             table: A file's path or its bytes.
-            label: What to call it on the terminal.
+            label: What to call it on the terminal and in the report.
             options: The upload's query parameters.
         """
-        with messages.status("Uploading"):
-            dataset = self.client.upload(table, **(options or {}))
+        name = printable(label)[:_LONGEST_NAME]
+        with self._errors_with_flags(is_about_upload=True), messages.status("Uploading"):
+            dataset = self.client.upload(table, **{"name": name, **(options or {})})
+        if self.is_retest:
+            display.print_gap()
         display.print_dataset(dataset, label)
         return dataset
 
     def mine(self, dataset: Json, spec: Json) -> Json:
         """Run a job with the options `spec` on the dataset, and return its rule set. Ctrl-C cancels the job."""
+        try:
+            with self._errors_with_flags(is_about_upload=False):
+                job = self._run(dataset, spec)
+        except click.ClickException:
+            # How the file was read may be why the job failed.
+            self._tell(in_order(dataset["warnings"]), "Note", dataset)
+            raise
+        return self.client.get(f"/v1/rulesets/{job['ruleset_id']}", words=True)
+
+    def _run(self, dataset: Json, spec: Json) -> Json:
         job = self.client.submit(dataset["id"], spec)
         try:
-            job = self._wait_with_progress_bar(job["id"])
+            return self._wait_with_progress_bar(job["id"])
         except KeyboardInterrupt:
             with suppress(ServiceError):
                 self.client.cancel(job["id"])
             raise
-        return self.client.get(f"/v1/rulesets/{job['ruleset_id']}")
 
-    def show(self, ruleset: Json) -> None:
-        """Print a rule set, with the rules that got furthest through its funnel."""
-        funnel = ruleset["funnel"]
-        stages_with_rules = [stage for stage, count in funnel.items() if count]
-        stage = stages_with_rules[-1] if stages_with_rules else "tested"
-        none_is_significant = stage == "tested" and funnel["significant"] is not None
-        if none_is_significant:
-            rules = []
-        else:
-            rules = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=stage, limit=_RULES_SHOWN)["items"]
-        display.print_ruleset(ruleset, rules, stage)
+    def show(self, ruleset: Json, dataset: Json) -> None:
+        """Print a `ruleset` of a `dataset`: the warnings that change its meaning, its findings, and other notes."""
+        study = Study(ruleset)
+        notes = in_order([*dataset["warnings"], *ruleset["warnings"]])
+        limit = _RETESTED_SHOWN if study.replication else _RULES_SHOWN
+        page = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=_main_stage(study), limit=limit, words=True)
 
-    def save_rules(self, ruleset: Json, path: Path) -> None:
-        """Write all of a rule set's rules to `path`, in the format that its suffix names."""
-        if path.suffix == ".json":
-            self._write_json(ruleset, path)
+        self._tell([note for note in notes if note.is_grave], "Warning", dataset)
+        display.print_study(study, page["items"], page["total"])
+        risk = ruleset["framingham"]
+        if not risk["model"] and study.noun != "basket":
+            notes.append(Note("no-risk", f"No Framingham risk. {risk['reason']}"))
+        self._tell(notes, "Note", dataset)
+
+    def save_rules(self, ruleset: Json, path: Path, stage: str | None) -> None:
+        """Write the rules of a `ruleset` that reached a `stage` to `path`, in the format that its suffix names.
+
+        Without a stage, a workbook has the findings, and any other file has all the rules.
+        """
+        file_format = path.suffix.lower().removeprefix(".")
+        chosen = stage or (_main_stage(Study(ruleset)) if file_format == "xlsx" else "tested")
+        address = f"/v1/rulesets/{ruleset['id']}/rules"
+        if file_format == "json":
+            self._write_json(ruleset, path, chosen)
         else:
-            self._download(f"/v1/rulesets/{ruleset['id']}/rules", path, format=path.suffix.removeprefix("."))
-        messages.print(f"Wrote {printable(path)}")
+            self._download(address, path, format=file_format, stage=chosen)
+        written = self.client.get(address, stage=chosen, limit=1)["total"]
+        sentence = f"Wrote {counted(written, 'rule')} to {printable(path)}."
+        if stage is None and 0 < (ruleset["funnel"]["shortlist"] or 0) < written:
+            sentence += " The findings come first, and --stage shortlist writes only them."
+        messages.print(sentence, soft_wrap=True)
 
     def save_report(self, ruleset: Json, path: Path) -> None:
         """Write a rule set's HTML report to `path`."""
         self._download(f"/v1/rulesets/{ruleset['id']}/report", path)
         messages.print(f"Wrote {printable(path)}")
+
+    def _tell(self, notes: Sequence[Note], label: str, dataset: Json) -> None:
+        """Print those of the `notes` that have not been printed yet."""
+        about_upload = in_order(dataset["warnings"])
+        untold = [note for note in notes if note not in self._told]
+        self._told.update(untold)
+        display.print_notes([self._with_flags(note.message, note in about_upload) for note in untold], label)
+
+    def _with_flags(self, message: str, is_about_upload: bool) -> list[str]:
+        if not names_options(message):
+            return [message]
+        return with_flags(message, self._options, is_about_upload, self.is_retest)
+
+    @cached_property
+    def _options(self) -> Options:
+        return Options.from_contract(self.client.get("/openapi.json"))
+
+    @contextmanager
+    def _errors_with_flags(self, is_about_upload: bool) -> Iterator[None]:
+        """End the command if the service refuses its input, and say which flags would mend that."""
+        try:
+            yield
+        except ServiceError as error:
+            if error.problem.get("code") not in _MENDABLE:
+                raise
+            lines = self._with_flags(str(error), is_about_upload)
+            raise click.ClickException("\n".join(map(printable, lines))) from None
 
     def _wait_with_progress_bar(self, job_id: str) -> Json:
         columns = [SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
@@ -86,11 +149,11 @@ class Session:
 
             return self.client.wait(job_id, update_bar)
 
-    def _write_json(self, ruleset: Json, path: Path) -> None:
+    def _write_json(self, ruleset: Json, path: Path, stage: str) -> None:
         """Write the rules as they arrive, since there may be millions."""
         with path.open("w", encoding="utf-8") as file:
             file.write("[")
-            for position, rule in enumerate(self.client.rules(ruleset["id"], limit=1000)):
+            for position, rule in enumerate(self.client.rules(ruleset["id"], stage=stage, limit=1000)):
                 if position > 0:
                     file.write(",\n")
                 file.write(json.dumps(rule, ensure_ascii=False))
@@ -99,6 +162,13 @@ class Session:
     def _download(self, address: str, path: Path, **query: str) -> None:
         with messages.status("Downloading"):
             path.write_bytes(self.client.download(address, **query))
+
+
+def _main_stage(study: Study) -> str:
+    """The stage of the rules that answer a job: all that it was given, or else the last stage that it ran."""
+    if study.is_given:
+        return "tested"
+    return [stage for stage in STAGES if study.funnel[stage] is not None][-1]
 
 
 def _step_of(job: Json) -> str:

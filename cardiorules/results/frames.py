@@ -80,7 +80,15 @@ def _series_of(rule_table: RuleTable, column: RuleColumn) -> dict[str, pl.Series
         return {column.name: _labelled(arrays[0], column.labels(rule_table))}
     if column.kind == "flag":
         return {column.name: pl.Series(arrays[0] > 0).set(pl.Series(arrays[0] < 0), None)}
-    return dict(zip(column.flat_names, map(_numbers, arrays), strict=True))
+    series = map(_numbers, arrays)
+    if column.kind in ("count", "counts"):
+        # A count that some rules lack is stored as a float, for the sake of its NaN.
+        series = map(_whole_numbers, series)
+    return dict(zip(column.flat_names, series, strict=True))
+
+
+def _whole_numbers(series: pl.Series) -> pl.Series:
+    return series.cast(pl.Int64) if series.dtype.is_float() else series
 
 
 def _numbers(values: Array) -> pl.Series:
@@ -99,7 +107,8 @@ def _labelled(codes: Array, names: Sequence[str]) -> pl.Series:
     return pl.Series(codes.astype(physical)).cat.to(pl.Enum(list(position)), strict=False)
 
 
-def _chunks(rule_table: RuleTable, positions: Array) -> Iterator[pl.DataFrame]:
+def export_chunks(rule_table: RuleTable, positions: Array) -> Iterator[pl.DataFrame]:
+    """The rules at these positions with all their figures, a frame at a time."""
     for start in range(0, max(len(positions), 1), _RULES_A_CHUNK):
         chunk = rule_table.take(positions[start : start + _RULES_A_CHUNK])
         yield to_frame(chunk, list(MEASURES), details=True)
@@ -111,7 +120,7 @@ def csv_chunks(rule_table: RuleTable, positions: Array) -> Iterator[bytes]:
     as_text = pl.col("text", "consequent").cast(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
     # For the same reason, minus infinity is spelt as a number that any reader takes for it.
     finite_below = pl.selectors.float().replace(-np.inf, np.finfo(np.float64).min)
-    for number, frame in enumerate(_chunks(rule_table, positions)):
+    for number, frame in enumerate(export_chunks(rule_table, positions)):
         buffer = io.BytesIO()
         safe = frame.with_columns(as_text, finite_below)
         safe.write_csv(buffer, include_header=number == 0, quote_style="non_numeric")
@@ -120,6 +129,6 @@ def csv_chunks(rule_table: RuleTable, positions: Array) -> Iterator[bytes]:
 
 def write_parquet(rule_table: RuleTable, positions: Array, file: IO[bytes]) -> None:
     """Write the rules at these positions to an open file, without holding them all as a frame."""
-    schema = next(_chunks(rule_table, positions[:0])).schema
-    source = pl.io.plugins.register_io_source(lambda *_: _chunks(rule_table, positions), schema=schema)
+    schema = next(export_chunks(rule_table, positions[:0])).schema
+    source = pl.io.plugins.register_io_source(lambda *_: export_chunks(rule_table, positions), schema=schema)
     source.sink_parquet(file)

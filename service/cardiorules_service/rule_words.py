@@ -1,72 +1,62 @@
 """The rules of a published rule set in words, found by their ids."""
 
-from dataclasses import replace
-
 from cardiorules.backend.records import Row
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.predict.matching.matcher import Matcher
-from cardiorules.results.phrases import conditions_in_words
+from cardiorules.results.summary import Summary
+from cardiorules.results.wording import cards
 from cardiorules.results.wording.numbers import as_opening
-from cardiorules.rules.conditions import Condition
-from cardiorules.runtime.values import Json, loose_key
+from cardiorules.results.wording.study import Study
+from cardiorules.results.words import Words
+from cardiorules.runtime.values import Json
 from cardiorules.study.outcome_option import outcome_text
+from cardiorules_service.cds.cards import escaped
 from cardiorules_service.published import matcher_of
 from cardiorules_service.ruleset_cache import remembered
 
-_BYTES_A_RULE = 300
+_BYTES_A_RULE = 1000
 
 
 class RuleWords:
-    """The wording of the rules that a `matcher` has, which were mined for a job's `outcome`."""
+    """The wording of the rules that a `matcher` has, of a rule set with this `summary`. Each is worded only once."""
 
-    def __init__(self, matcher: Matcher, outcome: Json) -> None:
+    def __init__(self, matcher: Matcher, summary: Summary) -> None:
         self.vocabulary = matcher.vocabulary
         self.position_of = {rule_id: position for position, rule_id in enumerate(matcher.rule_table.ids())}
         self._rules = matcher.rules
-        self._outcome_as_written = outcome_text(outcome)
-        self._event = _event_of(outcome)
-        self._phrases: dict[str, str] = {}
-        # A vocabulary keeps no levels of the outcome's column, and the classes tell whether it is a yes or no.
-        classes = [condition for side in matcher.rule_table.consequents for condition in side if condition.op == "="]
-        levels = {condition.column: [other.value for other in classes] for condition in classes}
-        self._outcome_vocabulary = replace(self.vocabulary, levels={**self.vocabulary.levels, **levels})
-
-    def antecedent(self, rule_id: str) -> tuple[Condition, ...]:
-        """The conditions of the rule with this id."""
-        return tuple(self._rules.antecedent(self.position_of[rule_id]))
+        self._words = Words(summary, matcher.vocabulary)
+        self._study = Study(self._words.on_summary())
+        self._outcome_as_written = outcome_text(summary["spec"]["outcome"])
+        self._conditions: dict[str, str] = {}
+        self._lines: dict[tuple[str, str], str] = {}
 
     def conditions(self, rule_id: str) -> str:
         """The conditions of the rule with this id, as the opening of a sentence."""
-        if rule_id not in self._phrases:
-            self._phrases[rule_id] = as_opening(conditions_in_words(self.antecedent(rule_id), self.vocabulary))
-        return self._phrases[rule_id]
+        if rule_id not in self._conditions:
+            self._conditions[rule_id] = as_opening(self._words.conditions(self._antecedent(rule_id)))
+        return self._conditions[rule_id]
 
     def outcome(self, published_words: str) -> str:
         """The outcome in the publication's own words. If it was given none, the outcome's columns stand in."""
-        if self._event is None or published_words != self._outcome_as_written:
-            return published_words
-        return conditions_in_words([self._event], self._outcome_vocabulary).removesuffix(": yes")
+        return self._study.words["outcome"] if published_words == self._outcome_as_written else published_words
 
-    def consequent(self, rule: Json, published_words: str) -> str:
-        """What a matched `rule` predicts. The `published_words` name the event, and so no other class."""
-        predicted = Condition.from_json(rule["consequent"][0])
-        if self.is_event(predicted):
-            return self.outcome(published_words)
-        return f'the outcome "{conditions_in_words([predicted], self._outcome_vocabulary)}"'
+    def line(self, rule: Json, published_words: str) -> str:
+        """A matched `rule` in Markdown. The `published_words` name the event, and so no other class."""
+        key = (rule["id"], published_words)
+        if key not in self._lines:
+            self._lines[key] = self._new_line(rule, published_words)
+        return self._lines[key]
 
-    def is_event(self, predicted: Condition) -> bool:
-        """Whether a consequent is the event that the job named."""
-        if self._event is None or predicted.op != self._event.op:
-            return False
-        return predicted.op != "=" or loose_key(predicted.value) == loose_key(self._event.value)
+    def _new_line(self, rule: Json, published_words: str) -> str:
+        words = self._words.of_rule(rule | {"antecedent": self._antecedent(rule["id"])})
+        words["outcome"] = self.outcome(published_words) if words["is_event"] else f'the outcome "{words["outcome"]}"'
+        worded = rule | {"words": words}
+        line = f"**{escaped(self.conditions(rule['id']))}**. {escaped(cards.figures(worded, self._study))}"
+        judged = cards.validation(worded, self._study)
+        return f"{line} **{judged.label}** {judged.sentence}" if judged else line
 
-
-def _event_of(outcome: Json) -> Condition | None:
-    """The event that a job's outcome names, or None if it predicts every class of a column."""
-    parts = [Condition.from_json({"op": "="} | part) for part in outcome.get("any", [outcome])]
-    if len(parts) > 1:
-        return Condition.any_of(parts)
-    return None if parts[0].value is None else parts[0]
+    def _antecedent(self, rule_id: str) -> list[Json]:
+        return [condition.to_json() for condition in self._rules.antecedent(self.position_of[rule_id])]
 
 
 def words_of(ruleset: Row) -> RuleWords:
@@ -74,7 +64,6 @@ def words_of(ruleset: Row) -> RuleWords:
 
     def load() -> tuple[RuleWords, int]:
         matcher = matcher_of(ruleset, None, is_published=True)
-        words = RuleWords(matcher, summary_of(ruleset)["spec"]["outcome"])
-        return words, len(matcher.rules) * _BYTES_A_RULE
+        return RuleWords(matcher, summary_of(ruleset)), len(matcher.rules) * _BYTES_A_RULE
 
     return remembered((ruleset.id, ruleset.rare_values, "words"), load)

@@ -15,6 +15,8 @@ from cardiorules.readers.spelling import is_number
 
 SAMPLE_BYTES = 2**20
 """How much of a file is looked at to learn its shape."""
+IF_BASKETS = "If each line is a list of items, send `format=baskets`."
+"""The end of an error that a file of baskets causes when it is read as a table."""
 
 _DELIMITERS = "\t;|,"
 
@@ -93,9 +95,10 @@ def regular_body(data: bytes, delimiter: str, layout: Layout, reading: Reading) 
         _check_quoted_lines(row, line, delimiter, width)
         if any(row[width:]):
             remedy = f"Put cells that contain {delimiter!r} in quotation marks, or check `delimiter` and `header_row`."
+            remedy += f" {IF_BASKETS}"
             raise InputError("file", f"Line {line} has {len(row)} cells and the header has {width}. {remedy}")
         if any(row) and len(row) < named_width and not reading.options.short_rows:
-            remedy = "If its last cells are simply empty, send `short_rows=true`."
+            remedy = f"If its last cells are simply empty, send `short_rows=true`. {IF_BASKETS}"
             raise InputError("short_rows", f"Line {line} has {len(row)} cells and the header has {width}. {remedy}")
         padding = [""] * (width - len(row))
         writer.writerow(row[:width] + padding)

@@ -10,10 +10,13 @@ from cardiorules.predict.classifiers.additive.scorer import Scorer
 from cardiorules.predict.classifiers.voter import Voter
 from cardiorules.predict.jobs import read_job
 from cardiorules.predict.matching.vocabulary import Vocabulary
+from cardiorules.results.findings import findings_frame, leading_rules
 from cardiorules.results.frames import to_frame
 from cardiorules.results.overview.overview import Overview
 from cardiorules.results.records import to_records
 from cardiorules.results.summary import Summary
+from cardiorules.results.wording.study import Study
+from cardiorules.results.words import Words
 from cardiorules.rules.itemsets import ItemSets
 from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree_view import TreeView
@@ -80,6 +83,12 @@ class RuleSet:
             details: Gives `id` and `text` in place of the list `antecedent`, and adds the intervals.
         """
         return to_frame(self.rule_table, measures, details)
+
+    def findings(self) -> pl.DataFrame:
+        """A row a finding, in words and with the figures that a paper quotes. For `given`, a row a rule."""
+        words = Words(self.summary, self.vocabulary)
+        study = Study(words.on_summary())
+        return findings_frame(leading_rules(self.rule_table, study, words), study)
 
     def to_records(self, limit: int | None = None) -> list[Json]:
         """The best `limit` rules, or all, in the shape that the API gives them."""

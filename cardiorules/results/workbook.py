@@ -1,8 +1,9 @@
 """A rule set as an Excel workbook, in which text stays text."""
 
+import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 import xlsxwriter
@@ -35,14 +36,14 @@ _NUMBER_FORMATS = {
 }
 
 
-def write_workbook(rule_table: RuleTable, positions: Ints, words: Words, file: IO[bytes]) -> None:
-    """Write three sheets: the findings, what was studied, and some rules with all their figures.
+def as_workbook(rule_table: RuleTable, positions: Ints, all_rules: RuleTable, words: Words) -> io.BytesIO:
+    """A file of three sheets: the findings, what was studied, and some rules with all their figures.
 
     Args:
-        rule_table: All of a rule set's rules.
-        positions: Those for the last sheet.
+        rule_table: Some or all of a rule set's rules.
+        positions: Those among them for the last sheet.
+        all_rules: All of its rules, from which the findings are taken.
         words: The rule set's wording.
-        file: An open file.
 
     Raises:
         InputError: There are more rules than a workbook takes.
@@ -51,16 +52,20 @@ def write_workbook(rule_table: RuleTable, positions: Ints, words: Words, file: I
         cause = f"A workbook takes at most {count(MOST_RULES)} rules, and these are {count(len(positions))}."
         raise InputError("format", f"{cause} Choose a later stage, or CSV or Parquet, which take any number.")
     study = Study(words.on_summary())
-    leading = leading_rules(rule_table, study, words, _MOST_FINDINGS)
+    leading = leading_rules(all_rules, study, words, _MOST_FINDINGS)
     findings = findings_frame(leading, study).drop("measure")
     findings = findings.select(column for column in findings if column.null_count() < max(len(column), 1))
 
-    with xlsxwriter.Workbook(file) as book:
+    file = io.BytesIO()
+    # In this mode a row is put away as soon as the next is begun.
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet = _add_table(book, "Findings", [findings], _headings(study))
         if findings.is_empty():
             sheet.write_string(1, 0, overall(study, leading))
         _add_about(book, _about(study, leading))
         _add_table(book, "Rules", export_chunks(rule_table, positions), {})
+    file.seek(0)
+    return file
 
 
 def _headings(study: Study) -> dict[str, str]:

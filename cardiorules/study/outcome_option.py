@@ -87,9 +87,9 @@ def outcome_text(stated: Json) -> str:
 
 
 class EventSchema(Schema):
-    column = fields.String(required=True)
-    op = choice(*_ON_ONE_ROW, load_default="=")
-    value = Scalar(or_list=True, required=True)
+    column = fields.String(required=True, **about("The column that records the event."))
+    op = choice(*_ON_ONE_ROW, load_default="=", **about("How its cells are set against `value`."))
+    value = Scalar(or_list=True, required=True, **about("What marks the event. A list for `in`."))
 
     @post_load
     def _build(self, data: Json, **_: Any) -> Condition:

@@ -19,8 +19,8 @@ MAX_CONDITIONS = 100
 
 # A schema's docstring becomes part of the contract, so most have none.
 class CellConditionSchema(Schema):
-    column = fields.String(required=True)
-    op = choice(*OPERATORS, required=True)
+    column = fields.String(required=True, **about("The column's name."))
+    op = choice(*OPERATORS, required=True, **about("How its cells are set against `value`."))
     value = Scalar(or_list=True, **about("A list for `in`; `[low, high)` for `in_range`; an item for `contains`."))
 
 
@@ -57,7 +57,7 @@ def _conditions_field(**options: Any) -> AnyField:
 
 
 class GivenRuleSchema(Schema):
-    antecedent = _conditions_field(required=True)
+    antecedent = _conditions_field(required=True, **about("The conditions, all of which a patient must meet."))
     consequent = _conditions_field(**about("May be left out where the job's `outcome` has a `value`."))
 
     @pre_load
@@ -177,6 +177,7 @@ class MeasureTreeOptionsSchema(Schema):
         fields.String(validate=validate.OneOf(BY_ANY_NAME, error="No such measure. /v1/measures lists them.")),
         load_default=lambda: list(BASIC_MEASURES),
         validate=validate.Length(1, len(BY_ANY_NAME)),
+        **about("Those that the tree may split on."),
     )
     levels = Count(load_default=3, validate=validate.Range(2, 10), **about("Equal-frequency levels a measure."))
     label = choice(

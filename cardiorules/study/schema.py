@@ -23,7 +23,8 @@ class JobReader:
 
     def fields(self) -> dict[str, AnyField]:
         """Every option of a job, with the field that checks and describes it."""
-        declared: dict[str, AnyField] = {"algorithm": choice(*self._algorithms, required=True)}
+        usual = about("How rules are found. `apriori` suits most questions, and `given` tests rules that you have.")
+        declared: dict[str, AnyField] = {"algorithm": choice(*self._algorithms, required=True, **usual)}
         declared |= options_of(Spec)
         declared["classifier"] = choice(
             *self._classifiers, load_default=None, **about("Also build this classifier, for `/matches`.")

@@ -192,7 +192,9 @@ class Spec:
     seed: int = option(
         Count(load_default=0, validate=validate.Range(0, 2**32 - 1), **about("For the holdout and all shuffles."))
     )
-    correction: str = option(choice("holm", "bh", "permutation", "none", load_default="holm"))
+    correction: str = option(
+        choice("holm", "bh", "permutation", "none", load_default="holm", **about("How p-values allow for the search."))
+    )
     permutations: int = option(
         Count(
             load_default=999,
@@ -205,7 +207,11 @@ class Spec:
     )
     review: bool = option(Switch(load_default=True, **about("false stops after significance and risk.")))
     measure_tree: MeasureTreeOptions = option(
-        fields.Nested(MeasureTreeOptionsSchema, load_default=lambda: MeasureTreeOptionsSchema().load({}))
+        fields.Nested(
+            MeasureTreeOptionsSchema,
+            load_default=lambda: MeasureTreeOptionsSchema().load({}),
+            **about("The tree that tells which measures set the good rules apart."),
+        )
     )
     resamples: int | None = option(
         Count(

@@ -13,17 +13,27 @@ from marshmallow import RAISE, Schema
 from werkzeug.local import LocalProxy
 
 from cardiorules import __version__
+from cardiorules.runtime.values import Json
 from cardiorules_service.routes import BLUEPRINTS
 
 _DESCRIPTION = """\
 Upload a table of cardiac patients, mine rules from it, and ask about single patients.
 
+A first analysis takes four calls:
+
+1. `POST /v1/datasets` uploads the table.
+2. `POST /v1/jobs` mines it. Its examples show the usual jobs.
+3. `GET /v1/jobs/{job_id}?wait=5` gives the `ruleset_id` once the job has ended.
+4. `GET /v1/rulesets/{ruleset_id}/rules?stage=shortlist` gives the findings, and `.../report` a page about them.
+
 Send `Authorization: Bearer KEY`. Errors are RFC 9457 problems. Lists are `items`, `total` and `next`.
 This is a research and decision-support tool, not a certified medical device."""
+_FIRST = ("name", "stage", "format", "sort", "column", "bounds")
+"""The query parameters that are most often wanted."""
 
 
 class _Converter(MarshmallowPlugin.Converter):  # type: ignore[misc,valid-type]
-    """A converter that also publishes a schema's docstring, and whether it takes unknown members."""
+    """A converter that also publishes a schema's docstring and whether it takes unknown members, and tidies queries."""
 
     def schema2jsonschema(self, schema: Any) -> Any:
         """Describe a marshmallow schema, given as a class or an instance, in JSON Schema."""
@@ -33,6 +43,29 @@ class _Converter(MarshmallowPlugin.Converter):  # type: ignore[misc,valid-type]
         if docstring:
             json_schema["description"] = " ".join(docstring.split())
         return json_schema | {"additionalProperties": schema.opts.unknown != RAISE}
+
+    def schema2parameters(self, schema: Any, **options: Any) -> list[Json]:
+        """List a query's parameters, the common ones first. Those with the same `x-group` are folded into one."""
+        parameters = []
+        groups: dict[str, Json] = {}
+        for parameter in super().schema2parameters(schema, **options):
+            group = parameter["schema"].pop("x-group", None)
+            if group is None:
+                parameters.append(parameter)
+            else:
+                folded = groups.setdefault(group["name"], _exploded_object(group))
+                folded["schema"]["properties"][parameter["name"]] = parameter["schema"]
+        return sorted([*parameters, *groups.values()], key=_place)
+
+
+def _exploded_object(group: Json) -> Json:
+    """A parameter whose members are each sent under their own name. Without an example, the page would send them all."""
+    schema = {"type": "object", "properties": {}, "additionalProperties": False}
+    return {"in": "query", **group, "style": "form", "explode": True, "schema": schema, "example": {}}
+
+
+def _place(parameter: Json) -> int:
+    return _FIRST.index(parameter["name"]) if parameter["name"] in _FIRST else len(_FIRST)
 
 
 class _Plugin(MarshmallowPlugin):

@@ -1,52 +1,176 @@
-"""What the commands print of a rule set."""
+"""What `cardiorules mine` prints and writes. It runs in this process, against the application."""
+
+import io
+import json
+from contextlib import contextmanager
 
 import polars as pl
 import pytest
+from click.testing import CliRunner
+from rich.cells import cell_len
+from rich.console import Console
 
-from cardiorules.cli.display import print_ruleset
+from cardiorules.cli import display, session
+from cardiorules.cli.analysis import mine
+from cardiorules.client import ServiceError
+from cardiorules.results.wording.numbers import percent, ratio
 from tests.shortlists import FAILING_JOB, one_finding_fails
+
+QUICK = ("--set", "max_conditions=2", "--set", "resamples=2")
+CHD = ("--outcome", "chd=1", *QUICK)
+TIMED = ("--time", "followup_years", "--horizon", "5")
+
+
+class InProcessClient:
+    """The calls that a session makes, answered by the test's own application."""
+
+    def __init__(self, api):
+        self.api = api
+
+    def _call(self, method, path, body=None, **options):
+        response = self.api.send(method, path, body, **options)
+        if response.status_code >= 400:
+            raise ServiceError(response.json)
+        return response.json if response.is_json else response.data
+
+    def get(self, path, **query):
+        return self._call("GET", path, query_string=query)
+
+    download = get
+
+    def upload(self, file, **options):
+        return self._call("POST", "/v1/datasets", data=file.read_bytes(), query_string=options)
+
+    def submit(self, dataset_id, spec):
+        return self._call("POST", "/v1/jobs", {"dataset_id": dataset_id, **spec})
+
+    def wait(self, job_id, _progress):
+        return self.api.finish({"id": job_id})
+
+    def rules(self, ruleset_id, **query):
+        return self.api.rules({"id": ruleset_id}, **query)
 
 
 @pytest.fixture
-def printed(local, capsys):
-    """Mines a table, and gives the rules of one stage with the lines that are printed for them."""
+def run(local, tmp_path, monkeypatch):
+    """Runs the command on a table or on some text, and gives what it printed."""
 
-    def mine_and_print(frame, stage="shortlist", **job):
-        ruleset = local.mine(frame, **job)
-        rules = local.rules(ruleset, stage=stage)
-        capsys.readouterr()
-        print_ruleset(ruleset, rules, stage)
-        return rules, [line.strip() for line in capsys.readouterr().out.splitlines() if line.strip()]
+    @contextmanager
+    def connected(_url):
+        yield session.Session(InProcessClient(local))
 
-    return mine_and_print
+    monkeypatch.setattr(session, "connected", connected)
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(table, *flags, code=0):
+        (tmp_path / "in.csv").write_text(table if isinstance(table, str) else table.write_csv())
+        result = CliRunner().invoke(mine, ["in.csv", *flags], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return run_command
 
 
-def test_what_was_set_aside_comes_first_and_then_the_findings(printed):
+def newest(api, stage="shortlist"):
+    ruleset = api.get("/v1/rulesets")["items"][0]
+    return ruleset, api.rules(ruleset, stage=stage)
+
+
+def blocks(output):
+    """The lines about each numbered rule."""
+    return [block for block in output.split("\n\n") if block.partition(".")[0].isdigit()]
+
+
+def test_a_leak_comes_first_and_once_and_each_finding_has_the_apis_figures(run, local):
     frame = one_finding_fails().with_columns(followup_days=3000 - 2000 * pl.col("chd") + pl.int_range(pl.len()) % 900)
-    (factor, trend), lines = printed(frame, outcome={"column": "chd", "value": 1})
-    assert lines[0].startswith("Set aside")
-    assert lines[1].startswith("apriori:")
-    assert [lines[2], lines[5]] == [f"1. {factor['text']}", f"2. {trend['text']}"]
-    assert lines[4].startswith(f"factor: odds ratio {factor['finding']['independent_effect']['value']:.2f} (")
-    finding = trend["finding"]
-    assert f"300 unknown; in new patients {finding['rate_in_new_patients']['value']:.0%}" in lines[6]
-    assert lines[7].startswith(f"trend: odds ratio {finding['trend']['value']:.2f} (")
-    assert lines[7].endswith(f"stability {finding['stability']:.0%}")
+    output = run(frame, *CHD)
+    assert output.splitlines()[2].startswith("Warning: Set aside")
+    assert output.count("Set aside") == 1
+    assert "--include COLUMN" in output
+    assert "important measures" not in output.lower()
+    _, rules = newest(local)
+    for rule, block in zip(rules, blocks(output), strict=True):
+        finding = rule["finding"]
+        assert f"Odds ratio {ratio(finding['trend'] or finding['independent_effect'])}" in block
+        relative_risk = {"value": rule["measures"]["relative_risk"], "interval": rule["intervals"]["relative_risk"]}
+        assert f"relative risk {ratio(relative_risk)}" in block
+        assert f"expect {percent(finding['rate_in_new_patients']['value'])}" in block
+    assert "300 with a missing value" in blocks(output)[1]
+
+    assert "followup" in "".join(blocks(run(frame, *CHD, "--include", "followup_days"))).lower().replace("-", "")
 
 
-def test_a_finding_that_did_not_hold_is_marked_and_counted_on_the_held_out_rows(printed):
-    (_, failed), lines = printed(one_finding_fails(), **FAILING_JOB)
-    assert [line for line in lines if "DID NOT HOLD" in line] == [lines[4]]
-    assert failed["text"] in lines[4]
-    assert f"; {300 - failed['unknown']['patients']} unknown" in lines[5]
+def test_a_finding_that_did_not_hold_is_marked_and_counted_on_the_held_out_rows(run, local):
+    options = [flag for name, value in FAILING_JOB.items() for flag in ("--set", f"{name}={json.dumps(value)}")]
+    held, failed = blocks(run(one_finding_fails(), *options))
+    assert ("[Held]" in held, "[Did not hold]" in failed) == (True, True)
+    _, (_, rule) = newest(local)
+    assert f"{300 - rule['unknown']['patients']} with a missing value" in failed
 
 
-def test_important_measures_come_with_their_stability(printed, cohort):
-    _, lines = printed(cohort, outcome={"column": "chd", "value": 1}, max_conditions=2)
-    assert any(line.startswith("Important measures") and "% of reruns)" in line for line in lines)
+def test_with_follow_up_there_are_risks_at_the_horizon_and_strata_but_no_crude_share(run, local, cohort):
+    output = run(cohort, *CHD, *TIMED, "--by", "sex")
+    _, rules = newest(local)
+    for rule, block in zip(rules, blocks(output), strict=True):
+        assert f"Risk by 5 years: {percent(rule['survival']['risk'])} (" in block
+        assert f"({percent(rule['measures']['confidence'])})" not in block
+        assert f"- Female: hazard ratio {ratio(rule['strata']['items'][0]['effect'])}" in block
+    assert "odds" not in output.lower()
+    assert "relative risk" not in output
 
 
-def test_rules_that_are_not_findings_are_a_table_with_their_unknown_patients(printed):
-    _, lines = printed(one_finding_fails(), "significant", outcome={"column": "chd", "value": 1}, review=False)
-    assert lines[1].split()[:5] == ["Rule", "Events", "Rate", "Others", "Unknown"]
-    assert all(" 300 " in line for line in lines if "sbp" in line and "=>" in line)
+def test_a_retest_has_both_cohorts_side_by_side_and_names_what_it_cannot_test(run, local, cohort, tmp_path):
+    cohort.filter(site="west").drop("age").write_csv(tmp_path / "west.csv")
+    output = run(cohort, *CHD, "--where", "site=north,south", "--retest", "west.csv", "--retest-set", "where=[]")
+    findings = newest(local)[0]["replication"]["findings"]
+    assert "not-testable" in {finding["verdict"] for finding in findings}
+    for finding, block in zip(findings, blocks(output)[len(findings) :], strict=True):
+        assert f"[{finding['verdict'].replace('-', ' ').capitalize()}]" in block
+        if finding["new"]:
+            first, new = (finding[side]["trend"] or finding[side]["independent_effect"] for side in ("first", "new"))
+            assert f"{ratio(first)} at first, {ratio(new)} here" in block
+
+
+def test_noise_lists_no_rule_and_is_not_tested_again(run, cohort):
+    noise = cohort.with_columns(pl.col("chd").shuffle(1)).select("age", "sbp", "site", "chd")
+    output = run(noise, *CHD, "--retest-where", "site=west")
+    assert "No findings." in output
+    assert "no finding to test again" in output
+    assert not blocks(output)
+
+
+def test_a_score_is_not_quoted_for_past_disease_without_its_caveat(run, cohort):
+    output = run(cohort.with_columns(prior_cvd=pl.col("chd") * (pl.int_range(pl.len()) % 3 == 0)), *CHD)
+    scored = [line for line in output.splitlines() if "Their mean" in line]
+    assert scored
+    assert all("not valid for them" in line for line in scored)
+
+
+def test_baskets_are_pointed_to_their_flag_and_then_get_no_clinical_words(run):
+    baskets = "milk,bread,jam\ntea\nmilk,bread\nsoap,tea\n" * 40
+    assert "--read format=baskets" in run(baskets, code=1)
+    output = run(baskets, "--read", "format=baskets")
+    assert "Read in.csv: 160 baskets." in output
+    assert blocks(output)
+    assert "patient" not in output
+    assert "Framingham" not in output
+
+
+def test_a_terminal_of_80_columns_wraps_and_shows_names_as_they_are(run, cohort, monkeypatch):
+    screen = io.StringIO()
+    monkeypatch.setattr(display, "_results", Console(file=screen, force_terminal=True, width=80, color_system=None))
+    run(cohort.select("chd", **{"[red]:smile:\x1b[2J" + "血压" * 30: "sbp"}), *CHD)
+    assert "[red]:smile: [2J" in screen.getvalue()
+    assert "\x1b" not in screen.getvalue()
+    assert max(cell_len(line) for line in screen.getvalue().splitlines() if "--set" not in line) <= 80
+
+
+def test_output_has_all_rules_or_those_of_a_stage_and_a_workbook_the_findings(run, local, cohort, tmp_path):
+    table = cohort.select("chd", "age", "sbp")
+    assert "--stage shortlist" in run(table, *CHD, "--output", "all.csv")
+    funnel = newest(local)[0]["funnel"]
+    assert len(pl.read_csv(tmp_path / "all.csv")) == funnel["tested"]
+    run(table, *CHD, "--output", "some.json", "--stage", "significant")
+    assert len(json.loads((tmp_path / "some.json").read_text())) == funnel["significant"]
+    assert f"Wrote {funnel['shortlist']} rules" in run(table, *CHD, "--output", "few.XLSX")
+    assert "needs --output" in run(table, *CHD, "--stage", "shortlist", code=2)

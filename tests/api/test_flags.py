@@ -4,7 +4,11 @@ import click
 import pytest
 
 from cardiorules.cli.conditions import read_condition, read_outcome
-from cardiorules.cli.flags import JobFlags
+from cardiorules.cli.flags import STAGES, JobFlags, RetestFlags
+from cardiorules.cli.hints import Options, with_flags
+from cardiorules.rules import table
+from cardiorules.tables.offers import how_to_send
+from tests.harness import CONTRACT
 
 DATASET = {
     "columns": [
@@ -15,9 +19,9 @@ DATASET = {
         {"name": "codes", "type": "items"},
     ]
 }
-NO_FLAGS = dict.fromkeys(["outcome", "time", "adjust_for", "where", "exclude", "options"], ()) | dict.fromkeys(
-    ["horizon", "time_unit", "competing", "by", "from_ruleset", "holdout"]
-)
+NO_FLAGS = dict.fromkeys(
+    ["outcome", "time", "adjust_for", "where", "exclude", "include", "options"], ()
+) | dict.fromkeys(["horizon", "time_unit", "competing", "by", "from_ruleset", "holdout"])
 
 
 @pytest.mark.parametrize(
@@ -68,3 +72,33 @@ def test_a_study_runs_as_its_flags_say(local, cohort):
 def test_flags_that_lack_their_partner_are_refused_at_once(flags):
     with pytest.raises(click.UsageError, match="need"):
         JobFlags(algorithm="apriori", **NO_FLAGS | flags).check(has_service=False)
+
+
+def test_the_stages_are_those_of_the_engine():
+    assert tuple(table.STAGES) == STAGES
+
+
+@pytest.mark.parametrize(("where", "by"), [("num>0", "site"), ("site=a", None)])
+def test_a_retest_keeps_the_groups_unless_it_selects_one(where, by):
+    job = RetestFlags(None, [where], [("alpha", "0.01")], []).to_json({"id": "a1", "spec": {"by": "site"}}, DATASET)
+    assert (job.get("by"), job["alpha"], job["from_ruleset"]) == (by, 0.01, "a1")
+
+
+@pytest.mark.parametrize(
+    ("message", "context", "flags"),
+    [
+        ("Only a `holdout` can test them.", {}, "--holdout SHARE"),
+        ("Raise `min_patients`, or use `apriori`.", {}, "--set min_patients=VALUE"),
+        ('Keep the first with "one_row_per": "a b". Or not.', {}, """--set 'one_row_per="a b"'"""),
+        ('Set "prune": false, or not.', {}, "--set prune=false"),
+        ("Upload it with `missing=` and that value.", {}, "--read missing=VALUE"),
+        ("Choose another `missing`.", {}, "--set missing=VALUE"),
+        ("Name it with `sheet`.", {"is_about_upload": True}, "--read sheet=VALUE"),
+        ("Send `delimiter=%20`.", {"is_about_upload": True}, "--read 'delimiter= '"),
+        ("Say so in `column_map`.", {"is_retest": True}, "--retest-set column_map=VALUE"),
+        (how_to_send({"sex": "s"}), {}, """--set 'concepts={"sex":"s"}'"""),
+    ],
+)
+def test_a_message_is_followed_by_the_flags_for_its_options(message, context, flags):
+    _, hint = with_flags(message, Options.from_contract(CONTRACT), **context)
+    assert hint.removeprefix("As flags: ") == flags

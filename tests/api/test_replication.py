@@ -3,7 +3,8 @@
 import polars as pl
 import pytest
 
-from cardiorules_service.cds.rules_card import rate_in_words
+from cardiorules.results.wording.cards import validation
+from cardiorules.results.wording.study import Study
 from tests.retests import Y, patients
 from tests.support import condition
 
@@ -56,9 +57,8 @@ def test_a_publication_serves_only_what_held_and_is_validated(local, first):
     (answer,) = local.post("/v1/publications/again/matches", {"records": [record], "stage": "tested"})["items"]
     assert [rule["replication"]["verdict"] for rule in answer["matched"]] == ["replicated"] * 2
 
-    words = rate_in_words(answer["matched"][0], alpha=0.05)
-    assert "new patients" in words
-    assert words.endswith("Replicated in a second cohort.")
+    judged = validation(answer["matched"][0], Study(local.get(f"/v1/rulesets/{new['id']}", words=True)))
+    assert f"{judged.label} {judged.sentence}" == "Replicated in a second cohort."
 
     same = local.mine(patients(0), algorithm="given", from_ruleset=first["id"])
     body = {"ruleset_id": same["id"], "population": EVERYBODY}

@@ -109,7 +109,8 @@ def test_mine_prints_and_saves(served, tmp_path, cohort):
     remote = {"CARDIORULES_URL": served.url, "CARDIORULES_API_KEY": "key"}
     job = ["mine", "in.csv", "--outcome", "CHD=1", "--set", "max_conditions=2"]
     output = command(tmp_path, *job, "--output", "rules.json", "--report", "report.html", **remote)
-    assert "[red]smoker [2J = 1 and family_history = 1" in output
+    assert "[red]smoker [2J" in output
+    assert "\x1b" not in output
     command(tmp_path, *job, "--output", "rules.parquet", **remote)
     assert [rule["id"] for rule in json.loads((tmp_path / "rules.json").read_text())] == pl.read_parquet(
         tmp_path / "rules.parquet"

@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from markdown_it import MarkdownIt
 
 from cardiorules.backend.logs import JsonFormatter
-from cardiorules_service.cds.rules_card import rate_in_words
+from cardiorules.results.wording.cards import validation
+from cardiorules.results.wording.study import Study
 from tests.ehr.patients import diagnosis, hook_call, man, pressure, smoking
 from tests.ehr.test_fhir import TODAY, synthea
 from tests.ehr.test_matching import CARDIAC, given, publish
@@ -83,17 +84,19 @@ def test_a_card_gives_the_corrected_rate_against_known_patients(local, cohort):
     publish(local, ruleset)
     (card,) = cards(local, man(pressure(190, day=TODAY)), "chd")
     counts = rule["counts"]
-    assert f"an expected {rule['finding']['rate_in_new_patients']['value']:.0%} of new patients" in card["detail"]
+    assert f"new patients like these, expect {rule['finding']['rate_in_new_patients']['value']:.0%} " in card["detail"]
     others_rate = counts["n01"] / (counts["n01"] + counts["n00"])
-    assert f"against {others_rate:.1%} of the others whose values are known. **Not validated**" in card["detail"]
+    assert f"others \\({others_rate:.1%}\\). {rule['unknown']['patients']} with a missing value" in card["detail"]
+    assert "**Not validated**" in card["detail"]
 
 
 def test_a_finding_that_did_not_hold_reaches_no_ehr(local):
     ruleset = local.mine(one_finding_fails(), **FAILING_JOB)
     held, failed = local.rules(ruleset, stage="shortlist")
     assert held["finding"]["p_adjusted"] <= 0.05 < failed["finding"]["p_adjusted"]
-    assert "Not significant." in rate_in_words(failed, alpha=0.05)
-    assert "Not significant." not in rate_in_words(held, alpha=0.05)
+    study = Study(local.get(f"/v1/rulesets/{ruleset['id']}", words=True))
+    assert validation(failed, study).label == "Not significant"
+    assert validation(held, study) is None
 
     warnings = publish(local, ruleset)["warnings"]
     assert "did-not-hold" in [notice["code"] for notice in warnings]

@@ -86,7 +86,7 @@ def test_a_card_says_its_rules_in_words(local, cohort):
     record = man(smoking("449868002", TODAY), pressure(170, day=TODAY))
     publish(local, ruleset, outcome="coronary disease")
     detail = cards(local, record, "chd")[0]["detail"]
-    assert "**Systolic pressure of 130 mmHg or more, and current smoker**: coronary disease in " in detail
+    assert "**Systolic pressure of 130 mmHg or more, and current smoker**. Coronary disease in " in detail
     assert "undecided without family history \\(not read from charts\\):\n\n- Family history: yes" in detail
     publish(local, ruleset)
     assert "=" not in cards(local, record, "chd")[0]["detail"]
@@ -98,15 +98,17 @@ def test_a_trend_reads_as_one(local, cohort):
     trend = rule["finding"]["trend"]
     publish(local, ruleset)
     detail = cards(local, man(pressure(190, day=TODAY)), "chd")[0]["detail"]
-    assert "A trend, not a threshold: the higher the systolic pressure, the higher the rate" in detail
-    assert f"odds ratio {trend['value']:.3g} for each rise of {trend['step']:g} mmHg" in detail
+    assert "the cut only shows it, and is no threshold" in detail
+    assert f"Odds ratio {trend['value']:.2f} " in detail
+    assert f"for each {trend['step']:g} mmHg more of systolic pressure" in detail
 
 
 def test_a_falling_trend_reads_as_one(local, cohort):
     table = cohort.select("chd", hdl=(260 - pl.col("sbp")) / 2.5)
     publish(local, local.mine(table, **CHD))
     detail = cards(local, man(observed("2085-9", 25, "mg/dL", TODAY)), "chd")[0]["detail"]
-    assert "the lower the HDL, the higher the rate \\(odds ratio 0." in detail
+    assert "is no threshold. Odds ratio 0." in detail
+    assert "mg/dL more of HDL" in detail
 
 
 def test_a_publication_without_rules_is_warned_of(local, cohort):
@@ -119,7 +121,7 @@ def test_the_words_for_the_event_are_not_put_on_another_class(local, cohort):
     ruleset = local.mine(cohort, algorithm="given", rules=[rule], review=False, outcome={"column": "chd"})
     publish(local, ruleset, outcome="coronary disease")
     (line,) = [line for line in cards(local, man(), "chd")[0]["detail"].splitlines() if line.startswith("- **")]
-    assert 'the outcome "chd: no" in' in line
+    assert 'The outcome "no chd" in' in line
     assert "coronary" not in line
 
 

@@ -27,8 +27,8 @@ def test_a_match_and_a_card_give_the_risk_at_the_horizon(local, cohort):
 
     publish(local, ruleset)
     (card,) = cards(local, man(), "chd")
-    assert f"an estimated {risk:.1%} within 5 years" in card["detail"]
-    assert f"against {others:.1%} of the others" in card["detail"]
+    assert f"Risk by 5 years: {risk:.1%} " in card["detail"]
+    assert f"against {others:.1%} in the others" in card["detail"]
     assert f"{rule['counts']['n11']} of" not in card["detail"]
 
 

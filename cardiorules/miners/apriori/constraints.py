@@ -62,13 +62,13 @@ class SideConstraintSchema(Schema):
     """Each entry is an item, a column, or a category written as `column = value`. An item covers those below it."""
 
     only = fields.List(fields.String(), **about("Nothing else may stand on this side."))  # type: ignore[assignment]
-    never = fields.List(fields.String())
+    never = fields.List(fields.String(), **about("None of these may stand on this side."))
     must = fields.List(fields.String(), **about("Each of these must stand on this side."))
 
 
 class ConstraintsSchema(Schema):
-    antecedent = fields.Nested(SideConstraintSchema)
-    consequent = fields.Nested(SideConstraintSchema)
+    antecedent = fields.Nested(SideConstraintSchema, **about("For a rule's left side."))
+    consequent = fields.Nested(SideConstraintSchema, **about("For its right side."))
 
     @post_load
     def _build(self, data: Json, **_: Any) -> Constraints:

@@ -19,7 +19,7 @@ from cardiorules.readers.limits import check_shape
 from cardiorules.readers.names import name_columns, name_matcher
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.spelling import decimal_marks_of
-from cardiorules.readers.splitting import SAMPLE_BYTES, find_delimiter, last_rows, regular_body, split_rows
+from cardiorules.readers.splitting import IF_BASKETS, SAMPLE_BYTES, find_delimiter, last_rows, regular_body, split_rows
 from cardiorules.runtime.arrays import Array
 from cardiorules.runtime.compiled import lean
 from cardiorules.tables.profile import names_diagnoses
@@ -45,7 +45,7 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
     head = [row for row, _ in head_with_lines]
     if _has_row_names(head, data):
         head[0] = ["row" if "row" not in head[0] else "", *head[0]]
-    layout = find_layout(head, reading)
+    layout = _layout_of(head, reading)
     width = len(layout.names)
     line_count, delimiter_count, zero_padded_count = _census(np.frombuffer(data, np.uint8), ord(delimiter))
     check_shape(line_count, width)
@@ -131,6 +131,16 @@ def _has_zero_padded_cell(data: bytes, delimiter: str) -> bool:
         if pl.Series([piece]).str.contains(code).item():
             return True
     return False
+
+
+def _layout_of(head: list[Cells], reading: Reading) -> Layout:
+    """Find the layout of the first rows. Where they differ in length and have no header, they may be baskets."""
+    try:
+        return find_layout(head, reading)
+    except InputError as error:
+        if len({sum(map(bool, row)) for row in head if any(row)}) < 2:
+            raise
+        raise InputError(error.field, f"{error.message} {IF_BASKETS}") from None
 
 
 def _plain_number_types(rows: Sequence[Cells], layout: Layout, delimiter: str, reading: Reading) -> _ColumnTypes:

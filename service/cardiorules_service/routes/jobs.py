@@ -14,20 +14,22 @@ from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.plans import inputs_of, plan_for
 from cardiorules_service.routing import ANALYST, IDEMPOTENCY_KEY, Routes, idempotency, json_body
 from cardiorules_service.schemas.common import list_of
+from cardiorules_service.schemas.job_examples import JOB_EXAMPLES
 from cardiorules_service.schemas.jobs import JobQuerySchema, JobRequestSchema, JobSchema, WaitQuerySchema
 
 routes = Routes("jobs", "Mining runs on workers. A job that was accepted always ends, exactly once.")
 
-_EXAMPLE = {"dataset_id": "3f9a1c5be2d04a7c8b6e1d20", "algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
+_EXAMPLES = {"content": {"application/json": {"examples": JOB_EXAMPLES}}}
 
 
 @routes.operation(
-    "POST /v1/jobs", ANALYST, JobSchema, 202, body=JobRequestSchema, example=_EXAMPLE, parameters=[IDEMPOTENCY_KEY]
+    "POST /v1/jobs", ANALYST, JobSchema, 202, body=JobRequestSchema, requestBody=_EXAMPLES, parameters=[IDEMPOTENCY_KEY]
 )
 def submit_job(body: dict[str, Any]) -> Response:
     """Submit a mining job.
 
-    The job is checked against its dataset here, so a wrong column or threshold is refused at once.
+    The job is checked against its dataset here, so a wrong column or threshold is refused at once. The examples
+    show the usual jobs, and the schema describes every option, the common ones first.
     """
 
     def submit(request_key: Idempotency) -> Row:

@@ -15,6 +15,7 @@ from cardiorules.results.records import explanation_record, to_records
 from cardiorules.results.report.page import render_report
 from cardiorules.results.selection import Selection, select
 from cardiorules.results.words import Words
+from cardiorules.results.workbook import as_workbook
 from cardiorules.review.explain import explain
 from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.arrays import Ints
@@ -43,6 +44,7 @@ routes = Routes("rulesets", "What jobs found. A rule set never changes.")
 
 _MOST_LIGHT_PAGE = 250
 _PARQUET = "application/vnd.apache.parquet"
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _GRAPHVIZ = "text/vnd.graphviz"
 
 
@@ -72,13 +74,17 @@ def delete_ruleset(ruleset_id: str) -> Response:
 
 
 @routes.operation(
-    "GET /v1/rulesets/<ruleset_id>/rules", EHR, RuleListSchema, query=RuleQuerySchema, also=["text/csv", _PARQUET]
+    "GET /v1/rulesets/<ruleset_id>/rules",
+    EHR,
+    RuleListSchema,
+    query=RuleQuerySchema,
+    also=["text/csv", _PARQUET, _XLSX],
 )
 def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     """List or export rules, best first.
 
-    `min_` and `max_` are inclusive and take any measure. Infinity sorts and filters as infinity; an undefined value
-    sorts last and passes no filter.
+    `stage=shortlist` gives the findings. Infinity sorts and filters as infinity; an undefined value sorts last and
+    passes no filter.
     """
     ruleset, _ = readable_ruleset(ruleset_id)
     file_format = query["format"]
@@ -91,7 +97,7 @@ def list_rules(ruleset_id: str, query: dict[str, Any]) -> Response:
     if file_format == "json":
         records = to_records(rule_table.take(positions))
         return page(_words(ruleset).on_rules(records) if query["words"] else records, total, query)
-    return _export(rule_table, positions, file_format, name=f"rules-{ruleset.id}.{file_format}")
+    return _export(ruleset, rule_table, positions, file_format)
 
 
 def _choose(ruleset: Row, selection: Selection, stop: int | None) -> tuple[RuleTable, Ints, int]:
@@ -122,10 +128,15 @@ def _selection(query: dict[str, Any]) -> Selection:
     )
 
 
-def _export(rule_table: RuleTable, positions: Ints, file_format: str, name: str) -> Response:
+def _export(ruleset: Row, rule_table: RuleTable, positions: Ints, file_format: str) -> Response:
+    name = f"rules-{ruleset.id}.{file_format}"
     if file_format == "csv":
         headers = {"Content-Disposition": f"attachment; filename={name}"}
         return Response(csv_chunks(rule_table, positions), mimetype="text/csv", headers=headers)
+    if file_format == "xlsx":
+        with needing_disk():
+            workbook = as_workbook(rule_table, positions, rules_of(ruleset), _words(ruleset))
+        return send_file(workbook, _XLSX, as_attachment=True, download_name=name)
     with needing_disk():
         file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
         write_parquet(rule_table, positions, file)

@@ -85,8 +85,8 @@ def list_of(item: type[Schema], name: str | None = None, **extra_fields: fields.
 
 
 class PageQuerySchema(Schema):
-    limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000))
-    offset = fields.Integer(load_default=0, validate=validate.Range(0, 10**9))
+    limit = fields.Integer(load_default=100, validate=validate.Range(1, 1000), **about("The most items on a page."))
+    offset = fields.Integer(load_default=0, validate=validate.Range(0, 10**9), **about("How many to skip."))
 
 
 class FieldErrorSchema(Schema):

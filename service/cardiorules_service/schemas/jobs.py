@@ -7,15 +7,20 @@ from cardiorules.predict.jobs import JOB_READER
 from cardiorules.study.fields import about
 from cardiorules_service.schemas.common import ID, PageQuerySchema, count, mapping, moment, number, one, text
 
+_COMMON = ("dataset_id", "algorithm", "outcome", "where", "exclude", "include", "adjust_for", "by", "holdout")
+_OPTIONS = {
+    "dataset_id": fields.String(required=True, validate=ID, **about("The `id` of an uploaded table.")),
+    **JOB_READER.fields(),
+}
+_COMMON_FIRST = {name: _OPTIONS[name] for name in (*_COMMON, *_OPTIONS)}
 
-class JobRequestSchema(Schema.from_dict(JOB_READER.fields())):  # type: ignore[misc]
-    """Only `dataset_id`, `algorithm` and, for class rules, `outcome.column` are required."""
 
-    dataset_id = fields.String(required=True, validate=ID)
+class JobRequestSchema(Schema.from_dict(_COMMON_FIRST)):  # type: ignore[misc]
+    """Most jobs need only the first three options, and some the next few. Those of single algorithms come last."""
 
 
 class JobQuerySchema(PageQuerySchema):
-    state = fields.String(validate=validate.OneOf(ACTIVE + ENDED))
+    state = fields.String(validate=validate.OneOf(ACTIVE + ENDED), **about("Only jobs in this state."))
 
 
 class WaitQuerySchema(Schema):

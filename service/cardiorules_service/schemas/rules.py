@@ -7,6 +7,7 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate, val
 from cardiorules.clinical.models import MODELS
 from cardiorules.predict.jobs import JOB_READER
 from cardiorules.results.selection import sortable_names
+from cardiorules.results.workbook import MOST_RULES
 from cardiorules.rules.table import STAGES
 from cardiorules.stats.measures import BY_ANY_NAME, MEASURES
 from cardiorules.study.fields import about
@@ -58,18 +59,24 @@ class RuleSchema(Schema.from_dict(fields_at(""))):  # type: ignore[misc]
 
 class _RuleFilters(PageQuerySchema, WordsQuerySchema):
     limit = fields.Integer(validate=validate.Range(1, 1000), **about("100 for JSON. A file has all chosen rules."))
-    stage = fields.String(validate=validate.OneOf(STAGES), **about("That stage or a later one."))
+    stage = fields.String(
+        validate=validate.OneOf(STAGES), **about("That stage or a later one. `shortlist` gives the findings.")
+    )
     sort = fields.String(
         **about("A measure; `-lift` puts the highest first. By default findings by rank, then by stage and p-value.")
     )
     column = fields.List(fields.String(), **about("Only rules with a condition on each of these columns."))
     outcome = fields.String(**about("Only rules that predict this value."))
-    kept_by_measure_tree = fields.Boolean()
+    kept_by_measure_tree = fields.Boolean(**about("Only rules that the measure tree keeps, or only the others."))
     pareto = fields.String(
         validate=validate.Regexp(r"^-?\w+(,-?\w+){1,7}\Z", error="Name 2 to 8 measures, as in `confidence,recall`."),
         **about("Only rules that no other of their class beats on all these measures, as in `confidence,recall`."),
     )
-    format = fields.String(load_default="json", validate=validate.OneOf(["json", "csv", "parquet"]))
+    format = fields.String(
+        load_default="json",
+        validate=validate.OneOf(["json", "csv", "parquet", "xlsx"]),
+        **about(f"A workbook also has the findings on a sheet of their own, and takes {MOST_RULES:,} rules."),
+    )
 
     @pre_load
     def _use_own_names(self, query: Any, **_options: Any) -> dict[str, Any]:
@@ -82,8 +89,19 @@ class _RuleFilters(PageQuerySchema, WordsQuerySchema):
         return renamed
 
 
+_BOUNDS = {
+    "name": "bounds",
+    "description": 'Inclusive bounds on any figure of a rule. Each is a parameter of its own: `{"min_lift": 2, '
+    '"max_p_adjusted": 0.01}` here is sent as `min_lift=2&max_p_adjusted=0.01`. A name is `min_` or `max_` and then '
+    f"one of: {', '.join(sortable_names())}.",
+}
+
 RuleQuerySchema = _RuleFilters.from_dict(
-    {f"{end}_{name}": fields.Float() for name in sortable_names() for end in ("min", "max")},
+    {
+        f"{end}_{name}": fields.Float(metadata={"x-group": _BOUNDS})
+        for name in sortable_names()
+        for end in ("min", "max")
+    },
     name="RuleQuerySchema",
 )
 

@@ -153,7 +153,7 @@ class RuleSetSchema(Schema):
 
 
 class ItemSetQuerySchema(PageQuerySchema):
-    kind = fields.String(load_default="frequent", validate=validate.OneOf(KINDS))
+    kind = fields.String(load_default="frequent", validate=validate.OneOf(KINDS), **about("Which item sets to list."))
 
 
 class ItemSetSchema(Schema):
@@ -168,7 +168,9 @@ class ItemSetSchema(Schema):
 
 
 class TreeQuerySchema(Schema):
-    format = fields.String(load_default="json", validate=validate.OneOf(["json", "text", "dot"]))
+    format = fields.String(
+        load_default="json", validate=validate.OneOf(["json", "text", "dot"]), **about("`dot` is for Graphviz.")
+    )
 
 
 class NodeSchema(Schema):

@@ -59,7 +59,7 @@ class _Converter(MarshmallowPlugin.Converter):  # type: ignore[misc,valid-type]
 
 
 def _exploded_object(group: Json) -> Json:
-    """A parameter whose members are each sent under their own name. Without an example, the page would send them all."""
+    """A parameter whose members are sent under their own names. Without an example, the page would send them all."""
     schema = {"type": "object", "properties": {}, "additionalProperties": False}
     return {"in": "query", **group, "style": "form", "explode": True, "schema": schema, "example": {}}
 

@@ -33,7 +33,7 @@ def _interval_of_the_rate(rule: Json, study: Study) -> str | None:
 
 
 def validation(rule: Json, study: Study) -> Trust | None:
-    """Whether a rule was confirmed in other patients. The sentence continues the label. None if it held when held out."""
+    """Whether a rule was confirmed, in a sentence that continues its label. None if it held in held-out rows."""
     if retest := _retest_of(rule):
         return retest
     if not rule["holdout"]:

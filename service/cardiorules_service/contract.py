@@ -44,6 +44,11 @@ class _Converter(MarshmallowPlugin.Converter):  # type: ignore[misc,valid-type]
             json_schema["description"] = " ".join(docstring.split())
         return json_schema | {"additionalProperties": schema.opts.unknown != RAISE}
 
+    def field2pattern(self, field: Any, **options: Any) -> Json:
+        """Give a field's pattern with JavaScript's sign for the end. With Python's, the page refuses every value."""
+        attributes = super().field2pattern(field, **options)
+        return {name: pattern.replace(r"\Z", "$") for name, pattern in attributes.items()}
+
     def schema2parameters(self, schema: Any, **options: Any) -> list[Json]:
         """List a query's parameters, the common ones first. Those with the same `x-group` are folded into one."""
         parameters = []
@@ -93,7 +98,7 @@ def build_api(app: Flask) -> flask_smorest.Api:
         OPENAPI_URL_PREFIX="/",
         OPENAPI_SWAGGER_UI_PATH="/docs",
         OPENAPI_SWAGGER_UI_URL=LocalProxy(lambda: f"{request.script_root}/docs/assets/"),
-        OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None, "defaultModelsExpandDepth": 0, "defaultModelExpandDepth": 2},
     )
     info = {"description": _DESCRIPTION, "license": {"name": "Apache-2.0", "identifier": "Apache-2.0"}}
     api = _Api(app, spec_kwargs={"info": info, "marshmallow_plugin": _Plugin()})

@@ -72,3 +72,8 @@ def test_every_example_of_a_job_is_accepted(local, cohort):
 def test_a_basket_file_that_is_refused_is_told_its_format(local, lines):
     assert "`format=baskets`" in local.upload(lines.encode() * 5, 422)["detail"]
     assert local.upload(lines.encode() * 5, format="baskets")["columns"][0]["type"] == "items"
+
+
+def test_no_pattern_ends_as_only_python_writes_it():
+    assert query_of("/v1/datasets", "post")["name"]["schema"]["pattern"].endswith("$")
+    assert "\\Z" not in str(CONTRACT)

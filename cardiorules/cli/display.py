@@ -67,7 +67,7 @@ def print_study(study: Study, leading: Sequence[Json], available: int) -> None:
     _results.print()
     _say(overall(study, leading), style="bold")
 
-    shown = list(leading) if study.has_outcome else rules.without_mirrors(list(leading))
+    shown = list(leading) if study.has_outcome or study.is_given else rules.without_mirrors(list(leading))
     if study.replication:
         _print_retested(shown, study)
     else:

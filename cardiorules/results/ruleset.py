@@ -101,6 +101,11 @@ class RuleSet:
 
         return render_report(self.summary, self.rule_table, self.vocabulary, self.tree, self.overview)
 
+    def _repr_html_(self) -> str:
+        from cardiorules.results.notebook import render_for_notebook
+
+        return render_for_notebook(self.rule_table, Words(self.summary, self.vocabulary), self.to_html())
+
     def named(self, dataset_name: str | None) -> "RuleSet":
         """The same rule set, with the name by which its report calls the data."""
         return replace(self, summary={**self.summary, "dataset_name": dataset_name})

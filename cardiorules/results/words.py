@@ -100,11 +100,13 @@ class Words:
         """The `words` of one `rule`."""
         trend = (rule.get("finding") or self._retested.get(rule["id"]) or {}).get("trend")
         is_event = self._is_event(rule["consequent"])
+        strata = rule.get("strata")
         return {
             "conditions": self.conditions(rule["antecedent"]),
             "outcome": self._consequent(rule["consequent"]),
             "is_event": is_event,
             "step": self._step(rule["antecedent"][0]["column"], trend["step"]) if trend else None,
+            "strata": [self.level(self._spec["by"], item["value"]) for item in strata["items"]] if strata else [],
         }
 
     def _step(self, name: str, step: float) -> str:

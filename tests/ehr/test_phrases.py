@@ -100,7 +100,7 @@ def test_a_trend_reads_as_one(local, cohort):
     detail = cards(local, man(pressure(190, day=TODAY)), "chd")[0]["detail"]
     assert "the cut only shows it, and is no threshold" in detail
     assert f"Odds ratio {trend['value']:.2f} " in detail
-    assert f"for each {trend['step']:g} mmHg more of systolic pressure" in detail
+    assert f"for each rise of {trend['step']:g} mmHg in systolic pressure" in detail
 
 
 def test_a_falling_trend_reads_as_one(local, cohort):
@@ -108,7 +108,7 @@ def test_a_falling_trend_reads_as_one(local, cohort):
     publish(local, local.mine(table, **CHD))
     detail = cards(local, man(observed("2085-9", 25, "mg/dL", TODAY)), "chd")[0]["detail"]
     assert "is no threshold. Odds ratio 0." in detail
-    assert "mg/dL more of HDL" in detail
+    assert "mg/dL in HDL" in detail
 
 
 def test_a_publication_without_rules_is_warned_of(local, cohort):

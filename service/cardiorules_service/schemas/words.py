@@ -17,6 +17,7 @@ class RuleWordsSchema(Schema):
     outcome = text("The consequent.")
     is_event = flag("Whether the consequent is the event that the job names.")
     step = text("For a trend: what its ratio is for, such as `rise of 10 years in age`.", nullable=True)
+    strata = many(fields.String(), "The patients of each of `strata.items`.")
 
 
 class RuleSetWordsSchema(Schema):

@@ -75,7 +75,7 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 @click.option("--by", metavar="COLUMN", help="Also estimate each finding in each level of this column.")
 @click.option("--where", metavar="CONDITION", multiple=True, help="Use only these rows, as in 'age>=55' or site=a,b.")
 @click.option("--retest", type=_TABLE, help="Then test the findings again on this other file.")
-@click.option("--retest-where", metavar="CONDITION", multiple=True, help="Then test them again on these rows.")
+@click.option("--retest-where", metavar="CONDITION", multiple=True, help="Then test them on these rows, not mined.")
 @click.option(
     "--retest-set",
     metavar="NAME=JSON",
@@ -151,7 +151,9 @@ def mine(
 
     with connected(url) as session:
         dataset = session.upload(file, file.name, _values_by_name(reading))
-        ruleset = session.mine(dataset, job.to_json(dataset))
+        first_job = job.to_json(dataset)
+        second.check_rows(first_job, dataset)
+        ruleset = session.mine(dataset, first_job)
         session.show(ruleset, dataset)
         if second.is_wanted and not ruleset["funnel"]["shortlist"]:
             click.echo("There is no finding to test again.", err=True)

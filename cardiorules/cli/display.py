@@ -79,10 +79,12 @@ def print_study(study: Study, leading: Sequence[Json], available: int) -> None:
         closing.append(f"These are from the first {len(leading)} of {count(available)}. --output writes them all.")
     if len(shown) < len(leading):
         closing.append("A pair that goes both ways is listed once.")
-    for paragraph in (closing, score.about_the_score(study) if study.ruleset["framingham"]["model"] else []):
-        if paragraph:
-            _results.print()
-            _say(" ".join(paragraph), style="dim")
+    if study.noun != "basket":
+        closing.append(" ".join(score.about_the_score(study)))
+    if closing:
+        _results.print()
+    for paragraph in closing:
+        _say(paragraph, style="dim")
 
 
 def _print_rule(number: int, rule: Json, study: Study, first: Json | None = None) -> None:
@@ -99,10 +101,16 @@ def _print_rule(number: int, rule: Json, study: Study, first: Json | None = None
         expected = None if judged.grade == "failed" else rules.in_new_patients(rule, study)
         _print_lines(_together(judged.sentence, expected))
     _print_lines(rules.over_time(rule, study), score.mean_risk(rule, study))
-    if rule.get("strata"):
+    if _has_strata(rule):
         _print_lines(rules.strata(rule, study))
         for level, item in zip(rule["words"]["strata"], rule["strata"]["items"], strict=True):
             _say(f"{as_opening(level)}: {study.effect_name} {ratio(item['effect'])}", f"{_INDENT}- ")
+
+
+def _has_strata(rule: Json) -> bool:
+    """Whether a rule has an effect in some group. One about the grouping column itself has none."""
+    items = rule["strata"]["items"] if rule.get("strata") else []
+    return any(item["effect"] and item["effect"]["value"] is not None for item in items)
 
 
 def _print_retested(shown: Sequence[Json], study: Study) -> None:
@@ -122,12 +130,12 @@ def _legend(shown: Sequence[Json], study: Study) -> list[str]:
     sentences = ["Intervals are 95%."] if shown else []
     for rule in shown:
         if about_its_kind := rules.kind(rule):
-            sentences.append(f"{rule['finding']['kind'].capitalize()}: {about_its_kind}")
+            sentences.append(f"({rule['finding']['kind']}) {about_its_kind}")
         if not rule.get("finding") and not study.replication:
             judged = trust(rule, study)
-            sentences.append(f"{judged.label}: {judged.sentence}")
-        if rule.get("strata"):
-            sentences.append("Within a group, a rule is taken without the other findings, and a trend at its cut.")
+            sentences.append(f"[{judged.label}] {judged.sentence}")
+    if any(map(_has_strata, shown)):
+        sentences.append("Within a group, a rule is taken without the other findings, and a trend at its cut.")
     return list(dict.fromkeys(sentences))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from cardiorules.cli.conditions import read_columns, read_condition, read_outcome
+from cardiorules.cli.overlap import are_apart
 from cardiorules.runtime.values import Json
 
 STAGES = ("tested", "significant", "productive", "shortlist")
@@ -95,15 +96,30 @@ class RetestFlags:
         if self.options and not self.is_wanted:
             raise click.UsageError("--retest-set needs --retest FILE or --retest-where CONDITION.")
 
+    def check_rows(self, first_job: Json, dataset: Json) -> None:
+        """Refuse to test the findings on rows of a `dataset` that the `first_job` may mine, where they would hold."""
+        if self.file or not self.where:
+            return
+        if not are_apart(first_job.get("where") or [], self._conditions(dataset), dataset):
+            raise click.UsageError(
+                "--retest-where may choose rows that are mined, and findings hold where they were found. "
+                "Keep those rows out with --where on the same column, as in --where 'site!=a' --retest-where site=a."
+            )
+
+    def _conditions(self, dataset: Json) -> list[Json]:
+        return [read_condition(text, dataset) for text in self.where]
+
     def to_json(self, ruleset: Json, dataset: Json) -> Json:
         """The job that tests the findings of a `ruleset` on a `dataset`."""
         job: Json = {"algorithm": "given", "from_ruleset": ruleset["id"]}
-        if self.where:
-            job["where"] = [read_condition(text, dataset) for text in self.where]
+        conditions = self._conditions(dataset)
+        selecting = {condition["column"].casefold() for condition in conditions}
+        if conditions:
+            # In the same file, a study of women stays one of women when only the site changes.
+            earlier = [] if self.file else ruleset["spec"]["where"]
+            job["where"] = [one for one in earlier if one["column"].casefold() not in selecting] + conditions
         by = ruleset["spec"]["by"]
-        # The groups of the first job are kept, unless the new rows are chosen by that very column.
-        selecting = [condition["column"] for condition in job.get("where", [])]
-        if by not in selecting and any(column["name"] == by for column in dataset["columns"]):
+        if any(column["name"] == by for column in dataset["columns"]) and by.casefold() not in selecting:
             job["by"] = by
         return job | _as_options(self.options)
 

@@ -83,10 +83,7 @@ class Session:
 
         self._tell([note for note in notes if note.is_grave], "Warning", dataset)
         display.print_study(study, page["items"], page["total"])
-        risk = ruleset["framingham"]
-        if not risk["model"] and study.noun != "basket":
-            notes.append(Note("no-risk", f"No Framingham risk. {risk['reason']}"))
-        self._tell(notes, "Note", dataset)
+        self._tell([*notes, *_advice(study, notes)], "Note", dataset)
 
     def save_rules(self, ruleset: Json, path: Path, stage: str | None) -> None:
         """Write the rules of a `ruleset` that reached a `stage` to `path`, in the format that its suffix names.
@@ -162,6 +159,18 @@ class Session:
     def _download(self, address: str, path: Path, **query: str) -> None:
         with messages.status("Downloading"):
             path.write_bytes(self.client.download(address, **query))
+
+
+def _advice(study: Study, notes: Sequence[Note]) -> list[Note]:
+    """What another flag would add to a `study`, where its `notes` do not say so."""
+    advice = []
+    # After its first sentence, the reason for having no score says how to get one.
+    remedy = (study.ruleset["framingham"].get("reason") or "").partition(". ")[2]
+    if names_options(remedy) and not any(note.message in remedy for note in notes):
+        advice.append(Note("no-risk", remedy))
+    if study.follow_up and study.spec["outcome"]["unit"] is None:
+        advice.append(Note("no-unit", "The unit of follow-up time is not known. State it, as in --time-unit days."))
+    return advice
 
 
 def _main_stage(study: Study) -> str:

@@ -13,7 +13,7 @@ from rich.console import Console
 from cardiorules.cli import display, session
 from cardiorules.cli.analysis import mine
 from cardiorules.client import ServiceError
-from cardiorules.results.wording.numbers import percent, ratio
+from cardiorules.results.wording.numbers import counted, percent, ratio
 from tests.shortlists import FAILING_JOB, one_finding_fails
 
 QUICK = ("--set", "max_conditions=2", "--set", "resamples=2")
@@ -86,7 +86,7 @@ def test_a_leak_comes_first_and_once_and_each_finding_has_the_apis_figures(run, 
     output = run(frame, *CHD)
     assert output.splitlines()[2].startswith("Warning: Set aside")
     assert output.count("Set aside") == 1
-    assert "--include COLUMN" in output
+    assert """--set 'include=["*","followup_days"]'""" in output
     assert "important measures" not in output.lower()
     _, rules = newest(local)
     for rule, block in zip(rules, blocks(output), strict=True):
@@ -131,9 +131,16 @@ def test_a_retest_has_both_cohorts_side_by_side_and_names_what_it_cannot_test(ru
             assert f"{ratio(first)} at first, {ratio(new)} here" in block
 
 
+def test_findings_are_not_tested_again_on_rows_that_were_mined(run, local, cohort):
+    assert "may choose rows that are mined" in run(cohort, *CHD, "--retest-where", "site=west", code=2)
+    assert local.get("/v1/jobs")["total"] == 0
+    run(cohort, *CHD, "--where", "sex=male", "--where", "site!=west", "--retest-where", "site=west")
+    assert newest(local)[0]["cohort"]["mined"] == len(cohort.filter(sex="male", site="west"))
+
+
 def test_noise_lists_no_rule_and_is_not_tested_again(run, cohort):
     noise = cohort.with_columns(pl.col("chd").shuffle(1)).select("age", "sbp", "site", "chd")
-    output = run(noise, *CHD, "--retest-where", "site=west")
+    output = run(noise, *CHD, "--where", "site!=west", "--retest-where", "site=west")
     assert "No findings." in output
     assert "no finding to test again" in output
     assert not blocks(output)
@@ -143,7 +150,8 @@ def test_a_score_is_not_quoted_for_past_disease_without_its_caveat(run, cohort):
     output = run(cohort.with_columns(prior_cvd=pl.col("chd") * (pl.int_range(pl.len()) % 3 == 0)), *CHD)
     scored = [line for line in output.splitlines() if "Their mean" in line]
     assert scored
-    assert all("not valid for them" in line for line in scored)
+    assert all("had cardiovascular disease already" in line for line in scored)
+    assert "not valid for them" in output
 
 
 def test_baskets_are_pointed_to_their_flag_and_then_get_no_clinical_words(run):
@@ -159,7 +167,7 @@ def test_baskets_are_pointed_to_their_flag_and_then_get_no_clinical_words(run):
 def test_a_terminal_of_80_columns_wraps_and_shows_names_as_they_are(run, cohort, monkeypatch):
     screen = io.StringIO()
     monkeypatch.setattr(display, "_results", Console(file=screen, force_terminal=True, width=80, color_system=None))
-    run(cohort.select("chd", **{"[red]:smile:\x1b[2J" + "血压" * 30: "sbp"}), *CHD)
+    run(cohort.select("chd", **{"[red]:smile:\x1b[2J " + "血压" * 30: "sbp"}), *CHD)
     assert "[red]:smile: [2J" in screen.getvalue()
     assert "\x1b" not in screen.getvalue()
     assert max(cell_len(line) for line in screen.getvalue().splitlines() if "--set" not in line) <= 80
@@ -172,5 +180,5 @@ def test_output_has_all_rules_or_those_of_a_stage_and_a_workbook_the_findings(ru
     assert len(pl.read_csv(tmp_path / "all.csv")) == funnel["tested"]
     run(table, *CHD, "--output", "some.json", "--stage", "significant")
     assert len(json.loads((tmp_path / "some.json").read_text())) == funnel["significant"]
-    assert f"Wrote {funnel['shortlist']} rules" in run(table, *CHD, "--output", "few.XLSX")
+    assert f"Wrote {counted(funnel['shortlist'], 'rule')} to" in run(table, *CHD, "--output", "few.XLSX")
     assert "needs --output" in run(table, *CHD, "--stage", "shortlist", code=2)

@@ -6,6 +6,7 @@ import pytest
 from cardiorules.cli.conditions import read_condition, read_outcome
 from cardiorules.cli.flags import STAGES, JobFlags, RetestFlags
 from cardiorules.cli.hints import Options, with_flags
+from cardiorules.cli.overlap import are_apart
 from cardiorules.rules import table
 from cardiorules.tables.offers import how_to_send
 from tests.harness import CONTRACT
@@ -16,6 +17,7 @@ DATASET = {
         {"name": "age>65", "type": "numeric"},
         {"name": "site", "type": "categorical", "levels": ["a", "b", "Paris, Texas"]},
         {"name": "income", "type": "categorical", "levels": ["<=50K", ">50K"]},
+        {"name": "pain", "type": "categorical", "levels": ["none", "some", "bad"], "ordered": True},
         {"name": "codes", "type": "items"},
     ]
 }
@@ -80,7 +82,9 @@ def test_the_stages_are_those_of_the_engine():
 
 @pytest.mark.parametrize(("where", "by"), [("num>0", "site"), ("site=a", None)])
 def test_a_retest_keeps_the_groups_unless_it_selects_one(where, by):
-    job = RetestFlags(None, [where], [("alpha", "0.01")], []).to_json({"id": "a1", "spec": {"by": "site"}}, DATASET)
+    job = RetestFlags(None, [where], [("alpha", "0.01")], []).to_json(
+        {"id": "a1", "spec": {"by": "site", "where": []}}, DATASET
+    )
     assert (job.get("by"), job["alpha"], job["from_ruleset"]) == (by, 0.01, "a1")
 
 
@@ -102,3 +106,24 @@ def test_a_retest_keeps_the_groups_unless_it_selects_one(where, by):
 def test_a_message_is_followed_by_the_flags_for_its_options(message, context, flags):
     _, hint = with_flags(message, Options.from_contract(CONTRACT), **context)
     assert hint.removeprefix("As flags: ") == flags
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("site=a,b", "site=c", True),
+        ("site=a,b", "SITE=B", False),
+        ("site!=a", "site=a", True),
+        ("site!=a", "site!=b", False),
+        ("num<2020", "num>=2020", True),
+        ("num<=2020", "num>=2020.0", False),
+        ("num>1", "num<2", False),
+        ("num=1,2", "num>2", True),
+        ("pain<some", "pain=bad", True),
+        ("pain>=some", "pain=bad", False),
+        ("site=a", "num>1", False),
+        ("codes=I21", "codes=I25", False),
+    ],
+)
+def test_two_selections_are_apart_only_if_no_row_can_be_in_both(first, second, expected):
+    assert are_apart([read_condition(first, DATASET)], [read_condition(second, DATASET)], DATASET) == expected

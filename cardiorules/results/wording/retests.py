@@ -51,5 +51,5 @@ def _rates(figures: Json, study: Study) -> str:
         return f"{count(tally.events)} of {patients} ({percent(figures['rate'])}){others}"
     is_same_horizon = study.follow_up and study.follow_up["horizon"] == survival["horizon"]
     horizon = study.horizon if is_same_horizon else "that analysis's horizon"
-    risk = "unknown" if figures["rate"] is None else percent(figures["rate"])
-    return f"risk by {horizon} {risk} in {patients}{others}"
+    risk = "an unknown risk" if figures["rate"] is None else percent(figures["rate"])
+    return f"{risk} by {horizon} in {patients}{others}"

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Collection
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 from cardiorules.runtime.values import Json
@@ -24,7 +24,9 @@ _OWN_FLAGS = {
     "from_ruleset": "--from-ruleset ID",
 }
 _RETEST_FLAGS = {"where": "--retest-where CONDITION"}
-_MENTION = re.compile(r'`(?P<name>[a-z_]+)(?:=(?P<value>[^`]*))?`|"(?P<key>[a-z_]+)": ')
+_NAME = re.compile(r"`([a-z_]+)`")
+_QUERY = re.compile(r"`([a-z_]+)=([^`]*)`")
+_JSON_KEY = re.compile(r'`?"([a-z_]+)": ')
 _BOTH_SPELLINGS = re.compile(r'Send "concepts": .*? with the job, or give `cardiorules mine` (?=--set )')
 
 
@@ -43,11 +45,11 @@ class Options(NamedTuple):
 
 def names_options(message: str) -> bool:
     """Whether a `message` may name an option."""
-    return _MENTION.search(message) is not None
+    return any(pattern.search(message) for pattern in (_NAME, _QUERY, _JSON_KEY))
 
 
 def with_flags(message: str, options: Options, is_about_upload: bool = False, is_retest: bool = False) -> list[str]:
-    """A message, and then the flags for the options that it names, if it names any.
+    """A message with flags in place of its settings, and then a line of flags for any options that it only names.
 
     Args:
         message: A notice or an error of the service.
@@ -55,43 +57,48 @@ def with_flags(message: str, options: Options, is_about_upload: bool = False, is
         is_about_upload: Whether it is about reading a file. An upload and a job have options of the same name.
         is_retest: Whether it is about the second job of `--retest`, which has flags of its own.
     """
-    message = _BOTH_SPELLINGS.sub("Give ", message)
-    prose, set_flag, setting = message.partition("--set ")
-    flags = [_flag(mention, options, is_about_upload, is_retest) for mention in _MENTION.finditer(prose)]
-    if set_flag:
-        return [prose.rstrip(), f"{_set_flag(is_retest)} {setting}"]
-    named = dict.fromkeys(filter(None, flags))
-    return [message, f"As flags: {'  '.join(named)}"] if named else [message]
+    prefix = "--retest-" if is_retest else "--"
+    prose, _, setting = _BOTH_SPELLINGS.sub("Give ", message).partition("--set ")
+    if setting:
+        return [prose.rstrip(), f"{prefix}set {setting}"]
 
+    def query_as_flag(found: re.Match[str]) -> str:
+        return f"{prefix}read {_pair(found[1], unquote(found[2]))}" if found[1] in options.of_upload else found[0]
 
-def _set_flag(is_retest: bool) -> str:
-    return "--retest-set" if is_retest else "--set"
-
-
-def _flag(mention: re.Match[str], options: Options, is_about_upload: bool, is_retest: bool) -> str | None:
-    name = mention["name"] or mention["key"]
-    # Only an upload's options are ever written as `name=value`.
-    if name in options.of_upload and (is_about_upload or mention["value"] is not None):
-        flag = "--retest-read" if is_retest else "--read"
-        return f"{flag} {_pair(name, unquote(mention['value'] or ''))}"
-    if is_about_upload:
-        return None
-    if mention["key"] and name in options.of_job:
-        return f"{_set_flag(is_retest)} {_pair(name, _json_after(mention))}"
+    prose = _without_json(_QUERY.sub(query_as_flag, prose), options, prefix)
     own_flags = _RETEST_FLAGS if is_retest else _OWN_FLAGS
-    if name in own_flags:
-        return own_flags[name]
-    return f"{_set_flag(is_retest)} {_pair(name, '')}" if name in options.of_job else None
+    flags = []
+    for name in dict.fromkeys(_NAME.findall(prose)):
+        if is_about_upload and name in options.of_upload:
+            flags.append(f"{prefix}read {_pair(name)}")
+        elif name in own_flags:
+            flags.append(own_flags[name])
+        elif name in options.of_job:
+            flags.append(f"{prefix}set {_pair(name)}")
+    return [prose, f"As flags: {'  '.join(flags)}"] if flags else [prose]
 
 
-def _pair(name: str, value: str) -> str:
+def _without_json(text: str, options: Options, prefix: str) -> str:
+    """The `text` with a flag for each job option that it spells as `"name": value`."""
+    for found in _JSON_KEY.finditer(text):
+        if found[1] not in options.of_job:
+            continue
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, found.end())
+        except ValueError:
+            continue
+        rest = _without_json(text[end:].removeprefix("`"), options, prefix)
+        return text[: found.start()] + _setting_as_flag(found[1], value, prefix) + rest
+    return text
+
+
+def _setting_as_flag(name: str, value: Any, prefix: str) -> str:
+    if prefix == "--" and name == "include" and isinstance(value, list) and value[:1] == ["*"]:
+        return " ".join(f"--include {shlex.quote(str(column))}" for column in value[1:])
+    if prefix == "--" and name == "outcome" and isinstance(value, dict) and isinstance(value.get("time"), str):
+        return f"--time {shlex.quote(value['time'])}"
+    return f"{prefix}set {_pair(name, json.dumps(value, ensure_ascii=False, separators=(',', ':')))}"
+
+
+def _pair(name: str, value: str = "") -> str:
     return shlex.quote(f"{name}={value or 'VALUE'}")
-
-
-def _json_after(mention: re.Match[str]) -> str:
-    """The JSON value that follows a quoted name, or nothing if there is none."""
-    try:
-        value, _ = json.JSONDecoder().raw_decode(mention.string, mention.end())
-    except ValueError:
-        return ""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -86,7 +86,7 @@ def test_a_leak_comes_first_and_once_and_each_finding_has_the_apis_figures(run, 
     output = run(frame, *CHD)
     assert output.splitlines()[2].startswith("Warning: Set aside")
     assert output.count("Set aside") == 1
-    assert """--set 'include=["*","followup_days"]'""" in output
+    assert "--include followup_days" in output
     assert "important measures" not in output.lower()
     _, rules = newest(local)
     for rule, block in zip(rules, blocks(output), strict=True):

@@ -100,12 +100,16 @@ def test_a_retest_keeps_the_groups_unless_it_selects_one(where, by):
         ("Name it with `sheet`.", {"is_about_upload": True}, "--read sheet=VALUE"),
         ("Send `delimiter=%20`.", {"is_about_upload": True}, "--read 'delimiter= '"),
         ("Say so in `column_map`.", {"is_retest": True}, "--retest-set column_map=VALUE"),
+        ('Name it: `"include": ["*", "a b"]`.', {}, "Name it: --include 'a b'."),
+        ('Or `"outcome": {"column": "y", "time": "days"}`.', {}, "Or --time days."),
         (how_to_send({"sex": "s"}), {}, """--set 'concepts={"sex":"s"}'"""),
     ],
 )
-def test_a_message_is_followed_by_the_flags_for_its_options(message, context, flags):
-    _, hint = with_flags(message, Options.from_contract(CONTRACT), **context)
-    assert hint.removeprefix("As flags: ") == flags
+def test_a_message_has_the_flags_for_its_options(message, context, flags):
+    printed = "\n".join(with_flags(message, Options.from_contract(CONTRACT), **context))
+    assert flags in printed
+    assert printed.count("--") == 1
+    assert '": ' not in printed
 
 
 @pytest.mark.parametrize(

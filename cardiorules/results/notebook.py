@@ -13,7 +13,7 @@ from cardiorules.results.words import Words
 from cardiorules.rules.table import RuleTable
 
 _MOST_LISTED = 20
-_TEMPLATE = Template(
+_TEMPLATE: Template = Template(
     files(__package__).joinpath("notebook.html").read_text(),
     autoescape=True,
     undefined=StrictUndefined,

@@ -1,5 +1,7 @@
 """The rules of a published rule set in words, found by their ids."""
 
+from typing import NamedTuple
+
 from cardiorules.backend.records import Row
 from cardiorules.backend.rulesets import summary_of
 from cardiorules.predict.matching.matcher import Matcher
@@ -7,14 +9,21 @@ from cardiorules.results.summary import Summary
 from cardiorules.results.wording import cards
 from cardiorules.results.wording.numbers import as_opening
 from cardiorules.results.wording.study import Study
+from cardiorules.results.wording.trust import Trust
 from cardiorules.results.words import Words
 from cardiorules.runtime.values import Json
 from cardiorules.study.outcome_option import outcome_text
-from cardiorules_service.cds.cards import escaped
 from cardiorules_service.published import matcher_of
 from cardiorules_service.ruleset_cache import remembered
 
 _BYTES_A_RULE = 1000
+
+
+class Account(NamedTuple):
+    """One rule on a card, as plain text."""
+
+    figures: str
+    validation: Trust | None
 
 
 class RuleWords:
@@ -28,7 +37,7 @@ class RuleWords:
         self._study = Study(self._words.on_summary())
         self._outcome_as_written = outcome_text(summary["spec"]["outcome"])
         self._conditions: dict[str, str] = {}
-        self._lines: dict[tuple[str, str], str] = {}
+        self._accounts: dict[tuple[str, str], Account] = {}
 
     def conditions(self, rule_id: str) -> str:
         """The conditions of the rule with this id, as the opening of a sentence."""
@@ -40,20 +49,18 @@ class RuleWords:
         """The outcome in the publication's own words. If it was given none, the outcome's columns stand in."""
         return self._study.words["outcome"] if published_words == self._outcome_as_written else published_words
 
-    def line(self, rule: Json, published_words: str) -> str:
-        """A matched `rule` in Markdown. The `published_words` name the event, and so no other class."""
+    def account(self, rule: Json, published_words: str) -> Account:
+        """What a card says of a matched `rule`. The `published_words` name the event, and so no other class."""
         key = (rule["id"], published_words)
-        if key not in self._lines:
-            self._lines[key] = self._new_line(rule, published_words)
-        return self._lines[key]
+        if key not in self._accounts:
+            self._accounts[key] = self._new_account(rule, published_words)
+        return self._accounts[key]
 
-    def _new_line(self, rule: Json, published_words: str) -> str:
+    def _new_account(self, rule: Json, published_words: str) -> Account:
         words = self._words.of_rule(rule | {"antecedent": self._antecedent(rule["id"])})
         words["outcome"] = self.outcome(published_words) if words["is_event"] else f'the outcome "{words["outcome"]}"'
         worded = rule | {"words": words}
-        line = f"**{escaped(self.conditions(rule['id']))}**. {escaped(cards.figures(worded, self._study))}"
-        judged = cards.validation(worded, self._study)
-        return f"{line} **{judged.label}** {judged.sentence}" if judged else line
+        return Account(cards.figures(worded, self._study), cards.validation(worded, self._study))
 
     def _antecedent(self, rule_id: str) -> list[Json]:
         return [condition.to_json() for condition in self._rules.antecedent(self.position_of[rule_id])]

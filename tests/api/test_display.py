@@ -114,7 +114,8 @@ def test_with_follow_up_there_are_risks_at_the_horizon_and_strata_but_no_crude_s
     for rule, block in zip(rules, blocks(output), strict=True):
         assert f"Risk by 5 years: {percent(rule['survival']['risk'])} (" in block
         assert f"({percent(rule['measures']['confidence'])})" not in block
-        assert f"- Female: hazard ratio {ratio(rule['strata']['items'][0]['effect'])}" in block
+        in_women = f"- Female: hazard ratio {ratio(rule['strata']['items'][0]['effect'])}"
+        assert (in_women in block) == all(condition["column"] != "sex" for condition in rule["antecedent"])
     assert "odds" not in output.lower()
     assert "relative risk" not in output
 

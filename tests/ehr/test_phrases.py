@@ -86,7 +86,7 @@ def test_a_card_says_its_rules_in_words(local, cohort):
     record = man(smoking("449868002", TODAY), pressure(170, day=TODAY))
     publish(local, ruleset, outcome="coronary disease")
     detail = cards(local, record, "chd")[0]["detail"]
-    assert "**Systolic pressure of 130 mmHg or more, and current smoker**. Coronary disease in " in detail
+    assert "**Systolic pressure of 130 mmHg or more, and current smoker**: Coronary disease in " in detail
     assert "undecided without family history \\(not read from charts\\):\n\n- Family history: yes" in detail
     publish(local, ruleset)
     assert "=" not in cards(local, record, "chd")[0]["detail"]

@@ -133,7 +133,7 @@ def _has_zero_padded_cell(data: bytes, delimiter: str) -> bool:
     return False
 
 
-def _layout_of(head: list[Cells], reading: Reading) -> Layout:
+def _layout_of(head: Sequence[Cells], reading: Reading) -> Layout:
     """Find the layout of the first rows. Where they differ in length and have no header, they may be baskets."""
     try:
         return find_layout(head, reading)

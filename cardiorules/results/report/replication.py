@@ -10,6 +10,7 @@ from cardiorules.results.report.plots import ForestRow
 from cardiorules.results.tallies import tally_of
 from cardiorules.results.wording.notices import Note
 from cardiorules.results.wording.numbers import NO_VALUE, as_opening, count, p_value, percent, ratio
+from cardiorules.results.wording.retests import effect_in
 from cardiorules.results.wording.study import Study
 from cardiorules.results.wording.trust import verdict
 from cardiorules.results.words import Words
@@ -49,12 +50,12 @@ def replication_section(retested: list[Retested], study: Study, words: Words) ->
         first, new = finding["first"], finding["new"]
         label = f"{number}. {as_opening(_label(finding, words))}"
         judged = verdict(finding["verdict"], study)
-        figures = [_rates(first), _rates(new), ratio(_tested(first)), ratio(_tested(new))]
+        figures = [_rates(first), _rates(new), ratio(effect_in(first)), ratio(effect_in(new))]
         rows.append([label, *figures, p_value(finding["p_adjusted"]), judged.label])
         if new:
             forest_rows.append(ForestRow(f"{label} ({judged.label.lower()})"))
             for name, side, colour in (("First cohort", first, BLUE), ("This cohort", new, RED)):
-                forest_rows.append(ForestRow(name, _tested(side) or {"value": None, "interval": [None] * 2}, colour))
+                forest_rows.append(ForestRow(name, effect_in(side) or {"value": None, "interval": [None] * 2}, colour))
 
     first_measure = _measure([finding["first"] for _, finding in retested]) or study.effect_name
     headings = ["Finding", "First cohort", "This cohort", f"First {first_measure}", f"New {study.effect_name}"]
@@ -84,12 +85,8 @@ def _label(finding: Json, words: Words) -> str:
     return f"{label}; ratios for each {step}"
 
 
-def _tested(figures: Json | None) -> Json | None:
-    return figures and (figures["trend"] or figures["independent_effect"] or figures["effect"])
-
-
 def _measure(sides: list[Json]) -> str | None:
-    effects = filter(None, map(_tested, sides))
+    effects = filter(None, map(effect_in, sides))
     return next((effect["measure"].replace("_", " ") for effect in effects), None)
 
 

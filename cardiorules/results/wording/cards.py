@@ -2,7 +2,7 @@
 
 from cardiorules.results.tallies import did_not_hold, tally_of
 from cardiorules.results.wording import rules
-from cardiorules.results.wording.numbers import as_opening, percent
+from cardiorules.results.wording.numbers import percent
 from cardiorules.results.wording.study import Study
 from cardiorules.results.wording.trust import Trust
 from cardiorules.runtime.values import Json
@@ -16,8 +16,6 @@ _RETESTED = {
 def figures(rule: Json, study: Study) -> str:
     """What happened in a rule's patients, what to expect in new ones and, for a trend, that its cut is no threshold."""
     sentences = [rules.rates(rule, study), rules.in_new_patients(rule, study) or _interval_of_the_rate(rule, study)]
-    if study.follow_up and not rule["words"]["is_event"]:
-        sentences.insert(0, f"{as_opening(study.words['outcome'])} is rarer in these patients.")
     if rule["words"]["step"]:
         sentences += [rules.kind(rule), rules.effect(rule, study)]
     return " ".join(filter(None, sentences))

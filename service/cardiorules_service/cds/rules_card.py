@@ -29,7 +29,7 @@ def rules_card(chart: Chart, version: Row, ruleset: Row, verdict: Verdict) -> Js
         f"**{escaped(published['title'])}**, version {version.version}. "
         f"Outcome: {escaped(words.outcome(published['outcome']))}. "
         f"Population: {escaped(published['population']['description'].rstrip('.'))}.",
-        "\n".join(f"- {words.line(rule, published['outcome'])}" for rule in verdict.fitting[:MOST_RULES]),
+        "\n".join(_rule_line(rule, words, published["outcome"]) for rule in verdict.fitting[:MOST_RULES]),
         _how_many_more(len(verdict.fitting), "fits", "fit"),
         *_undecided_paragraphs(verdict, words),
         "Rules describe a cohort. They are not this patient's risk, and do not replace the score.",
@@ -78,3 +78,9 @@ def _unknowns_in_words(verdict: Verdict, words: RuleWords) -> str:
         # Nobody should add a value to the chart in the hope that it will be read.
         groups.append(f"{', '.join(uncharted)} (not read from charts)")
     return "; ".join(groups)
+
+
+def _rule_line(rule: Json, words: RuleWords, published_outcome: str) -> str:
+    figures, judged = words.account(rule, published_outcome)
+    line = f"- **{escaped(words.conditions(rule['id']))}**: {escaped(figures)}"
+    return f"{line} **{judged.label}** {judged.sentence}" if judged else line

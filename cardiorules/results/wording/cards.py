@@ -17,7 +17,7 @@ def figures(rule: Json, study: Study) -> str:
     """What happened in a rule's patients, what to expect in new ones and, for a trend, that its cut is no threshold."""
     sentences = [rules.rates(rule, study), rules.in_new_patients(rule, study) or _interval_of_the_rate(rule, study)]
     if rule["words"]["step"]:
-        sentences += [rules.kind(rule), rules.effect(rule, study)]
+        sentences += [rules.kind(rule), rules.effect(rule, study, with_p=False)]
     return " ".join(filter(None, sentences))
 
 

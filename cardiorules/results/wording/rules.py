@@ -137,8 +137,8 @@ def _risks(rule: Json, tally: Tally, noun: str, study: Study) -> str:
     return f"Risk by {study.horizon}: {own}{against}. {seen}"
 
 
-def effect(rule: Json, study: Study) -> str | None:
-    """The effect that was tested, with its 95% interval and p-value. None if there is neither."""
+def effect(rule: Json, study: Study, with_p: bool = True) -> str | None:
+    """The effect that was tested, with its 95% interval and, `with_p`, its p-value. None if there is neither."""
     if not tally_of(rule).patients and not rule.get("replication"):
         return None
     finding = in_the_model(rule, study)
@@ -156,7 +156,7 @@ def effect(rule: Json, study: Study) -> str | None:
         parts = [f"{name} {ratio(alone)}{',' if adjusted else ''}{adjusted}"]
     else:
         parts = []
-    if (p := p_of(rule)) is not None:
+    if with_p and (p := p_of(rule)) is not None:
         parts.append(f"{'corrected' if study.is_corrected else 'uncorrected'} {p_phrase(p)}")
     return as_opening("; ".join(parts)) + "." if parts else None
 

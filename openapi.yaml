@@ -2,6 +2,18 @@ info:
   description: 'Upload a table of cardiac patients, mine rules from it, and ask about single patients.
 
 
+    A first analysis takes four calls:
+
+
+    1. `POST /v1/datasets` uploads the table.
+
+    2. `POST /v1/jobs` mines it. Its examples show the usual jobs.
+
+    3. `GET /v1/jobs/{job_id}?wait=5` gives the `ruleset_id` once the job has ended.
+
+    4. `GET /v1/rulesets/{ruleset_id}/rules?stage=shortlist` gives the findings, and `.../report` a page about them.
+
+
     Send `Authorization: Bearer KEY`. Errors are RFC 9457 problems. Lists are `items`, `total` and `next`.
 
     This is a research and decision-support tool, not a certified medical device.'
@@ -19,7 +31,7 @@ paths:
         description: A label for people. By default the file's name, if it was sent.
         schema:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
         required: false
       - in: query
         name: format
@@ -53,7 +65,7 @@ paths:
         description: The character between cells.
         schema:
           type: string
-          pattern: ^[\t ,;:|~^#$]\Z
+          pattern: ^[\t ,;:|~^#$]$
         required: false
       - in: query
         name: decimal
@@ -247,6 +259,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -255,6 +268,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -322,7 +336,8 @@ paths:
         minLength: 1
     delete:
       summary: Delete a dataset and its stored rows.
-      description: Its unfinished jobs are cancelled. Its rule sets hold counts, not rows, and stay until they are deleted.
+      description: Its unfinished jobs are cancelled. Its rule sets stay, without the values that fewer than five patients
+        had.
       tags:
       - datasets
       operationId: deleteDataset
@@ -348,14 +363,101 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/JobRequest'
-            example:
-              dataset_id: 3f9a1c5be2d04a7c8b6e1d20
-              algorithm: apriori
-              outcome:
-                column: chd
-                value: 1
+            examples:
+              findings:
+                summary: What goes with an outcome
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: apriori
+                  outcome:
+                    column: chd
+                    value: 1
+              selection:
+                summary: In some patients, without some columns
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: apriori
+                  outcome:
+                    column: chd
+                    value: 1
+                  where:
+                  - column: age
+                    op: '>='
+                    value: 55
+                  exclude:
+                  - site
+              follow-up:
+                summary: With follow-up time and a competing event
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: apriori
+                  outcome:
+                    column: chd
+                    value: 1
+                    time: followup_years
+                    horizon: 5
+                    competing:
+                      column: died
+                      value: 1
+              beyond-the-score:
+                summary: What the Framingham score misses, by sex
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: apriori
+                  outcome:
+                    column: chd
+                    value: 1
+                  adjust_for:
+                  - framingham_risk
+                  by: sex
+              holdout:
+                summary: Tested on held-out patients
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: apriori
+                  outcome:
+                    column: chd
+                    value: 1
+                  holdout: 0.5
+              retest:
+                summary: An earlier job's findings, tested on this dataset
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: given
+                  from_ruleset: 8c1d7e02b6f34a59d0e4c7ab
+              given:
+                summary: Rules of your own
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: given
+                  outcome:
+                    column: chd
+                    value: 1
+                  rules:
+                  - antecedent:
+                    - column: age
+                      op: '>='
+                      value: 55
+              tree:
+                summary: A decision tree
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: c45
+                  outcome:
+                    column: chd
+                    value: 1
+                  min_leaf: 25
+              baskets:
+                summary: What occurs together, with no outcome
+                value:
+                  dataset_id: 3f9a1c5be2d04a7c8b6e1d20
+                  algorithm: apriori
+                  min_support: 0.05
+                  max_conditions: 2
       summary: Submit a mining job.
-      description: The job is checked against its dataset here, so a wrong column or threshold is refused at once.
+      description: 'The job is checked against its dataset here, so a wrong column or threshold is refused at once. The examples
+
+        show the usual jobs, and the schema describes every option, the common ones first.'
       tags:
       - jobs
       operationId: submitJob
@@ -394,6 +496,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -402,6 +505,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -410,6 +514,7 @@ paths:
         required: false
       - in: query
         name: state
+        description: Only jobs in this state.
         schema:
           type: string
           enum:
@@ -549,6 +654,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -557,6 +663,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -660,31 +767,8 @@ paths:
     get:
       parameters:
       - in: query
-        name: words
-        description: 'Adds `words`: columns and rules as a clinician says them.'
-        schema:
-          type: boolean
-          default: false
-        required: false
-      - in: query
-        name: limit
-        description: 100 for JSON. A file has all chosen rules.
-        schema:
-          type: integer
-          minimum: 1
-          maximum: 1000
-        required: false
-      - in: query
-        name: offset
-        schema:
-          type: integer
-          default: 0
-          minimum: 0
-          maximum: 1000000000
-        required: false
-      - in: query
         name: stage
-        description: That stage or a later one.
+        description: That stage or a later one. `shortlist` gives the findings.
         schema:
           type: string
           enum:
@@ -692,6 +776,18 @@ paths:
           - significant
           - productive
           - shortlist
+        required: false
+      - in: query
+        name: format
+        description: A workbook also has the findings on a sheet of their own, and takes 25,000 rules.
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - csv
+          - parquet
+          - xlsx
         required: false
       - in: query
         name: sort
@@ -710,6 +806,345 @@ paths:
         explode: true
         style: form
       - in: query
+        name: bounds
+        description: 'Inclusive bounds on any figure of a rule. Each is a parameter of its own: `{"min_lift": 2, "max_p_adjusted":
+          0.01}` here is sent as `min_lift=2&max_p_adjusted=0.01`. A name is `min_` or `max_` and then one of: support, confidence,
+          coverage, prevalence, recall, rule_specificity, accuracy, lift, conditional_leverage, added_value, relative_risk,
+          odds_ratio, conviction, leverage, diagnostic_specificity, causal_confidence, boost, certainty, chi_squared, collective_strength,
+          confirmed_confidence, cosine, count, counterexample, doc, fishers_exact_test, gini, growth_rate, growth_rate_improvement,
+          hyper_confidence, hyper_lift, imbalance, implication_index, importance, improvement, j_measure, jaccard, kappa,
+          kulczynski, lambda, laplace, least_contradiction, lerman, maxconfidence, mutual_information, phi, ralambondrainy,
+          rld, rule_power_factor, sebag, std_lift, varying_liaison, yule_q, yule_y, conditions, patients, p_value, log10_p,
+          p_adjusted, list_position, quality, holdout_confidence, holdout_odds_ratio, mean_risk, odds_ratio_given_score, hazard_ratio_given_score,
+          unknown_patients, finding_rank, independent_effect, rate_in_new_patients, stability, effect, risk_at_horizon, p_heterogeneity.'
+        style: form
+        explode: true
+        schema:
+          type: object
+          properties:
+            min_support:
+              type: number
+            max_support:
+              type: number
+            min_confidence:
+              type: number
+            max_confidence:
+              type: number
+            min_coverage:
+              type: number
+            max_coverage:
+              type: number
+            min_prevalence:
+              type: number
+            max_prevalence:
+              type: number
+            min_recall:
+              type: number
+            max_recall:
+              type: number
+            min_rule_specificity:
+              type: number
+            max_rule_specificity:
+              type: number
+            min_accuracy:
+              type: number
+            max_accuracy:
+              type: number
+            min_lift:
+              type: number
+            max_lift:
+              type: number
+            min_conditional_leverage:
+              type: number
+            max_conditional_leverage:
+              type: number
+            min_added_value:
+              type: number
+            max_added_value:
+              type: number
+            min_relative_risk:
+              type: number
+            max_relative_risk:
+              type: number
+            min_odds_ratio:
+              type: number
+            max_odds_ratio:
+              type: number
+            min_conviction:
+              type: number
+            max_conviction:
+              type: number
+            min_leverage:
+              type: number
+            max_leverage:
+              type: number
+            min_diagnostic_specificity:
+              type: number
+            max_diagnostic_specificity:
+              type: number
+            min_causal_confidence:
+              type: number
+            max_causal_confidence:
+              type: number
+            min_boost:
+              type: number
+            max_boost:
+              type: number
+            min_certainty:
+              type: number
+            max_certainty:
+              type: number
+            min_chi_squared:
+              type: number
+            max_chi_squared:
+              type: number
+            min_collective_strength:
+              type: number
+            max_collective_strength:
+              type: number
+            min_confirmed_confidence:
+              type: number
+            max_confirmed_confidence:
+              type: number
+            min_cosine:
+              type: number
+            max_cosine:
+              type: number
+            min_count:
+              type: number
+            max_count:
+              type: number
+            min_counterexample:
+              type: number
+            max_counterexample:
+              type: number
+            min_doc:
+              type: number
+            max_doc:
+              type: number
+            min_fishers_exact_test:
+              type: number
+            max_fishers_exact_test:
+              type: number
+            min_gini:
+              type: number
+            max_gini:
+              type: number
+            min_growth_rate:
+              type: number
+            max_growth_rate:
+              type: number
+            min_growth_rate_improvement:
+              type: number
+            max_growth_rate_improvement:
+              type: number
+            min_hyper_confidence:
+              type: number
+            max_hyper_confidence:
+              type: number
+            min_hyper_lift:
+              type: number
+            max_hyper_lift:
+              type: number
+            min_imbalance:
+              type: number
+            max_imbalance:
+              type: number
+            min_implication_index:
+              type: number
+            max_implication_index:
+              type: number
+            min_importance:
+              type: number
+            max_importance:
+              type: number
+            min_improvement:
+              type: number
+            max_improvement:
+              type: number
+            min_j_measure:
+              type: number
+            max_j_measure:
+              type: number
+            min_jaccard:
+              type: number
+            max_jaccard:
+              type: number
+            min_kappa:
+              type: number
+            max_kappa:
+              type: number
+            min_kulczynski:
+              type: number
+            max_kulczynski:
+              type: number
+            min_lambda:
+              type: number
+            max_lambda:
+              type: number
+            min_laplace:
+              type: number
+            max_laplace:
+              type: number
+            min_least_contradiction:
+              type: number
+            max_least_contradiction:
+              type: number
+            min_lerman:
+              type: number
+            max_lerman:
+              type: number
+            min_maxconfidence:
+              type: number
+            max_maxconfidence:
+              type: number
+            min_mutual_information:
+              type: number
+            max_mutual_information:
+              type: number
+            min_phi:
+              type: number
+            max_phi:
+              type: number
+            min_ralambondrainy:
+              type: number
+            max_ralambondrainy:
+              type: number
+            min_rld:
+              type: number
+            max_rld:
+              type: number
+            min_rule_power_factor:
+              type: number
+            max_rule_power_factor:
+              type: number
+            min_sebag:
+              type: number
+            max_sebag:
+              type: number
+            min_std_lift:
+              type: number
+            max_std_lift:
+              type: number
+            min_varying_liaison:
+              type: number
+            max_varying_liaison:
+              type: number
+            min_yule_q:
+              type: number
+            max_yule_q:
+              type: number
+            min_yule_y:
+              type: number
+            max_yule_y:
+              type: number
+            min_conditions:
+              type: number
+            max_conditions:
+              type: number
+            min_patients:
+              type: number
+            max_patients:
+              type: number
+            min_p_value:
+              type: number
+            max_p_value:
+              type: number
+            min_log10_p:
+              type: number
+            max_log10_p:
+              type: number
+            min_p_adjusted:
+              type: number
+            max_p_adjusted:
+              type: number
+            min_list_position:
+              type: number
+            max_list_position:
+              type: number
+            min_quality:
+              type: number
+            max_quality:
+              type: number
+            min_holdout_confidence:
+              type: number
+            max_holdout_confidence:
+              type: number
+            min_holdout_odds_ratio:
+              type: number
+            max_holdout_odds_ratio:
+              type: number
+            min_mean_risk:
+              type: number
+            max_mean_risk:
+              type: number
+            min_odds_ratio_given_score:
+              type: number
+            max_odds_ratio_given_score:
+              type: number
+            min_hazard_ratio_given_score:
+              type: number
+            max_hazard_ratio_given_score:
+              type: number
+            min_unknown_patients:
+              type: number
+            max_unknown_patients:
+              type: number
+            min_finding_rank:
+              type: number
+            max_finding_rank:
+              type: number
+            min_independent_effect:
+              type: number
+            max_independent_effect:
+              type: number
+            min_rate_in_new_patients:
+              type: number
+            max_rate_in_new_patients:
+              type: number
+            min_stability:
+              type: number
+            max_stability:
+              type: number
+            min_effect:
+              type: number
+            max_effect:
+              type: number
+            min_risk_at_horizon:
+              type: number
+            max_risk_at_horizon:
+              type: number
+            min_p_heterogeneity:
+              type: number
+            max_p_heterogeneity:
+              type: number
+          additionalProperties: false
+        example: {}
+      - in: query
+        name: words
+        description: 'Adds `words`: columns and rules as a clinician says them.'
+        schema:
+          type: boolean
+          default: false
+        required: false
+      - in: query
+        name: limit
+        description: 100 for JSON. A file has all chosen rules.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 1000000000
+        required: false
+      - in: query
         name: outcome
         description: Only rules that predict this value.
         schema:
@@ -717,6 +1152,7 @@ paths:
         required: false
       - in: query
         name: kept_by_measure_tree
+        description: Only rules that the measure tree keeps, or only the others.
         schema:
           type: boolean
         required: false
@@ -725,763 +1161,13 @@ paths:
         description: Only rules that no other of their class beats on all these measures, as in `confidence,recall`.
         schema:
           type: string
-          pattern: ^-?\w+(,-?\w+){1,7}\Z
-        required: false
-      - in: query
-        name: format
-        schema:
-          type: string
-          default: json
-          enum:
-          - json
-          - csv
-          - parquet
-        required: false
-      - in: query
-        name: min_support
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_support
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_coverage
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_coverage
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_prevalence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_prevalence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_recall
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_recall
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_rule_specificity
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_rule_specificity
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_accuracy
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_accuracy
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_lift
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_lift
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_conditional_leverage
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_conditional_leverage
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_added_value
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_added_value
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_relative_risk
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_relative_risk
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_odds_ratio
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_odds_ratio
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_conviction
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_conviction
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_leverage
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_leverage
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_diagnostic_specificity
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_diagnostic_specificity
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_causal_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_causal_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_boost
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_boost
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_certainty
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_certainty
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_chi_squared
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_chi_squared
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_collective_strength
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_collective_strength
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_confirmed_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_confirmed_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_cosine
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_cosine
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_count
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_count
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_counterexample
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_counterexample
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_doc
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_doc
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_fishers_exact_test
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_fishers_exact_test
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_gini
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_gini
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_growth_rate
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_growth_rate
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_growth_rate_improvement
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_growth_rate_improvement
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_hyper_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_hyper_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_hyper_lift
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_hyper_lift
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_imbalance
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_imbalance
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_implication_index
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_implication_index
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_importance
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_importance
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_improvement
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_improvement
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_j_measure
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_j_measure
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_jaccard
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_jaccard
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_kappa
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_kappa
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_kulczynski
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_kulczynski
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_lambda
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_lambda
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_laplace
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_laplace
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_least_contradiction
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_least_contradiction
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_lerman
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_lerman
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_maxconfidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_maxconfidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_mutual_information
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_mutual_information
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_phi
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_phi
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_ralambondrainy
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_ralambondrainy
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_rld
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_rld
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_rule_power_factor
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_rule_power_factor
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_sebag
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_sebag
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_std_lift
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_std_lift
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_varying_liaison
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_varying_liaison
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_yule_q
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_yule_q
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_yule_y
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_yule_y
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_conditions
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_conditions
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_p_value
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_p_value
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_log10_p
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_log10_p
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_p_adjusted
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_p_adjusted
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_list_position
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_list_position
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_quality
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_quality
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_holdout_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_holdout_confidence
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_holdout_odds_ratio
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_holdout_odds_ratio
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_mean_risk
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_mean_risk
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_odds_ratio_given_score
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_odds_ratio_given_score
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_hazard_ratio_given_score
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_hazard_ratio_given_score
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_unknown_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_unknown_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_finding_rank
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_finding_rank
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_independent_effect
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_independent_effect
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_rate_in_new_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_rate_in_new_patients
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_stability
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_stability
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_effect
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_effect
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_risk_at_horizon
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_risk_at_horizon
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: min_p_heterogeneity
-        schema:
-          type: number
-        required: false
-      - in: query
-        name: max_p_heterogeneity
-        schema:
-          type: number
+          pattern: ^-?\w+(,-?\w+){1,7}$
         required: false
       summary: List or export rules, best first.
-      description: '`min_` and `max_` are inclusive and take any measure. Infinity sorts and filters as infinity; an undefined
-        value
+      description: '`stage=shortlist` gives the findings. Infinity sorts and filters as infinity; an undefined value sorts
+        last and
 
-        sorts last and passes no filter.'
+        passes no filter.'
       tags:
       - rulesets
       operationId: listRules
@@ -1503,6 +1189,10 @@ paths:
                 type: string
                 format: binary
             application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
               schema:
                 type: string
                 format: binary
@@ -1579,6 +1269,7 @@ paths:
       parameters:
       - in: query
         name: format
+        description: '`dot` is for Graphviz.'
         schema:
           type: string
           default: json
@@ -1635,6 +1326,7 @@ paths:
       parameters:
       - in: query
         name: format
+        description: '`dot` is for Graphviz.'
         schema:
           type: string
           default: json
@@ -1691,6 +1383,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -1699,6 +1392,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -1707,6 +1401,7 @@ paths:
         required: false
       - in: query
         name: kind
+        description: Which item sets to list.
         schema:
           type: string
           default: frequent
@@ -1737,6 +1432,38 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        default:
+          description: A problem. `detail` names the cause and the remedy.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    parameters:
+    - in: path
+      name: ruleset_id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v1/rulesets/{ruleset_id}/overview:
+    get:
+      summary: Get the baseline characteristics by outcome, and the calibration of the score and of the points.
+      description: 'A job with `"review": false` has none, and nor has a rule set of format 1.'
+      tags:
+      - rulesets
+      operationId: getOverview
+      security:
+      - key: []
+      x-scopes:
+      - admin
+      - analyst
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Overview'
         default:
           description: A problem. `detail` names the cause and the remedy.
           content:
@@ -2343,6 +2070,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -2351,6 +2079,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -2455,6 +2184,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -2463,6 +2193,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -2800,6 +2531,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -2808,6 +2540,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -2872,6 +2605,7 @@ paths:
       parameters:
       - in: query
         name: limit
+        description: The most items on a page.
         schema:
           type: integer
           default: 100
@@ -2880,6 +2614,7 @@ paths:
         required: false
       - in: query
         name: offset
+        description: How many to skip.
         schema:
           type: integer
           default: 0
@@ -2936,7 +2671,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
   /readyz:
     get:
-      summary: Say that the database and the storage answer; 503 otherwise.
+      summary: Say that the database takes changes and the storage answers; 503 otherwise.
       description: 'The broker is not needed: a job accepted while it is down runs when it is back.'
       tags:
       - operations
@@ -3199,6 +2934,7 @@ components:
       properties:
         column:
           type: string
+          description: The column that records the event.
         op:
           type: string
           default: '='
@@ -3212,6 +2948,7 @@ components:
           - '>='
           - in_range
           - contains
+          description: How its cells are set against `value`.
         value:
           type:
           - string
@@ -3223,6 +2960,7 @@ components:
             - string
             - number
             - boolean
+          description: What marks the event. A list for `in`.
       required:
       - column
       - value
@@ -3312,6 +3050,7 @@ components:
       properties:
         column:
           type: string
+          description: The column's name.
         op:
           type: string
           enum:
@@ -3325,6 +3064,7 @@ components:
           - in_range
           - contains
           - exists
+          description: How its cells are set against `value`.
         value:
           type:
           - string
@@ -3346,6 +3086,7 @@ components:
       properties:
         column:
           type: string
+          description: The column's name.
         op:
           type: string
           enum:
@@ -3392,6 +3133,7 @@ components:
           type: array
           minItems: 1
           maxItems: 65
+          description: Those that the tree may split on.
           items:
             type: string
             enum:
@@ -3496,6 +3238,7 @@ components:
             type: string
         never:
           type: array
+          description: None of these may stand on this side.
           items:
             type: string
         must:
@@ -3510,8 +3253,10 @@ components:
       type: object
       properties:
         antecedent:
+          description: For a rule's left side.
           $ref: '#/components/schemas/SideConstraint'
         consequent:
+          description: For its right side.
           $ref: '#/components/schemas/SideConstraint'
       additionalProperties: false
     Link:
@@ -3519,7 +3264,7 @@ components:
       properties:
         name:
           type: string
-          pattern: ^\w{1,64}\Z
+          pattern: ^\w{1,64}$
           description: Its columns become `name.column`.
         dataset_id:
           type:
@@ -3553,6 +3298,7 @@ components:
           type: array
           minItems: 1
           maxItems: 100
+          description: The conditions, all of which a patient must meet.
           items:
             $ref: '#/components/schemas/Condition'
         consequent:
@@ -3568,6 +3314,10 @@ components:
     JobRequest:
       type: object
       properties:
+        dataset_id:
+          type: string
+          pattern: ^[0-9a-z]{1,64}$
+          description: The `id` of an uploaded table.
         algorithm:
           type: string
           enum:
@@ -3578,12 +3328,24 @@ components:
           - cn2
           - aq
           - given
+          description: How rules are found. `apriori` suits most questions, and `given` tests rules that you have.
         outcome:
           default: null
           description: Without it, `apriori` finds rules with any consequent.
           anyOf:
           - $ref: '#/components/schemas/Outcome'
           - type: 'null'
+        where:
+          type: array
+          maxItems: 100
+          description: Use only the rows that meet all of these.
+          items:
+            $ref: '#/components/schemas/Condition'
+        exclude:
+          type: array
+          description: Columns not to mine, or patterns such as `TIME*`.
+          items:
+            type: string
         include:
           default: null
           description: The columns to mine. One that is named is mined even if it is left out or set aside by default; a pattern
@@ -3594,32 +3356,6 @@ components:
             items:
               type: string
           - type: 'null'
-        exclude:
-          type: array
-          description: Columns not to mine, or patterns such as `TIME*`.
-          items:
-            type: string
-        categorical:
-          type: array
-          description: Numeric columns that hold codes.
-          items:
-            type: string
-        where:
-          type: array
-          maxItems: 100
-          description: Use only the rows that meet all of these.
-          items:
-            $ref: '#/components/schemas/Condition'
-        one_row_per:
-          type:
-          - string
-          - 'null'
-          default: null
-          description: Use only the first row for each value of this column.
-        distinct_patients:
-          type: boolean
-          default: false
-          description: Each row is another patient, though a column seems to say not.
         adjust_for:
           type: array
           maxItems: 30
@@ -3633,10 +3369,31 @@ components:
           - 'null'
           default: null
           description: Also estimate each finding in each level of this column.
+        holdout:
+          type: number
+          minimum: 0.0
+          maximum: 0.9
+          description: The share of rows kept back to test on. 0.5 for `c45`, `cn2` and `aq`, otherwise 0.
+        categorical:
+          type: array
+          description: Numeric columns that hold codes.
+          items:
+            type: string
+        one_row_per:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: Use only the first row for each value of this column.
+        distinct_patients:
+          type: boolean
+          default: false
+          description: Each row is another patient, though a column seems to say not.
         concepts:
           type: object
           description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`
-            and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off.
+            and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off. For the risk alone,
+            `value` states a constant for all patients, and `from` lists the concepts from which to work one out.
           additionalProperties: {}
         cuts:
           type: object
@@ -3660,7 +3417,6 @@ components:
             type: string
         missing:
           type: string
-          default: keep
           enum:
           - keep
           - absent
@@ -3669,8 +3425,8 @@ components:
           - regression
           - em
           - multiple
-          description: What the search does about gaps. `counts` and the risk always use observed values. With `absent`, a
-            gap means no, so that its patient counts among the others.
+          description: What the search does about gaps; `keep` by default. `counts` and the risk always use observed values.
+            With `absent`, a gap means no, so that its patient counts among the others.
         imputations:
           type: integer
           default: 10
@@ -3717,11 +3473,6 @@ components:
           minimum: 1
           maximum: 100
           description: The longest antecedent. 3, or less where the table is too wide for 3; no limit for `c45`.
-        holdout:
-          type: number
-          minimum: 0.0
-          maximum: 0.9
-          description: The share of rows kept back to test on. 0.5 for `c45`, `cn2` and `aq`, otherwise 0.
         seed:
           type: integer
           default: 0
@@ -3736,6 +3487,7 @@ components:
           - bh
           - permutation
           - none
+          description: How p-values allow for the search.
         permutations:
           type: integer
           default: 999
@@ -3754,6 +3506,7 @@ components:
           default: true
           description: false stops after significance and risk.
         measure_tree:
+          description: The tree that tells which measures set the good rules apart.
           $ref: '#/components/schemas/MeasureTreeOptions'
         resamples:
           type:
@@ -3940,7 +3693,7 @@ components:
           description: '`cn2`: learning stops when no rule reaches this p. 0.05 by default.'
         rules:
           type: array
-          minItems: 1
+          minItems: 0
           maxItems: 10000
           description: '`given`: the rules to test.'
           items:
@@ -3952,14 +3705,23 @@ components:
           minimum: 1
           maximum: 1000000000000000000
           description: How many rules these were chosen from. Without it they are assumed chosen before the data were seen.
-        dataset_id:
-          type: string
-          pattern: ^[0-9a-z]{1,64}\Z
+        from_ruleset:
+          type:
+          - string
+          - 'null'
+          description: '`given`, in place of `rules`: test this rule set''s findings on the dataset. Its job''s `outcome`,
+            `where`, `adjust_for` and `missing` are the defaults.'
+        column_map:
+          type: object
+          description: 'With `from_ruleset`: from a column of the first dataset to its name here, or to an object with `column`
+            and either `factor` (a first value times this is in that column''s unit) or `values` (from each first value to
+            those that mean the same). null says that this dataset lacks the column.'
+          additionalProperties: {}
       required:
       - algorithm
       - dataset_id
       additionalProperties: false
-      description: Only `dataset_id`, `algorithm` and, for class rules, `outcome.column` are required.
+      description: Most jobs need only the first three options, and some the next few. Those of single algorithms come last.
     JobError:
       type: object
       properties:
@@ -4322,6 +4084,304 @@ components:
       - correctly_classified
       - rules
       additionalProperties: false
+    Counterpart:
+      type: object
+      properties:
+        first:
+          type: string
+        new:
+          type: string
+        by:
+          type: string
+          description: '`concept`, `name` or `column_map`.'
+        factor:
+          type: number
+          description: A first value times this is in the new unit.
+        values:
+          type:
+          - object
+          - 'null'
+          description: From each first value to those that mean the same.
+          additionalProperties: {}
+      required:
+      - by
+      - factor
+      - first
+      - new
+      - values
+      additionalProperties: false
+    Counts:
+      type: object
+      properties:
+        n11:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+        n10:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+        n01:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+        n00:
+          type: integer
+          minimum: 0
+          maximum: 500000000
+      required:
+      - n00
+      - n01
+      - n10
+      - n11
+      additionalProperties: false
+      description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
+    Effect:
+      type: object
+      properties:
+        measure:
+          type: string
+          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
+        value:
+          type:
+          - number
+          - 'null'
+          description: null where it is infinite or undefined.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - value
+      additionalProperties: false
+      description: The rule's ratio given `adjust_for`, on the held-out rows if there are any. For productive and given rules.
+    IndependentEffect:
+      type: object
+      properties:
+        measure:
+          type: string
+          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
+        value:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - value
+      additionalProperties: false
+      description: The rule's effect given the other findings; on the held-out rows where there are any.
+    Trend:
+      type: object
+      properties:
+        step:
+          type: number
+          description: In the column's own unit.
+        measure:
+          type: string
+          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
+        value:
+          type:
+          - number
+          - 'null'
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - interval
+      - measure
+      - step
+      - value
+      additionalProperties: false
+      description: The effect of each `step` up the column, given the other findings.
+    Survival:
+      type: object
+      properties:
+        horizon:
+          type: number
+          description: In the unit of `outcome.time`.
+        risk:
+          type:
+          - number
+          - 'null'
+          description: Of the covered patients. null if none of them was followed so long.
+        interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+        at_risk:
+          type:
+          - integer
+          - 'null'
+          description: The covered patients still followed and free of events.
+        others:
+          type:
+          - number
+          - 'null'
+          description: Of the rule's other known patients.
+        others_interval:
+          type: array
+          description: A 95% interval. An endless or undefined end is null.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - at_risk
+      - horizon
+      - interval
+      - others
+      - others_interval
+      - risk
+      additionalProperties: false
+      description: 'With `outcome.time`, for the same rules and rows as `effect`: the event''s risk by the horizon. It is
+        Kaplan and Meier''s, or with `competing` the cumulative incidence, and is not adjusted.'
+    FindingFigures:
+      type: object
+      properties:
+        id:
+          type: string
+        text:
+          type: string
+        antecedent:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        consequent:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+        counts:
+          $ref: '#/components/schemas/Counts'
+        rate:
+          type:
+          - number
+          - 'null'
+          description: Under the rule. With `outcome.time`, the event's risk at that job's horizon.
+        others_rate:
+          type:
+          - number
+          - 'null'
+        effect:
+          anyOf:
+          - $ref: '#/components/schemas/Effect'
+          - type: 'null'
+        independent_effect:
+          anyOf:
+          - $ref: '#/components/schemas/IndependentEffect'
+          - type: 'null'
+        trend:
+          description: The new `step` is the first one, in the new unit.
+          anyOf:
+          - $ref: '#/components/schemas/Trend'
+          - type: 'null'
+        survival:
+          anyOf:
+          - $ref: '#/components/schemas/Survival'
+          - type: 'null'
+      required:
+      - antecedent
+      - consequent
+      - counts
+      - effect
+      - id
+      - independent_effect
+      - others_rate
+      - rate
+      - survival
+      - text
+      - trend
+      additionalProperties: false
+      description: One finding in one cohort; on its held-out rows if it had any.
+    RetestedFinding:
+      type: object
+      properties:
+        kind:
+          type:
+          - string
+          - 'null'
+          description: Of the first finding, if it had one.
+        first:
+          $ref: '#/components/schemas/FindingFigures'
+        new:
+          description: null if the finding could not be carried over.
+          anyOf:
+          - $ref: '#/components/schemas/FindingFigures'
+          - type: 'null'
+        verdict:
+          type: string
+          enum:
+          - replicated
+          - weaker
+          - inconclusive
+          - not-replicated
+          - reversed
+          - covers-nobody
+          - not-testable
+          description: '`replicated`; `weaker`, which holds but is clearly smaller; `inconclusive`, for too few patients;
+            `not-replicated`; `reversed`; `covers-nobody`; or `not-testable`. Only the first two reach the shortlist.'
+        p_adjusted:
+          type:
+          - number
+          - 'null'
+          description: One-sided, of what the first finding claimed. Corrected over the findings that were tested.
+        reason:
+          type: string
+      required:
+      - first
+      - kind
+      - new
+      - p_adjusted
+      - reason
+      - verdict
+      additionalProperties: false
+    Replication:
+      type: object
+      properties:
+        ruleset_id:
+          type: string
+        in_new_patients:
+          type: boolean
+          description: false if the first job's own patients were recognised among these.
+        comparable_effects:
+          type: boolean
+          description: Whether both jobs have the same measure and adjusters.
+        columns:
+          type: array
+          description: How the findings' columns were carried over.
+          items:
+            $ref: '#/components/schemas/Counterpart'
+        findings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RetestedFinding'
+      required:
+      - columns
+      - comparable_effects
+      - findings
+      - in_new_patients
+      - ruleset_id
+      additionalProperties: false
+      description: 'With `from_ruleset`: each finding of that rule set, in its order.'
     NegativeControl:
       type: object
       properties:
@@ -4470,6 +4530,8 @@ components:
           type: object
           description: '`emerging`: what a job that extends this one checks.'
           additionalProperties: {}
+        replication:
+          $ref: '#/components/schemas/Replication'
         negative_control:
           anyOf:
           - $ref: '#/components/schemas/NegativeControl'
@@ -4521,32 +4583,6 @@ components:
       - next
       - total
       additionalProperties: false
-    Counts:
-      type: object
-      properties:
-        n11:
-          type: integer
-          minimum: 0
-          maximum: 500000000
-        n10:
-          type: integer
-          minimum: 0
-          maximum: 500000000
-        n01:
-          type: integer
-          minimum: 0
-          maximum: 500000000
-        n00:
-          type: integer
-          minimum: 0
-          maximum: 500000000
-      required:
-      - n00
-      - n01
-      - n10
-      - n11
-      additionalProperties: false
-      description: 'For a rule A => B: n11 is A and B, n10 is A without B, n01 is B without A.'
     Curve:
       type: object
       properties:
@@ -4566,30 +4602,6 @@ components:
       - at_risk
       - risk
       additionalProperties: false
-    Effect:
-      type: object
-      properties:
-        measure:
-          type: string
-          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
-        value:
-          type:
-          - number
-          - 'null'
-          description: null where it is infinite or undefined.
-        interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
-      required:
-      - interval
-      - measure
-      - value
-      additionalProperties: false
-      description: The rule's ratio given `adjust_for`, on the held-out rows if there are any. For productive and given rules.
     Hazards:
       type: object
       properties:
@@ -4635,51 +4647,6 @@ components:
       - times
       additionalProperties: false
       description: For findings and given rules of a job with `outcome.time`. The curves are not adjusted.
-    Survival:
-      type: object
-      properties:
-        horizon:
-          type: number
-          description: In the unit of `outcome.time`.
-        risk:
-          type:
-          - number
-          - 'null'
-          description: Of the covered patients. null if none of them was followed so long.
-        interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
-        at_risk:
-          type:
-          - integer
-          - 'null'
-          description: The covered patients still followed and free of events.
-        others:
-          type:
-          - number
-          - 'null'
-          description: Of the rule's other known patients.
-        others_interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
-      required:
-      - at_risk
-      - horizon
-      - interval
-      - others
-      - others_interval
-      - risk
-      additionalProperties: false
-      description: 'With `outcome.time`, for the same rules and rows as `effect`: the event''s risk by the horizon. It is
-        Kaplan and Meier''s, or with `competing` the cumulative incidence, and is not adjusted.'
     StratumSurvival:
       type: object
       properties:
@@ -4739,29 +4706,30 @@ components:
       - p_heterogeneity
       additionalProperties: false
       description: 'With `by`: a finding or a given rule in each level.'
-    IndependentEffect:
+    Verdict:
       type: object
       properties:
-        measure:
+        verdict:
           type: string
-          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
-        value:
+          description: '`replicated`; `weaker`, which holds but is clearly smaller; `inconclusive`, for too few patients;
+            `not-replicated`; `reversed`; `covers-nobody`; or `not-testable`. Only the first two reach the shortlist.'
+        p_adjusted:
           type:
           - number
           - 'null'
-        interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
+          description: One-sided, of what the first finding claimed. Corrected over the findings that were tested.
+        in_new_patients:
+          type: boolean
+          description: false if the first job's own patients were recognised among these, so that nothing was validated.
+        reason:
+          type: string
       required:
-      - interval
-      - measure
-      - value
+      - in_new_patients
+      - p_adjusted
+      - reason
+      - verdict
       additionalProperties: false
-      description: The rule's effect given the other findings; on the held-out rows where there are any.
+      description: 'With `from_ruleset`: whether the first finding holds on this dataset.'
     RateInNewPatients:
       type: object
       properties:
@@ -4781,33 +4749,6 @@ components:
       - value
       additionalProperties: false
       description: The rate under the rule on the held-out rows, or else corrected by the reruns for having been picked.
-    Trend:
-      type: object
-      properties:
-        step:
-          type: number
-          description: In the column's own unit.
-        measure:
-          type: string
-          description: '`odds_ratio`, or with `outcome.time` the event''s `hazard_ratio`.'
-        value:
-          type:
-          - number
-          - 'null'
-        interval:
-          type: array
-          description: A 95% interval. An endless or undefined end is null.
-          items:
-            type:
-            - number
-            - 'null'
-      required:
-      - interval
-      - measure
-      - step
-      - value
-      additionalProperties: false
-      description: The effect of each `step` up the column, given the other findings.
     Finding:
       type: object
       properties:
@@ -5471,12 +5412,18 @@ components:
           type:
           - string
           - 'null'
-          description: 'For a trend: what its ratio is for, such as `10 years more of age`.'
+          description: 'For a trend: what its ratio is for, such as `rise of 10 years in age`.'
+        strata:
+          type: array
+          description: The patients of each of `strata.items`.
+          items:
+            type: string
       required:
       - conditions
       - is_event
       - outcome
       - step
+      - strata
       additionalProperties: false
       description: Plain text, which a page must escape. The wording may change in any version.
     Rule:
@@ -5523,6 +5470,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Strata'
           - type: 'null'
+        replication:
+          $ref: '#/components/schemas/Verdict'
         finding:
           anyOf:
           - $ref: '#/components/schemas/Finding'
@@ -5580,6 +5529,11 @@ components:
           - string
           - 'null'
           description: '`/v1/rule-scores`: the model behind `framingham`.'
+        risk_assumptions:
+          type: array
+          description: '`/v1/rule-scores`: what `framingham` rests on.'
+          items:
+            type: string
       required:
       - antecedent
       - consequent
@@ -5793,6 +5747,197 @@ components:
       - items
       - next
       - total
+      additionalProperties: false
+    BaselineGroup:
+      type: object
+      properties:
+        label:
+          type:
+          - integer
+          - 'null'
+          description: The class's position in the rule set's `cohort.classes`. null for all rows.
+        patients:
+          type: integer
+      required:
+      - label
+      - patients
+      additionalProperties: false
+    BaselineSpread:
+      type: object
+      properties:
+        mean:
+          type: number
+        sd:
+          type: number
+        quartiles:
+          type:
+          - array
+          - 'null'
+          description: Only for a skewed column, and 20 values or more.
+          items:
+            type: number
+      required:
+      - mean
+      - quartiles
+      - sd
+      additionalProperties: false
+    BaselineLevel:
+      type: object
+      properties:
+        value:
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          description: null for all the levels that are not named.
+        patients:
+          type: array
+          items:
+            type: integer
+        difference:
+          type:
+          - number
+          - 'null'
+          description: 'With two classes: the first one''s mean or share less the second''s, over their pooled standard deviation.'
+      required:
+      - difference
+      - patients
+      - value
+      additionalProperties: false
+    Characteristic:
+      type: object
+      properties:
+        column:
+          type: string
+        type:
+          type: string
+          enum:
+          - numbers
+          - levels
+          - items
+        known:
+          type: array
+          description: The patients with a value.
+          items:
+            type: integer
+        spreads:
+          type: array
+          description: For `numbers`. null for fewer than 5 values.
+          items:
+            anyOf:
+            - $ref: '#/components/schemas/BaselineSpread'
+            - type: 'null'
+        difference:
+          type:
+          - number
+          - 'null'
+          description: 'With two classes: the first one''s mean or share less the second''s, over their pooled standard deviation.'
+        levels:
+          type: array
+          description: 0 and 1, or else the ten commonest that have 5 patients or more.
+          items:
+            $ref: '#/components/schemas/BaselineLevel'
+      required:
+      - column
+      - difference
+      - known
+      - levels
+      - spreads
+      - type
+      additionalProperties: false
+      description: '`known`, `spreads` and a level''s `patients` have an entry for each of the `groups`.'
+    Baseline:
+      type: object
+      properties:
+        groups:
+          type: array
+          description: All rows and then, of up to six classes, each one with the event first.
+          items:
+            $ref: '#/components/schemas/BaselineGroup'
+        columns:
+          type: array
+          description: Up to 40. No identifier, date or free text is among them.
+          items:
+            $ref: '#/components/schemas/Characteristic'
+        more_columns:
+          type: integer
+          description: Those for which there was no room.
+      required:
+      - columns
+      - groups
+      - more_columns
+      additionalProperties: false
+    RiskGroup:
+      type: object
+      properties:
+        patients:
+          type: integer
+        events:
+          type: integer
+        predicted:
+          type: number
+          description: The mean.
+        observed:
+          type:
+          - number
+          - 'null'
+          description: The rate or, with `outcome.time`, the risk at the horizon.
+        interval:
+          type: array
+          description: Of `observed`.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - events
+      - interval
+      - observed
+      - patients
+      - predicted
+      additionalProperties: false
+    Calibration:
+      type: object
+      properties:
+        of:
+          type: string
+          enum:
+          - score
+          - points
+          description: The risk score, or the `additive` classifier's points.
+        label:
+          type: integer
+          description: The predicted class's position in the rule set's `cohort.classes`.
+        c_statistic:
+          type:
+          - number
+          - 'null'
+          description: null with `outcome.time`.
+        groups:
+          type: array
+          description: Up to ten, from low risk to high, each of 20 patients or more.
+          items:
+            $ref: '#/components/schemas/RiskGroup'
+      required:
+      - c_statistic
+      - groups
+      - label
+      - of
+      additionalProperties: false
+      description: On the held-out rows, if there are any.
+    Overview:
+      type: object
+      properties:
+        baseline:
+          $ref: '#/components/schemas/Baseline'
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Calibration'
+      required:
+      - baseline
+      - calibration
       additionalProperties: false
     ComparedDataset:
       type: object
@@ -6135,12 +6280,15 @@ components:
               unit:
                 enum:
                 - years
+                - months
+                - weeks
+                - days
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In years.
+          description: In years or months or weeks or days. A bare number is in years.
         sbp:
           anyOf:
           - type: number
@@ -6153,12 +6301,13 @@ components:
               unit:
                 enum:
                 - mmHg
+                - kPa
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mmHg.
+          description: In mmHg or kPa. A bare number is in mmHg.
         dbp:
           anyOf:
           - type: number
@@ -6171,12 +6320,13 @@ components:
               unit:
                 enum:
                 - mmHg
+                - kPa
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mmHg.
+          description: In mmHg or kPa. A bare number is in mmHg.
         bmi:
           anyOf:
           - type: number
@@ -6194,7 +6344,7 @@ components:
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In kg/m2.
+          description: In kg/m2. A bare number is in kg/m2.
         total_cholesterol:
           anyOf:
           - type: object
@@ -6207,12 +6357,13 @@ components:
                 enum:
                 - mg/dL
                 - mmol/L
+                - g/L
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mg/dL or mmol/L.
+          description: In mg/dL or mmol/L or g/L.
         hdl:
           anyOf:
           - type: object
@@ -6225,12 +6376,13 @@ components:
                 enum:
                 - mg/dL
                 - mmol/L
+                - g/L
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mg/dL or mmol/L.
+          description: In mg/dL or mmol/L or g/L.
         ldl:
           anyOf:
           - type: object
@@ -6243,12 +6395,13 @@ components:
                 enum:
                 - mg/dL
                 - mmol/L
+                - g/L
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mg/dL or mmol/L.
+          description: In mg/dL or mmol/L or g/L.
         triglycerides:
           anyOf:
           - type: object
@@ -6261,12 +6414,13 @@ components:
                 enum:
                 - mg/dL
                 - mmol/L
+                - g/L
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mg/dL or mmol/L.
+          description: In mg/dL or mmol/L or g/L.
         glucose:
           anyOf:
           - type: object
@@ -6279,12 +6433,13 @@ components:
                 enum:
                 - mg/dL
                 - mmol/L
+                - g/L
             required:
             - value
             - unit
             additionalProperties: false
           - type: 'null'
-          description: In mg/dL or mmol/L.
+          description: In mg/dL or mmol/L or g/L.
         sex:
           type:
           - string
@@ -6461,7 +6616,7 @@ components:
             $ref: '#/components/schemas/Counts'
         dataset_id:
           type: string
-          pattern: ^[0-9a-z]{1,64}\Z
+          pattern: ^[0-9a-z]{1,64}$
         rules:
           type: array
           minItems: 1
@@ -6508,7 +6663,8 @@ components:
         concepts:
           type: object
           description: Concept to column name, or to an object with `column` and either `unit` or the values that mean `male`
-            and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off.
+            and `female`, `yes` and `no`, or `black` and `other`. null turns a recognised concept off. For the risk alone,
+            `value` states a constant for all patients, and `from` lists the concepts from which to work one out.
           additionalProperties: {}
         hierarchy:
           type: object
@@ -6776,13 +6932,15 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Survival'
           - type: 'null'
+        replication:
+          $ref: '#/components/schemas/Verdict'
         confidence:
           type:
           - number
           - 'null'
           description: null with `outcome.time`, where `survival` has the risk at the horizon.
         holdout:
-          description: null means that the rule is not validated.
+          description: null means that the rule is not validated, unless by `replication`.
           anyOf:
           - $ref: '#/components/schemas/Holdout'
           - type: 'null'
@@ -6962,6 +7120,7 @@ components:
       properties:
         column:
           type: string
+          description: The column's name.
         op:
           type: string
           enum:
@@ -6975,6 +7134,7 @@ components:
           - in_range
           - contains
           - exists
+          description: How its cells are set against `value`.
         value:
           type:
           - string
@@ -6989,18 +7149,18 @@ components:
           description: A list for `in`; `[low, high)` for `in_range`; an item for `contains`.
         unit:
           type: string
-          description: Needed for a concept that has two.
+          description: Needed for a lipid or for glucose.
       required:
       - column
       - op
       additionalProperties: false
-      description: '`column` is a concept, one of `mi`, `pci` and `cabg`, or a column of the dataset.'
+      description: '`column` is a concept, one of `mi`, `pci` and `cabg`, `framingham_risk`, or a column of the dataset.'
     Population:
       type: object
       properties:
         description:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
           description: In words, for the card.
         conditions:
           type: array
@@ -7017,16 +7177,16 @@ components:
       properties:
         ruleset_id:
           type: string
-          pattern: ^[0-9a-z]{1,64}\Z
+          pattern: ^[0-9a-z]{1,64}$
         population:
           $ref: '#/components/schemas/Population'
         outcome:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
           description: In words. By default, the job's outcome as it is written.
         title:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
         mode:
           type: string
           enum:
@@ -7054,7 +7214,7 @@ components:
           $ref: '#/components/schemas/Population'
         validated:
           type: boolean
-          description: Whether the rules were tested on held-out rows.
+          description: Whether the rules were tested on held-out rows, or with `from_ruleset` on new patients.
         concepts:
           type: array
           description: What its rules and population read from a chart.
@@ -7124,7 +7284,7 @@ components:
           $ref: '#/components/schemas/Population'
         validated:
           type: boolean
-          description: Whether the rules were tested on held-out rows.
+          description: Whether the rules were tested on held-out rows, or with `from_ruleset` on new patients.
         concepts:
           type: array
           description: What its rules and population read from a chart.
@@ -7514,7 +7674,7 @@ components:
       properties:
         userId:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
         patientId:
           type: string
       required:
@@ -7529,7 +7689,7 @@ components:
           - patient-view
         hookInstance:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
         context:
           $ref: '#/components/schemas/HookContext'
         fhirServer:
@@ -7618,7 +7778,7 @@ components:
       properties:
         card:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
           description: The card's `uuid`.
         outcome:
           type: string
@@ -7652,7 +7812,7 @@ components:
       properties:
         name:
           type: string
-          pattern: ^[^\x00-\x1f]{1,200}\Z
+          pattern: ^[^\x00-\x1f]{1,200}$
           description: Whose key it is; audit records point to it.
         scope:
           type: string

@@ -3,6 +3,17 @@
 import subprocess
 import sys
 
-for name in ("apriori", "trees", "miners", "service", "load", "shapes", "soundness", "classifiers"):
+for name in (
+    "apriori",
+    "trees",
+    "miners",
+    "study",
+    "service",
+    "load",
+    "shapes",
+    "soundness",
+    "approximations",
+    "classifiers",
+):
     print(f"\n## {name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -19,13 +19,14 @@ from cardiorules.readers import read_table
 from tests.workloads import MATERIAL, binned_adult, groceries
 
 
-def run_peer(task, frame, argument, repeats):
+def run_peer(task, frame, argument, repeats, *more_packages):
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         frame.write_csv(file.name)
         command = [
             "uv",
             "run",
             "--quiet",
+            *(f"--with={package}" for package in more_packages),
             "--script",
             Path(__file__).with_name("peers.py"),
             task,

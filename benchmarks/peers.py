@@ -27,6 +27,30 @@ def subgroups(table, depth):
     return sorted(search.execute(task).to_dataframe()["quality"], reverse=True)
 
 
+def residuals(table, depth, search="DFS"):
+    """The subgroups with the greatest sums of the last column."""
+    import pysubgroup as ps
+
+    selectors = [ps.EqualitySelector(name, level) for name in table.columns[:-1] for level in table[name].unique()]
+    target = ps.NumericTarget(table.columns[-1])
+    task = ps.SubgroupDiscoveryTask(
+        table, target, selectors, ps.StandardQFNumeric(1), result_set_size=20, depth=int(depth)
+    )
+    searches = {"DFS": ps.DFS(ps.BitSetRepresentation), "Apriori": ps.Apriori(use_numba=False)}
+    return sorted(searches[search].execute(task).to_dataframe()["quality"], reverse=True)
+
+
+def residuals_by_apriori(table, depth):
+    return residuals(table, depth, "Apriori")
+
+
+def survival_rules(table, _):
+    from rulekit.survival import SurvivalRules
+
+    events = table.pop("y").astype(str)
+    return len(SurvivalRules(survival_time_attr="time").fit(table, events).rules)
+
+
 def cba(table, _):
     from pyarc import CBA, TransactionDB
 
@@ -42,6 +66,6 @@ if __name__ == "__main__":
     frame, times = pd.read_csv(path), []
     for _ in range(int(repeats)):
         copy, start = frame.copy(), time.perf_counter()
-        result = {"subgroups": subgroups, "cba": cba}[task](copy, argument)
+        result = globals()[task](copy, argument)
         times.append(time.perf_counter() - start)
     print(json.dumps([min(times), result]))

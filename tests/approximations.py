@@ -63,7 +63,7 @@ def error_of_cells(rows, adjusters, is_timed, wanted):
 
     def log_effects(cells, cell_of_patient):
         covered = np.array([np.bincount(cell_of_patient, cover) for cover in covers])
-        return np.log(RuleFits(cells, cells.bare_fit().coefficients, covered, cells.weights - covered).effects)
+        return np.log(RuleFits(cells, cells.bare_fit(), covered, cells.weights - covered).effects)
 
     with one_blas_thread():
         merged = merge_into_cells(regression, wanted)

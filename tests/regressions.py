@@ -92,7 +92,7 @@ def logistic(frame, terms, knots=0, knots_from=None):
 
 def straight_line_effect(regression, cover):
     """The engine's ratio and interval for a flag, given a regression's adjusters just as they are."""
-    fits = RuleFits(regression, regression.bare_fit().coefficients, cover[np.newaxis], 1 - cover[np.newaxis])
+    fits = RuleFits(regression, regression.bare_fit(), cover[np.newaxis], 1 - cover[np.newaxis])
     return tuple(figure[0] for figure in fits.effects)
 
 

@@ -20,6 +20,7 @@ from cardiorules.study.expected import TimedOutcome
 _ABOUT_POINTS = 60
 _WORK = 40_000
 """In rules times cells of patients. Within this, the two periods' fits are exact."""
+_ROWS_FOR_PERIODS = 25_000
 _CLEAR_P = 0.01
 _FAR_APART = 1.5
 """Hazards are far from proportional if the early and the late ratio differ at `_CLEAR_P`, and by this factor."""
@@ -33,16 +34,17 @@ def with_curves(rule_table: RuleTable, positions: Ints, cohort: Cohort, runner: 
         return rule_table
     assert outcome.event is not None
     patients = cohort.tested
-    regression = outcome.regression(outcome.event, patients.rows)
+    rows = outcome.rows_to_fit(patients, outcome.event, _ROWS_FOR_PERIODS, cohort.seed)
+    regression = outcome.regression(outcome.event, rows)
     follow_up = regression.follow_up
-    curves = _Curves(cohort, follow_up, outcome.times[patients.rows])
+    curves = _Curves(cohort, outcome.follow_up(patients.rows), outcome.times[patients.rows])
 
     event_steps = follow_up.steps[regression.had_event]
     split = int(np.quantile(event_steps, 0.5, method="lower")) if len(event_steps) else follow_up.horizon_step
     results = []
     with one_blas_thread():
         periods = [
-            RuleFitter(period, patients, patients.rows, _WORK // len(positions))
+            RuleFitter(period, patients, rows, _WORK // len(positions))
             for period in (regression.before(split), regression.after(split))
         ]
         for position in positions.tolist():

@@ -18,8 +18,8 @@ from cardiorules.stats.regression import Regression, keeping_the_rarer
 _FEWEST_CELLS = 2048
 _FEWEST_SAMPLED = 10_000
 _SAMPLED_A_CELL = 10
-_MOST_SAMPLED_VALUES = 10_000_000
-"""Patients times terms, which bounds a fit's memory."""
+_MOST_SAMPLED_VALUES = 4_000_000
+"""Patients times terms, which bounds a fit's memory and time."""
 _CELLS_A_BATCH = 2**15
 """Cells times rules. A batch of this size stays in the processor's cache."""
 
@@ -47,14 +47,18 @@ class CellCounter:
         self._sizes = np.bincount(cells, minlength=cell_count).astype(np.int32)
         self._cells = np.full(patients.table.rows, -1, np.int32)
         self._cells[rows] = cells
+        self._by_slot = patients.by_slot(self._cells)
+
+    def _cells_of(self, part: PatientSet) -> Codes:
+        return self._by_slot if part is self._patients else part.by_slot(self._cells)
 
     def count(self, rules: Conjunctions) -> ByCell:
         """Each rule's covered patients in each cell, and its other known ones."""
-        covered = counts_by_cell(rules, self._patients, self._cells, self._cell_count)
+        covered = counts_by_cell(rules, self._patients, self._cells_of, self._cell_count)
         known, known_of_rule = known_rules(rules, self._patients)
         if (known.antecedents < 0).all():
             return ByCell(covered, self._sizes - covered)
-        known_by_cell = counts_by_cell(known, self._patients, self._cells, self._cell_count)
+        known_by_cell = counts_by_cell(known, self._patients, self._cells_of, self._cell_count)
         return ByCell(covered, known_by_cell[known_of_rule] - covered)
 
     def batches(self, rules: Conjunctions) -> list[Conjunctions]:
@@ -84,12 +88,12 @@ class RuleFitter:
             cells = Cells(regression.take(sample), np.arange(len(sample), dtype=np.int32))
             rows = rows[sample]
         self._cells = cells.regression
-        self._start = self._cells.bare_fit().coefficients
+        self._bare = self._cells.bare_fit()
         self.counter = CellCounter(patients, rows, cells.of_patient, len(self._cells.weights))
 
     def fit(self, rules: Conjunctions) -> RuleFits:
         """The regressions of one of the counter's `batches`."""
-        return RuleFits(self._cells, self._start, *self.counter.count(rules))
+        return RuleFits(self._cells, self._bare, *self.counter.count(rules))
 
     def fit_all(self, rules: Conjunctions, read: Callable[[RuleFits], Sequence[Floats]], runner: Runner) -> Floats:
         """Fit any number of rules on the runner's threads. Returns a row for each array that `read` takes from fits."""

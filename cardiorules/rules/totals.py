@@ -75,22 +75,23 @@ def known_rules(rules: Conjunctions, patients: PatientSet) -> tuple[Conjunctions
     return Conjunctions(unknowns.conditions, sets.columns, sets.classes), sets.of_rule
 
 
-def counts_by_cell(rules: Conjunctions, patients: PatientSet, cells: Codes, cell_count: int) -> Codes:
+def counts_by_cell(
+    rules: Conjunctions, patients: PatientSet, cells_of: Callable[[PatientSet], Codes], cell_count: int
+) -> Codes:
     """By rule and cell: the number of covered patients, on the calling thread.
 
     Args:
         rules: The rules.
         patients: The patients to count.
-        cells: By table row: its cell, or -1 if it does not count.
+        cells_of: For the patients or a part of them, gives each slot's cell, or -1 if it does not count.
         cell_count: The number of cells.
     """
     # The spare last column takes the cell -1.
     counts = np.zeros((len(rules), cell_count + 1), np.int32)
 
     def prepare(part: PatientSet, bits: Words) -> Callable[[slice], None]:
-        return lambda chosen: _add_to_cells(
-            rules.antecedents[chosen], bits, part.everyone, part.slots, cells, counts[chosen]
-        )
+        by_slot = cells_of(part)
+        return lambda chosen: _add_to_cells(rules.antecedents[chosen], bits, part.everyone, by_slot, counts[chosen])
 
     rules.scan(patients, Runner(), prepare)
     return counts[:, :-1]
@@ -120,15 +121,14 @@ def _add_weights(
 
 
 @kernel
-def _add_to_cells(antecedents: Codes, bits: Words, everyone: Words, slots: Ints, cells: Codes, counts: Codes) -> None:
+def _add_to_cells(antecedents: Codes, bits: Words, everyone: Words, cells: Codes, counts: Codes) -> None:
     cover = np.empty(len(everyone), np.uint64)
     for rule in range(len(antecedents)):
         find_cover(antecedents, rule, bits, everyone, cover)
         for word in range(len(cover)):
             remaining = cover[word]
             while remaining:
-                row = slots[np.uint64(64 * word + lowest_bit(remaining))]
-                counts[rule, cells[np.uint64(row)]] += 1
+                counts[rule, cells[np.uint64(64 * word + lowest_bit(remaining))]] += 1
                 remaining &= remaining - np.uint64(1)
 
 

@@ -71,6 +71,9 @@ def _groups_of_neighbours(regression: Regression, wanted: int, most: int) -> Cod
     """
     few = slice(None, None, 1 + len(regression.had_event) // _ROWS_TO_CHOOSE_BY)
     sample = regression.take(np.arange(len(regression.had_event))[few])
+    # The sample shows cheaply whether it can be done.
+    if few.step > 2 and _groups_of_neighbours(sample, wanted, most) is None:
+        return None
     risk = sample.bare_fit().coefficients[1:] @ regression.adjusters
     axes = [_RISK_FIRST * risk / (risk.std() or 1), *regression.adjusters]
 

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from cardiorules.runtime.arrays import Codes, Flags, Floats, Ints
-from cardiorules.runtime.compiled import kernel
+from cardiorules.runtime.compiled import inlined, kernel
 from cardiorules.stats.regression import Rate, Regression, Slopes, weighted_products
 from cardiorules.stats.survival import FollowUp
 
+_EXACT_EFRON_TERMS = 8
 _MOST_EFRON_TERMS = 32
-"""Efron's method has a term for each tied event. Of more, so many evenly spaced terms give the same to six digits."""
+_TERMS_A_RISK_SET = 500
+"""Efron's method has a term for each tied event. Of many, these evenly spaced terms give the same to five digits."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +76,14 @@ class CoxRegression(Regression):
         return Slopes(events - expected, expected, information, log_likelihood)
 
 
+@inlined
+def _efron_terms(tied: float, their_hazards: float, all_hazards: float) -> int:
+    """A term for each tied event. Many that are a small part of the risk set differ little, and need fewer."""
+    if tied <= _EXACT_EFRON_TERMS:
+        return math.ceil(tied)
+    return min(math.ceil(tied), _MOST_EFRON_TERMS, 2 + int(_TERMS_A_RISK_SET * their_hazards / all_hazards))
+
+
 @kernel
 def _risk_sets(
     design: Floats, hazards: Floats, events: Floats, steps: Codes, step_count: int
@@ -102,13 +112,14 @@ def _risk_sets(
     baselines = np.empty(2 * step_count)
     tied = np.empty(step_count)
     for fit in range(fits):
-        sums[:] = 0
-        tied[:] = 0
+        sums.fill(0)
+        tied.fill(0)
         for patient in range(patients):
             place = np.uint32(2 * steps[patient] + (events[fit, patient] > 0))
             tied[np.uint32(steps[patient])] += events[fit, patient]
+            hazard = hazards[fit, patient]
             for term in range(terms):
-                sums[place, term] += hazards[fit, patient] * design[term, patient]
+                sums[place, term] += hazard * design[term, patient]
         # From here on, an even place holds all who were at risk. The first term is 1, so it sums the hazards.
         for step in range(step_count - 1, -1, -1):
             for term in range(terms):
@@ -118,18 +129,19 @@ def _risk_sets(
         baseline = 0.0
         for step in range(step_count):
             # Efron: the tied events leave the risk set one by one, each an average of them all.
-            parts = min(math.ceil(tied[step]), _MOST_EFRON_TERMS)
+            parts = _efron_terms(tied[step], sums[2 * step + 1, 0], sums[2 * step, 0])
+            weight = tied[step] / max(parts, 1)
             rise = rise_avoided = squares = products = gone_squares = 0.0
             for part in range(parts):
-                weight = tied[step] / parts
                 gone = (part + 0.5) / parts - 0.5 / tied[step]
                 at_risk = sums[2 * step, 0] - gone * sums[2 * step + 1, 0]
                 log_denominators[fit] += weight * math.log(at_risk)
-                rise += weight / at_risk
-                rise_avoided += weight * gone / at_risk
-                squares += weight / at_risk**2
-                products += weight * gone / at_risk**2
-                gone_squares += weight * gone**2 / at_risk**2
+                inverse = 1 / at_risk
+                rise += weight * inverse
+                rise_avoided += weight * inverse * gone
+                squares += weight * inverse * inverse
+                products += weight * inverse * inverse * gone
+                gone_squares += weight * inverse * inverse * gone * gone
             baseline += rise
             baselines[2 * step] = baseline
             baselines[2 * step + 1] = baseline - rise_avoided

@@ -37,19 +37,20 @@ class RuleFits:
 
     Args:
         cells: A regression with a row for each cell of patients.
-        start: The coefficients of its `bare_fit`.
+        bare: Its `bare_fit`.
         covered: By rule and cell: its covered patients.
         others: By rule and cell: its other known patients.
     """
 
-    def __init__(self, cells: Regression, start: Floats, covered: Array, others: Array) -> None:
+    def __init__(self, cells: Regression, bare: Fit, covered: Array, others: Array) -> None:
         # Each cell stands twice: first its covered patients, then its others. One that no rule needs is left out.
         weights = np.hstack([covered, others]).astype(np.float64)
         needed = np.flatnonzero(weights.any(axis=0))
         self._is_covered = (needed < covered.shape[1]).astype(np.float64)
         self._regression = replace(cells.take(needed % covered.shape[1]), weights=weights[:, needed])
         self._bare_design = self._regression.bare_design()
-        self._start = np.tile(start, (len(weights), 1))
+        self._start = np.tile(bare.coefficients, (len(weights), 1))
+        self._first_guesses = _log_ratios_of_events(cells, bare, covered, others)
 
     @cached_property
     def effects(self) -> Effects:
@@ -105,7 +106,7 @@ class RuleFits:
     @cached_property
     def _free_fit(self) -> Fit:
         design = np.vstack([self._bare_design, self._is_covered])
-        start = np.column_stack([self._start, np.zeros(len(self._start))])
+        start = np.column_stack([self._start, self._first_guesses])
         return self._regression.fit(design, start, np.full(len(design), NO_PRIOR), close_enough=_PRECISE)
 
     def _only(self, rule: int) -> "RuleFits":
@@ -126,6 +127,15 @@ class RuleFits:
             else:
                 outside = middle
         return float(inside)
+
+
+def _log_ratios_of_events(cells: Regression, bare: Fit, covered: Array, others: Array) -> Floats:
+    """For each rule, the log of its events over those expected, less the same for its others. It is near the fit's."""
+    expected = np.maximum(cells.had_event - bare.residuals / cells.weights, 0)
+    by_cell = np.column_stack([cells.had_event, expected])
+    inside = np.log(covered @ by_cell + 0.5)
+    outside = np.log(others @ by_cell + 0.5)
+    return np.asarray((inside - outside) @ [1, -1]).clip(-2, 2)
 
 
 def p_of_heterogeneity(parts: Sequence[RuleFits]) -> float:

@@ -20,8 +20,8 @@ _MOST_STEPS = 60
 _MOST_HALVINGS = 20
 _SLIGHT_OVERSHOOT = 0.01
 """If a step ends going downhill by less than this share of its first slope, the likelihood need not be checked."""
-_PATIENTS_A_BLOCK = 8192
-"""Products are taken of so many at a time, which needs no second copy of the design."""
+_VALUES_A_BLOCK = 2**16
+_ROWS_TO_START_FROM = 30_000
 
 
 class Fit(NamedTuple):
@@ -128,6 +128,11 @@ class Regression:
         design = self.bare_design()
         start = np.zeros(len(design))
         start[0] = self.first_intercept()
+        every = len(self.weights) // _ROWS_TO_START_FROM
+        if every > 2 and len(self.adjusters):
+            # An even sample's fit is near, and spares most of the passes over all patients.
+            sample = self.take(np.arange(0, len(self.weights), every)).bare_fit()
+            start = sample.coefficients if sample.errors()[1:].max() < 1 else start
         return self.fit(design, start, np.full(len(design), NO_PRIOR))
 
     def expected_events(self, linear: Floats) -> Floats:
@@ -204,10 +209,14 @@ def _chances(log_odds: Floats) -> Floats:
 
 def weighted_products(design: Floats, weights: Array) -> Floats:
     """For each pair of terms, the weighted sum of their products over the patients."""
+    roots = np.sqrt(weights)[..., np.newaxis, :]
     products = np.zeros((*weights.shape[:-1], len(design), len(design)))
-    for start in range(0, design.shape[1], _PATIENTS_A_BLOCK):
-        block = slice(start, start + _PATIENTS_A_BLOCK)
-        products += (design[:, block] * weights[..., np.newaxis, block]) @ design[:, block].T
+    # In blocks that stay in the cache. A matrix times its own transpose takes half the work of any other product.
+    size = max(_VALUES_A_BLOCK // len(design), 1)
+    for start in range(0, design.shape[1], size):
+        block = slice(start, start + size)
+        scaled = design[:, block] * roots[..., block]
+        products += scaled @ scaled.mT
     return products
 
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cardiorules.errors import InputError
 from cardiorules.runtime.arrays import Floats, Ints
+from cardiorules.runtime.compiled import kernel
+from cardiorules.runtime.runner import one_blas_thread
 from cardiorules.stats.recalibration import log_odds_of
 from cardiorules.tables.column import Column
 from cardiorules.tables.naming import name_key
@@ -54,6 +56,8 @@ class Adjusters:
     """Some columns, each with a value in every row that the job uses."""
 
     columns: Sequence[Column] = ()
+    _longest: list[tuple[Ints, int, Design]] = field(default_factory=list, init=False, repr=False, compare=False)
+    """The arguments and the result of the call to `design` with the most rows. Several steps of a job repeat it."""
 
     @classmethod
     def of(cls, table: Table, names: Sequence[str], categorical: Sequence[str]) -> "Adjusters":
@@ -77,6 +81,16 @@ class Adjusters:
 
     def design(self, rows: Ints, events: int) -> Design:
         """The terms for these table rows. The more `events` they had, the more freely a curve may bend."""
+        for kept_rows, kept_events, kept in self._longest:
+            if kept_rows is rows and kept_events == events:
+                return kept
+        with one_blas_thread():
+            design = self._design(rows, events)
+        if all(len(rows) >= len(kept_rows) for kept_rows, _, _ in self._longest):
+            self._longest[:] = [(rows, events, design)]
+        return design
+
+    def _design(self, rows: Ints, events: int) -> Design:
         quantiles = self._knots(events)
         forms: dict[str, Form] = {column.name: "redundant" for column in self.columns}
         raw = np.empty((self._most_terms(quantiles), len(rows)))
@@ -139,13 +153,18 @@ def _natural_spline(values: Floats, quantiles: Sequence[float]) -> Iterator[Floa
     knots = (knots - knots[0]) / width
     yield scaled
 
-    def bend_at(knot: float) -> Floats:
-        # Beyond the last knot, at 1, the cubes cancel but for a square. Spelt out, an outlier loses no digits.
-        past = scaled.clip(knot, 1) - knot
-        return np.asarray(past * past * past / (1 - knot) + 3 * (1 - knot) * beyond)
+    for knot in knots[:-2]:
+        yield _bend(scaled, knot, knots[-2])
 
-    beyond = np.maximum(scaled - 1, 0)
-    if len(knots) > 2:
-        last_bend = bend_at(knots[-2])
-        for knot in knots[:-2]:
-            yield bend_at(knot) - last_bend
+
+@kernel
+def _bend(values: Floats, knot: float, last_but_one: float) -> Floats:
+    """The term that lets a natural spline bend at one knot. Its last knot is at 1."""
+    term = np.empty(len(values))
+    for row, value in enumerate(values):
+        past_own = min(max(value, knot), 1.0) - knot
+        past_other = min(max(value, last_but_one), 1.0) - last_but_one
+        # Beyond the last knot, the cubes cancel but for a line. Spelt out, an outlier loses no digits.
+        line = 3 * (last_but_one - knot) * max(value - 1, 0.0)
+        term[row] = past_own**3 / (1 - knot) - past_other**3 / (1 - last_but_one) + line
+    return term

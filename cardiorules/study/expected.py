@@ -26,6 +26,8 @@ from cardiorules.study.outcome import Outcome
 
 _PATIENTS_A_BLOCK = 20
 """A shuffle deals outcomes among so many patients of about the same risk, so that the adjusters keep their effect."""
+_MOST_STEPS = 2048
+"""Of more event times than this, neighbours count as tied. That moves a ratio by about one part in 100,000."""
 _EVENTS_TO_SAMPLE = 2500
 _MOST_TIMES_THE_ROWS = 4
 
@@ -182,7 +184,7 @@ class TimedOutcome(AdjustedOutcome):
             had_event=had_event,
             weights=np.ones(len(rows)),
             adjusters=self.adjusters.design(rows, int(np.count_nonzero(had_event))).terms,
-            follow_up=self.follow_up(rows),
+            follow_up=self.follow_up(rows).coarsened(_MOST_STEPS),
         )
 
     def follow_up(self, rows: Ints) -> FollowUp:

@@ -31,7 +31,7 @@ def independent_effect(finding: Finding, model: Model, sign: int) -> Estimate:
     """The ratio of a finding's rule, given the model's other terms. With a `sign` of -1, it is the other class's."""
     term = Term(finding.conditions)
     others = [other for other in model.terms if other not in finding.terms]
-    return ratio_of(term, model.having([*others, term]), scale=sign)
+    return ratio_of(term, others, model, scale=sign)
 
 
 def effect_a_step(finding: Finding, model: Model, sign: int) -> Estimate:
@@ -39,18 +39,18 @@ def effect_a_step(finding: Finding, model: Model, sign: int) -> Estimate:
     main = finding.terms[0]
     if main.trend is None:
         return UNKNOWN
-    straight = model.having([term for term in model.terms if term not in finding.terms[1:]])
-    return ratio_of(main, straight, scale=sign * main.trend.step / main.trend.deviation)
+    others = [other for other in model.terms if other not in finding.terms]
+    return ratio_of(main, others, model, scale=sign * main.trend.step / main.trend.deviation)
 
 
-def ratio_of(term: Term, model: Model, scale: float = 1.0) -> Estimate:
-    """e to the power of a term's coefficient times `scale`, with Wald's interval.
+def ratio_of(term: Term, others: Sequence[Term], model: Model, scale: float = 1.0) -> Estimate:
+    """e to the power of a term's coefficient times `scale`, given the `others`, among a model's patients.
 
-    It is the maximum likelihood estimate, except where that is endless. The model's weak prior then keeps it finite.
+    It is the maximum likelihood estimate with Wald's interval. Where that is endless, a weak prior keeps it finite.
     """
-    exact = Model(model.values, model.regression, model.terms, start=model.coefficients, prior=NO_PRIOR)
+    exact = Model(model.values, model.regression, [*others, term], start=model.coefficients, prior=NO_PRIOR)
     error = exact.error_of(term)
-    fitted = exact if max(abs(exact.coefficients[term]), error) < _ENDLESS else model
+    fitted = exact if max(abs(exact.coefficients[term]), error) < _ENDLESS else model.having(exact.terms)
     if not fitted.design[1 + fitted.terms.index(term)].any():
         return UNKNOWN
     log_ratio = scale * fitted.coefficients[term]

@@ -21,6 +21,8 @@ from cardiorules.study.plan import Plan
 MOST_FINDINGS = 10
 """For each contrast."""
 _MOST_ESTIMATED_ROWS = 250_000
+_MOST_ESTIMATED_ADJUSTED_ROWS = 80_000
+"""Where follow-up or adjusters make each fit dearer."""
 
 
 @dataclass(frozen=True)
@@ -111,5 +113,7 @@ def _on_tested_rows(model: Model, contrast: Contrast, plan: Plan) -> Model:
     patients = plan.cohort.tested
     if not plan.cohort.holdout and patients.size == len(model.values.rows):
         return model
-    rows = plan.cohort.outcome.rows_to_fit(patients, contrast.label, _MOST_ESTIMATED_ROWS, plan.spec.seed)
-    return Model(TermValues(plan.table, rows), plan.cohort.outcome.regression(contrast.label, rows), model.terms)
+    outcome = plan.cohort.outcome
+    most = _MOST_ESTIMATED_ROWS if outcome.is_crude else _MOST_ESTIMATED_ADJUSTED_ROWS
+    rows = outcome.rows_to_fit(patients, contrast.label, most, plan.spec.seed)
+    return Model(TermValues(plan.table, rows), outcome.regression(contrast.label, rows), model.terms)

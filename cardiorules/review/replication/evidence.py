@@ -129,7 +129,7 @@ def _by_regression(claim: Claim, finding: Finding, model: Model, shown: int, pla
         if sign * log_ratio <= 0 or log_ndtr(-math.sqrt(gain)) > math.log(plan.spec.alpha):
             finding = replace(finding, kind="profile")
     claimed = tails if sign > 0 else Tails(tails.opposing, tails.agreeing)
-    return Evidence(finding, claimed, ratio_of(term, model, scale), sign * shown, effect, step, is_alone)
+    return Evidence(finding, claimed, ratio_of(term, model.terms, model, scale), sign * shown, effect, step, is_alone)
 
 
 def _others(flag: Term, values: TermValues) -> Flags:

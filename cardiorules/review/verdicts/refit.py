@@ -72,7 +72,7 @@ def refit(case: Case) -> Refit | None:
     model = Model(values, outcome.regression(outcome.regressed_class(label), values.rows), list(findings.values()))
     term = Term(tuple(case.antecedent))
     larger, gain = model.adding(term)
-    effect = ratio_of(term, larger)
+    effect = ratio_of(term, model.terms, larger)
     return None if math.isnan(effect.value) else Refit(findings, model, candidates, term, gain, effect, sign)
 
 

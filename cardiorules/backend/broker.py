@@ -66,6 +66,8 @@ def celery_app(settings: Settings) -> Celery:
         worker_pool_start_method="spawn",
         # The first start on a machine compiles the kernels.
         worker_proc_alive_timeout=600,
+        # A dead process's slot stays taken this long, in case its result arrives. No task has one.
+        worker_lost_wait=0.1,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A master that is demoted answers with errors, and keeps the connection open.

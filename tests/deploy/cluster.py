@@ -2,8 +2,10 @@
 
 import json
 import os
+import selectors
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
 import threading
@@ -14,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import psutil
 from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
 
 from cardiorules import Client
 from cardiorules.backend import database, schema
@@ -55,19 +58,44 @@ class StorageProxy(ThreadingHTTPServer):
         """Killed clients hang up."""
 
 
+class MovableName(socketserver.ThreadingTCPServer):
+    """Stands for a host name that a failover moves. As with DNS, open connections stay where they are."""
+
+    daemon_threads = True
+
+    def __init__(self, port):
+        self.leads_to = port
+        super().__init__(("127.0.0.1", 0), None)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, client, _address):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.leads_to)) as server:
+            other_end = {client: server, server: client}
+            with selectors.DefaultSelector() as selector:
+                for end in other_end:
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    selector.register(end, selectors.EVENT_READ)
+                while data := (source := selector.select()[0][0].fileobj).recv(65536):
+                    other_end[source].sendall(data)
+
+
 class Cluster:
-    def __init__(self, servers, folder, workers=2, **settings):
+    def __init__(self, servers, folder, workers=2, redis_may_move=False, **settings):
         self.servers, self.folder, self.proxy = servers, folder, StorageProxy(servers.s3.port)
         own = {"api_key": KEY, "api_processes": 2, "concurrency": 1, "threads": 1, "lease_seconds": 3} | settings
         self.environment = (
             os.environ | servers.new_environment() | {f"CARDIORULES_{k.upper()}": str(v) for k, v in own.items()}
         )
         self.environment["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{self.proxy.server_port}"
+        self.redis_name = MovableName(servers.redis.port)
+        if redis_may_move:
+            self.environment["CARDIORULES_BROKER_URL"] = f"redis://127.0.0.1:{self.redis_name.server_address[1]}/0"
         self.database, self.ports = (
             database.connect(self.environment["CARDIORULES_DATABASE_URL"]),
             [free_port(), free_port()],
         )
         self.processes, self.names = {}, ["api0", "api1", *(f"worker{number}" for number in range(workers))]
+        self.workers = self.names[2:]
         self.clients = [Client(f"http://127.0.0.1:{port}", KEY) for port in self.ports]
 
     def __enter__(self):
@@ -87,6 +115,7 @@ class Cluster:
             self.signal(name, signal.SIGKILL)
             self.processes[name].wait()
         self.proxy.shutdown()
+        self.redis_name.shutdown()
         self.database.dispose()
 
     def start(self, name):
@@ -126,6 +155,12 @@ class Cluster:
             json.loads(line) for line in (self.folder / name / "log").read_text().splitlines() if line.startswith("{")
         ]
 
+    def has_logged(self, name, cause):
+        return any(cause in line.get("cause", "") for line in self.log(name))
+
+    def wait_for_jobs(self):
+        eventually(lambda: all(job.finished_at for job in self.jobs().values()), 180, DBAPIError)
+
     def pool_children(self, name):
         children = psutil.Process(self.processes[name].pid).children()
         with suppress(psutil.Error):
@@ -145,7 +180,7 @@ class Cluster:
                 for job in self.jobs().values()
                 if job.state == "running" and job_id in (None, job.id)
             }
-            for name in self.names[2:]:
+            for name in self.workers:
                 lines = [line for line in self.log(name) if line["message"] == "job started"]
                 if lines and (lines[-1]["job_id"], lines[-1]["attempt"]) in running:
                     return name

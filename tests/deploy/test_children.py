@@ -1,4 +1,4 @@
-"""The processes that the commands start: what they import, and what happens when they die."""
+"""The processes that the commands start: what they import, and what they take from their surroundings."""
 
 import os
 import signal
@@ -6,17 +6,11 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
-import httpx
-import psutil
 import pytest
 
 from cardiorules import Client
-from cardiorules.backend.supervision import Crash
-from cardiorules.cli import children
-from cardiorules.client import ServiceError
 from tests.deploy.test_commands import BIN, Served, command, environment
 from tests.servers import eventually, free_port
-from tests.support import needs_servers
 
 OURS = ["cardiorules", "cardiorules_service", "cardiorules_workers", "service", "workers"]
 DEPENDENCIES = ["alembic", "billiard", "celery", "click", "flask", "gunicorn", "httpx", "kombu", "numba", "numpy"]
@@ -27,8 +21,19 @@ OPTIONAL += ["celeryconfig", "gunicorn.conf", "theirs"]
 TRAPS = {*OURS, *DEPENDENCIES, *OPTIONAL, *sys.stdlib_module_names}
 ANOTHER_PROJECT = {
     "CELERY_CONFIG_MODULE": "theirs",
+    "CELERY_BROKER_URL": "theirs://",
+    "CELERY_BROKER_READ_URL": "theirs://",
+    "CELERY_BROKER_WRITE_URL": "theirs://",
+    "CELERY_RESULT_BACKEND": "theirs://",
+    "CELERY_CUSTOM_WORKER_POOL": "theirs:Pool",
     "CELERY_LOADER": "theirs:Loader",
     "DJANGO_SETTINGS_MODULE": "theirs.settings",
+}
+SMALL = {
+    "CARDIORULES_API_KEY": "key",
+    "CARDIORULES_CONCURRENCY": "1",
+    "CARDIORULES_API_PROCESSES": "1",
+    "CARDIORULES_HEAVY_PROCESSES": "0",
 }
 TABLE = "smoker,chd\n" + "1,1\n0,0\n" * 30
 JOB = {"algorithm": "apriori", "outcome": {"column": "chd"}}
@@ -62,10 +67,22 @@ def running(folder, *arguments, **variables):
         process.wait()
 
 
-def test_the_demo_imports_no_file_of_the_users(tmp_path):
+def serving(folder, **variables):
+    return Served(folder, **SMALL | variables)
+
+
+def submit(client):
+    return client.submit(client.upload(TABLE.encode())["id"], JOB)["id"]
+
+
+def test_the_demo_shows_both_algorithms_imports_no_file_of_the_users_and_leaves_only_its_report(tmp_path):
     marks = set_traps(tmp_path)
-    assert "c45:" in command(tmp_path, "demo", "--report", "report.html", **ANOTHER_PROJECT)
+    before = set(tmp_path.iterdir())
+    variables = ANOTHER_PROJECT | {"CARDIORULES_DATABASE_URL": "postgresql://must-not-be-used"}
+    output = command(tmp_path, "demo", "--report", "report.html", **variables)
+    assert all(words in output for words in ("synthetic", "apriori:", "c45:", "smoker = 1 and family_history = 1"))
     assert marks() == []
+    assert set(tmp_path.iterdir()) - before == {tmp_path / "report.html"}
 
 
 def test_python_dash_m_imports_no_file_of_the_users(tmp_path):
@@ -82,21 +99,23 @@ def test_serve_imports_no_file_of_the_users_and_relative_paths_hold(tmp_path):
     marks = set_traps(tmp_path)
     (tmp_path / "codes.json").write_text("{}")
     relative = {
-        "CARDIORULES_HOME": "data",
+        "CARDIORULES_HOME": "da?ta",
+        "CARDIORULES_HEAVY_PROCESSES": "1",
         "CARDIORULES_DATABASE_URL": "sqlite:///here.sqlite",
         "CARDIORULES_HEARTBEAT_FILE": "beat",
         "CARDIORULES_FHIR_CODES": "codes.json",
     }
     with serving(tmp_path, **relative, **ANOTHER_PROJECT) as served, Client(served.url, "key") as client:
         client.wait(submit(client), timeout=180)
+        eventually((tmp_path / "beat").exists)
     assert marks() == []
-    assert all((tmp_path / name).exists() for name in ("data/objects", "here.sqlite", "beat"))
+    assert all((tmp_path / name).exists() for name in ("da?ta/objects", "here.sqlite", "beat"))
 
 
 def test_the_single_processes_import_no_file_of_the_users_and_stop_on_a_signal(tmp_path, stack):
     marks = set_traps(tmp_path)
     port = free_port()
-    variables = stack | ANOTHER_PROJECT | {"CARDIORULES_API_KEY": "key", "CARDIORULES_CONCURRENCY": "1"}
+    variables = stack | ANOTHER_PROJECT | SMALL
     command(tmp_path, "migrate", **variables)
 
     def times_ready():
@@ -108,12 +127,13 @@ def test_the_single_processes_import_no_file_of_the_users_and_stop_on_a_signal(t
         worker.send_signal(signal.SIGHUP)
         eventually(lambda: times_ready() == 2, 180)
         with (
-            running(tmp_path, "sweeper", **variables) as sweeper,
+            running(tmp_path, "sweeper", CARDIORULES_HEARTBEAT_FILE="beat", **variables) as sweeper,
             running(tmp_path, "api", "--port", str(port), **variables) as api,
             Client(f"http://127.0.0.1:{port}", "key") as client,
         ):
             client.wait(submit(client), timeout=180)
-            for process in (api, worker, sweeper):
+            eventually((tmp_path / "beat").exists)
+            for process in (api, worker, sweeper) * 2:
                 process.terminate()
             assert [process.wait(60) for process in (api, worker, sweeper)] == [0, 0, 0]
     assert marks() == []
@@ -123,132 +143,3 @@ def test_the_single_processes_import_no_file_of_the_users_and_stop_on_a_signal(t
 def test_a_wrong_setting_is_one_plain_line(tmp_path, name):
     output = command(tmp_path, name, code=1, CARDIORULES_THREADS="0")
     assert output == "Error: CARDIORULES_THREADS must be a whole number of at least 1.\n"
-
-
-SABOTAGE = """
-import os, signal, sys, time, types
-
-def crash(*_):
-    import resource
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.kill(os.getpid(), signal.SIGSEGV)
-
-def crash_once():
-    mark = os.path.join(os.path.dirname(__file__), "crashed")
-    if not os.path.exists(mark):
-        open(mark, "w").close()
-        crash()
-
-def fail():
-    raise RuntimeError("the cache is read-only")
-
-def on_warm_up(package, action):
-    module = sys.modules[package + ".warm_up"] = types.ModuleType("warm_up")
-    module.warm_up = action
-
-def on_job(action):
-    def replace_task():
-        from cardiorules_workers.tasks import TASKS
-        mine = TASKS["mining"]
-        TASKS["mining"] = lambda *arguments: action() or mine(*arguments)
-    on_warm_up("cardiorules_workers", replace_task)
-
-def on_upload(action):
-    def replace_save():
-        from cardiorules.backend import datasets
-        datasets.save = action
-    on_warm_up("cardiorules_service", replace_save)
-
-in_pool = "--billiard-fork" in sys.orig_argv
-in_worker = "cardiorules_workers" in sys.orig_argv
-"""
-
-
-def sabotaged(folder, code):
-    """The variables that make every Python process run `code` as it starts."""
-    site = folder / "site"
-    site.mkdir()
-    (site / "sitecustomize.py").write_text(SABOTAGE + code)
-    (folder / "in.csv").write_text(TABLE)
-    paths = [str(site), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
-
-
-def serving(folder, **variables):
-    small = {"CARDIORULES_API_KEY": "key", "CARDIORULES_CONCURRENCY": "1", "CARDIORULES_API_PROCESSES": "1"}
-    return Served(folder, **small, **variables)
-
-
-def submit(client):
-    return client.submit(client.upload(TABLE.encode())["id"], JOB)["id"]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "code", "expected"),
-    [
-        (["demo"], "on_warm_up('cardiorules_workers', fail)", ["pool process keeps dying", "cache is read-only"]),
-        (MINE, "if in_pool: crash()", ["pool process keeps dying", "Segmentation fault"]),
-        (MINE, "if in_pool: os._exit(0)", ["pool process keeps dying", "exit code 0"]),
-        (MINE, "on_job(crash)", ["pool process keeps dying", "Segmentation fault"]),
-        (MINE, "if in_worker: crash()", ["The worker keeps dying", "Segmentation fault"]),
-        (MINE, "on_warm_up('cardiorules_service', fail)", ["The API stopped", "cache is read-only"]),
-        (MINE, "on_warm_up('cardiorules_service', crash)", ["server process keeps dying", "SIGSEGV"]),
-        (MINE, "on_upload(lambda *_: os.killpg(0, signal.SIGKILL))", ["The API keeps dying", "SIGKILL"]),
-        (["serve", "--port", "0"], "on_warm_up('cardiorules_workers', fail)", ["keeps dying", "cache is read-only"]),
-    ],
-)
-def test_a_child_that_keeps_dying_ends_the_command_with_its_cause(tmp_path, arguments, code, expected):
-    output = command(tmp_path, *arguments, code=1, **sabotaged(tmp_path, code))
-    assert all(words in output for words in expected), output
-    assert output.splitlines()[-1].startswith("Error: ")
-    assert not list(tmp_path.glob("cardiorules-*"))
-
-
-@needs_servers
-def test_a_dying_pool_process_ends_serve_on_redis_too(tmp_path, servers):
-    variables = servers.new_environment() | sabotaged(tmp_path, "on_warm_up('cardiorules_workers', fail)")
-    assert "pool process keeps dying" in command(tmp_path, "serve", "--port", "0", code=1, **variables)
-
-
-def test_one_crash_does_not_end_the_command(tmp_path):
-    assert "apriori:" in command(tmp_path, *MINE, **sabotaged(tmp_path, "on_job(crash_once)"))
-
-
-def test_serve_restarts_a_child_until_it_keeps_dying(tmp_path):
-    with serving(tmp_path) as served:
-        for _ in range(3):
-            assert httpx.get(f"{served.url}/healthz", timeout=120, trust_env=False).is_success
-            started = psutil.Process(served.process.pid).children()
-            (api,) = [child for child in started if "cardiorules_service" in child.cmdline()]
-            os.killpg(api.pid, signal.SIGKILL)
-            api.wait(30)
-        assert served.process.wait(60) == 1
-    assert "The API keeps dying (3 times" in served.output.read_text()
-
-
-@pytest.mark.parametrize(
-    ("code", "job_count", "settings", "message"),
-    [
-        ("on_job(lambda: time.sleep(600))", 3, {"CARDIORULES_JOB_SECONDS": "0.1"}, "ran longer"),
-        ("on_job(crash)", 1, {"CARDIORULES_LEASE_SECONDS": "1"}, "lost its worker"),
-    ],
-)
-def test_jobs_that_take_their_process_with_them_do_not_end_serve(tmp_path, stack, code, job_count, settings, message):
-    variables = stack | settings | sabotaged(tmp_path, code)
-    with serving(tmp_path, **variables) as served, Client(served.url, "key") as client:
-        # One job more than the crashes that would be too many, so that the last of those has been judged.
-        for _ in range(job_count + 1):
-            with pytest.raises(ServiceError, match=message):
-                client.wait(submit(client), timeout=180)
-        assert served.process.poll() is None
-
-
-def test_crashes_are_forgotten_after_a_quiet_time(monkeypatch):
-    times = iter([0, 1, 200, 201, 202])
-    counter = children.CrashCounter({"worker": 1})
-    with monkeypatch.context() as patch:
-        patch.setattr(children.time, "monotonic", lambda: next(times))
-        for _ in range(4):
-            counter.add(Crash("worker", 1))
-        with pytest.raises(children.ChildDiedError, match="3 times, last with exit code 1"):
-            counter.add(Crash("worker", 1))

@@ -81,14 +81,8 @@ def served(tmp_path_factory):
         yield running
 
 
-def test_the_demo_shows_both_algorithms_and_leaves_nothing_behind(tmp_path):
-    output = command(tmp_path, "demo", CARDIORULES_DATABASE_URL="postgresql://must-not-be-used")
-    assert all(words in output for words in ("synthetic", "apriori:", "c45:", "smoker = 1 and family_history = 1"))
-    assert list(tmp_path.iterdir()) == []
-
-
 def test_serve_shows_its_key_once_and_a_killed_one_loses_no_job(tmp_path, cohort):
-    with Served(tmp_path) as first:
+    with Served(tmp_path, CARDIORULES_HEAVY_PROCESSES="0") as first:
         (key,) = re.findall(r"CARDIORULES_API_KEY=(\S+)", first.output.read_text())
         assert "served already" in command(tmp_path, "serve", "--port", "0", code=1)
         with Client(first.url, key) as client:

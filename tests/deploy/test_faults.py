@@ -10,23 +10,22 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
-from sqlalchemy.exc import DBAPIError
 
 from cardiorules import mine
 from cardiorules.client import ServiceError
 from tests.deploy.cluster import Cluster
-from tests.servers import eventually
+from tests.servers import Redis, eventually
 from tests.support import needs_servers
 
 pytestmark = needs_servers
-JOBS = int(os.environ.get("CARDIORULES_TEST_FAULT_JOBS", 33))
+JOBS = int(os.environ.get("CARDIORULES_TEST_FAULT_JOBS", 37))
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}, "holdout": 0.3}
 ENDLESS = CHD | {"correction": "permutation", "permutations": 100_000, "holdout": 0, "max_conditions": 5}
 
 
 @pytest.fixture(scope="module")
 def cluster(servers, tmp_path_factory):
-    with Cluster(servers, tmp_path_factory.mktemp("cluster")) as running:
+    with Cluster(servers, tmp_path_factory.mktemp("cluster"), redis_may_move=True) as running:
         yield running
 
 
@@ -65,6 +64,34 @@ def stop_redis_while_submitting(cluster, submit):
     cluster.servers.redis.start()
 
 
+def fail_redis_over(cluster, submit):
+    """The master becomes a replica, and its name then leads to the new master."""
+    old_master = cluster.servers.redis
+    with Redis() as new_master:
+        old_master.run("REPLICAOF", "127.0.0.1", new_master.port)
+        submit(1)
+        eventually(lambda: all(cluster.has_logged(name, "read only replica") for name in cluster.workers))
+        cluster.redis_name.leads_to = new_master.port
+        cluster.wait_for_jobs()
+        old_master.run("REPLICAOF NO ONE")
+        cluster.redis_name.leads_to = old_master.port
+    assert [cluster.processes[name].poll() for name in cluster.workers] == [None, None]
+
+
+def turn_postgresql_read_only(cluster, _submit):
+    """For longer than a lease, which must not count as the loss of a worker."""
+    url = cluster.environment["CARDIORULES_DATABASE_URL"]
+    cluster.worker_running()
+    losses = sum(job.losses for job in cluster.jobs().values())
+    cluster.servers.postgres.set_read_only(url, True)
+    assert (cluster.probe("/readyz"), cluster.probe("/healthz")) == (503, 200)
+    time.sleep(4)
+    cluster.servers.postgres.set_read_only(url, False)
+    assert [cluster.probe("/readyz", replica) for replica in (0, 1) * 4] == [200] * 8
+    cluster.wait_for_jobs()
+    assert sum(job.losses for job in cluster.jobs().values()) == losses
+
+
 def restart_postgresql(cluster, _submit):
     cluster.worker_running()
     cluster.servers.postgres.stop()
@@ -85,8 +112,9 @@ def fail_storage_writes(cluster, _submit):
     cluster.proxy.failing = False
 
 
-FAULTS = [kill_a_pool_child, kill_a_worker, pause_a_worker, kill_the_api_in_mid_upload, wipe_redis]
-FAULTS += [stop_redis_while_submitting, restart_postgresql, fail_storage_writes]
+FAULTS = [kill_a_pool_child, kill_a_worker, pause_a_worker, kill_the_api_in_mid_upload]
+FAULTS += [wipe_redis, stop_redis_while_submitting, fail_redis_over]
+FAULTS += [restart_postgresql, turn_postgresql_read_only, fail_storage_writes]
 
 
 def test_every_accepted_job_ends_once_with_the_rules_of_a_quiet_run(cluster, cohort):
@@ -99,19 +127,16 @@ def test_every_accepted_job_ends_once_with_the_rules_of_a_quiet_run(cluster, coh
             spec = CHD | {"seed": len(seeds) % 5, "negative_control": 25}
             seeds[cluster.clients[len(seeds) % 2].submit(dataset, spec)["id"]] = spec["seed"]
 
-    def wait_for_all():
-        eventually(lambda: all(job.finished_at for job in cluster.jobs().values()), 180, DBAPIError)
-
     poison = client.submit(dataset, ENDLESS)["id"]
     for attempt in (1, 2, 3):
         eventually(lambda attempt=attempt: cluster.jobs()[poison].attempt == attempt)
         kill_a_pool_child(cluster, submit, poison)
     for fault in FAULTS:
-        wait_for_all()
-        submit((JOBS - 3) // len(FAULTS))
+        cluster.wait_for_jobs()
+        submit((JOBS - 4) // len(FAULTS))
         fault(cluster, submit)
     submit(JOBS - 1 - len(seeds))
-    wait_for_all()
+    cluster.wait_for_jobs()
 
     jobs = cluster.jobs()
     assert Counter(job.state for job in jobs.values()) == {"succeeded": JOBS - 1, "failed": 1}

@@ -89,10 +89,10 @@ def _exit_if_orphaned(main_pid: int) -> None:
 def _warm_up_or_exit() -> None:
     """Load all that a job needs. Celery would only log a failure here, and keep a process that can run no job."""
     try:
-        import_module("cardiorules_workers.attempt")
         from cardiorules_workers.warm_up import warm_up
 
         warm_up()
+        import_module("cardiorules_workers.attempt")
     except BaseException as error:  # A panic in polars is no Exception.
         # The warm-up mines synthetic patients, so this message is safe to log.
         log.exception("warm-up failed", extra={"fields": {"cause": str(error)}})

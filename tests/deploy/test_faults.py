@@ -104,7 +104,7 @@ def fail_storage_writes(cluster, _submit):
     cluster.proxy.failing = True
     eventually(
         lambda: any(
-            "waiting for the" in line["message"] and line["error"] == "StorageError"
+            "waiting for the" in line["message"] and line["error"] == "StorageFullError"
             for name in cluster.names
             for line in cluster.log(name)
         )
@@ -187,5 +187,6 @@ def test_latency_is_counted_over_all_processes_and_logs_are_json(cluster):
             'cardiorules_request_seconds_count{method="GET",route="/openapi.json",status="200"} 40.0'
             in cluster.clients[0].download("/metrics").decode()
         )
-    assert len(cluster.log("api0")) == len((cluster.folder / "api0/log").read_text().splitlines())
+    for name in ("api0", *cluster.workers):
+        assert all(line.startswith("{") for line in (cluster.folder / name / "log").read_text().splitlines())
     assert all("request_id" in line for line in cluster.log("api0") if line["message"] == "request")

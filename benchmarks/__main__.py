@@ -10,6 +10,7 @@ for name in (
     "study",
     "service",
     "load",
+    "stopping",
     "shapes",
     "soundness",
     "approximations",

@@ -1,6 +1,6 @@
 """Writing responses. marshmallow checks input and describes output; orjson writes it, many times faster."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,6 +12,7 @@ from cardiorules.backend import records
 from cardiorules_service.context import caller, store
 
 FHIR_JSON = "application/fhir+json"
+_ITEMS_A_PIECE = 50
 
 
 def answer(
@@ -44,6 +45,21 @@ def no_content() -> Response:
 def whole_list(items: Sequence[Any]) -> Response:
     """Answer with all of the items as a list of one page."""
     return answer({"items": items, "total": len(items), "next": None})
+
+
+def whole_list_in_pieces(items: Sequence[Any]) -> Response:
+    """Like `whole_list`, for `items` whose JSON may be too large to hold in memory at once."""
+    if len(items) <= _ITEMS_A_PIECE:
+        return whole_list(items)
+
+    def pieces() -> Iterator[bytes]:
+        yield b'{"items":['
+        for start in range(0, len(items), _ITEMS_A_PIECE):
+            separator = b"," if start else b""
+            yield separator + b",".join(map(orjson.dumps, items[start : start + _ITEMS_A_PIECE]))
+        yield b'],"total":%d,"next":null}' % len(items)
+
+    return Response(pieces(), content_type="application/json")
 
 
 def page(items: Sequence[Any], total: int, query: Mapping[str, Any]) -> Response:

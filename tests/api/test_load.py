@@ -118,7 +118,9 @@ def test_a_large_match_is_audited_once(server, inside):
     eventually(audited)
     (record,) = audited()
     assert "'patients': 300" in str(record)
-    assert answer.json() == inside.post(address, body)
+    in_tens = [inside.post(address, {"records": body["records"][start : start + 10]}) for start in range(0, 300, 10)]
+    items = [item for part in in_tens for item in part["items"]]
+    assert answer.json() == {"items": items, "total": 300, "next": None}
 
 
 @pytest.mark.parametrize("way", ["whole", "chunked", "form"])

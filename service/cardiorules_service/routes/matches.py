@@ -5,7 +5,7 @@ from flask import Response
 from cardiorules.backend.records import Row
 from cardiorules.runtime.values import Json
 from cardiorules_service import audit
-from cardiorules_service.answers import whole_list
+from cardiorules_service.answers import whole_list_in_pieces
 from cardiorules_service.load.admission import heavy, take_turn
 from cardiorules_service.published import current_publication, last_stage, match, readable_ruleset
 from cardiorules_service.routing import EHR, Routes
@@ -47,7 +47,7 @@ def match_published(name: str, body: Json) -> Response:
 def _matches(ruleset: Row, publication: Row | None, body: Json) -> Response:
     audit.note(patients=len(body["records"]))
     _weigh(ruleset, publication, body)
-    return whole_list(match(ruleset, publication, body["records"], body["stage"], body["limit"]))
+    return whole_list_in_pieces(match(ruleset, publication, body["records"], body["stage"], body["limit"]))
 
 
 def _weigh(ruleset: Row, publication: Row | None, body: Json) -> None:

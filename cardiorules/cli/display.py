@@ -1,6 +1,6 @@
 """Laying out a rule set on a terminal. The sentences come from `results.wording`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -50,13 +50,14 @@ def print_notes(notes: Sequence[Sequence[str]], label: str) -> None:
         _say(f"{counted(len(notes) - _NOTES_SHOWN, 'more is', 'more are')} not shown.", style="yellow")
 
 
-def print_study(study: Study, leading: Sequence[Json], available: int) -> None:
+def print_study(study: Study, leading: Sequence[Json], available: int, untested: Mapping[str, Sequence[str]]) -> None:
     """Print what a job studied and what it found.
 
     Args:
         study: Its rule set.
         leading: The rules to show, with their words.
         available: How many rules there are of their stage.
+        untested: By its id, the heading and then the reasons of each earlier finding that could not be tested again.
     """
     _results.print()
     _say(study.title, style="bold")
@@ -69,7 +70,7 @@ def print_study(study: Study, leading: Sequence[Json], available: int) -> None:
 
     shown = list(leading) if study.has_outcome or study.is_given else rules.without_mirrors(list(leading))
     if study.replication:
-        _print_retested(shown, study)
+        _print_retested(shown, study, untested)
     else:
         for number, rule in enumerate(shown, 1):
             _print_rule(number, rule, study)
@@ -97,7 +98,9 @@ def _print_rule(number: int, rule: Json, study: Study, first: Json | None = None
     else:
         _print_lines(rules.rates(rule, study))
         _print_lines(_together(rules.effect(rule, study), rules.relative_risk(rule, study)))
-    if first or rule.get("finding"):
+    if first and first["verdict"] == "not-testable":
+        _print_lines(first["reason"])
+    elif first or rule.get("finding"):
         expected = None if judged.grade == "failed" else rules.in_new_patients(rule, study)
         _print_lines(_together(judged.sentence, expected))
     _print_lines(rules.over_time(rule, study), score.mean_risk(rule, study))
@@ -113,14 +116,15 @@ def _has_strata(rule: Json) -> bool:
     return any(item["effect"] and item["effect"]["value"] is not None for item in items)
 
 
-def _print_retested(shown: Sequence[Json], study: Study) -> None:
+def _print_retested(shown: Sequence[Json], study: Study, untested: Mapping[str, Sequence[str]]) -> None:
     """Print the earlier findings in their own order, which is that of the list that a reader has just seen."""
     assert study.replication is not None
     by_id = {rule["id"]: rule for rule in shown}
     for number, finding in enumerate(study.replication["findings"], 1):
         if finding["new"] is None:
-            _print_heading(number, finding["first"]["text"], finding["kind"], verdict(finding["verdict"], study))
-            _print_lines(finding["reason"])
+            heading, *reasons = untested[finding["first"]["id"]]
+            _print_heading(number, heading, finding["kind"], verdict(finding["verdict"], study))
+            _print_lines(*reasons)
         elif finding["new"]["id"] in by_id:
             _print_rule(number, by_id[finding["new"]["id"]], study, finding)
 

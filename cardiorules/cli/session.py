@@ -17,7 +17,7 @@ from cardiorules.cli.flags import STAGES
 from cardiorules.cli.hints import Options, names_options, with_flags
 from cardiorules.client import Client, ServiceError
 from cardiorules.results.wording.notices import Note, in_order
-from cardiorules.results.wording.numbers import counted
+from cardiorules.results.wording.numbers import as_opening, counted
 from cardiorules.results.wording.study import Study
 from cardiorules.runtime.values import Json
 
@@ -82,8 +82,26 @@ class Session:
         page = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=_main_stage(study), limit=limit, words=True)
 
         self._tell([note for note in notes if note.is_grave], "Warning", dataset)
-        display.print_study(study, page["items"], page["total"])
+        display.print_study(study, page["items"], page["total"], self._untested(study))
         self._tell([*notes, *_advice(study, notes)], "Note", dataset)
+
+    def _untested(self, study: Study) -> dict[str, list[str]]:
+        """By its id, each earlier finding that could not be carried over: its heading, and then the reason."""
+        findings = [one for one in study.replication["findings"] if not one["new"]] if study.replication else []
+        if not study.replication or not findings:
+            return {}
+        # Only the first rule set has words for columns that this table lacks.
+        headings = {}
+        with suppress(ServiceError):
+            first = self.client.rules(study.replication["ruleset_id"], stage="shortlist", words=True)
+            headings = {rule["id"]: as_opening(rule["words"]["conditions"]) for rule in first}
+        return {
+            one["first"]["id"]: [
+                headings.get(one["first"]["id"], one["first"]["text"]),
+                *self._with_flags(one["reason"], is_about_upload=False),
+            ]
+            for one in findings
+        }
 
     def save_rules(self, ruleset: Json, path: Path, stage: str | None) -> None:
         """Write the rules of a `ruleset` that reached a `stage` to `path`, in the format that its suffix names.
@@ -166,7 +184,7 @@ def _advice(study: Study, notes: Sequence[Note]) -> list[Note]:
     advice = []
     # After its first sentence, the reason for having no score says how to get one.
     remedy = (study.ruleset["framingham"].get("reason") or "").partition(". ")[2]
-    if names_options(remedy) and not any(note.message in remedy for note in notes):
+    if names_options(remedy) and not any(note.message in remedy or remedy in note.message for note in notes):
         advice.append(Note("no-risk", remedy))
     if study.follow_up and study.spec["outcome"]["unit"] is None:
         advice.append(Note("no-unit", "The unit of follow-up time is not known. State it, as in --time-unit days."))

@@ -125,6 +125,8 @@ def test_a_retest_has_both_cohorts_side_by_side_and_names_what_it_cannot_test(ru
     output = run(cohort, *CHD, "--where", "site=north,south", "--retest", "west.csv", "--retest-set", "where=[]")
     findings = newest(local)[0]["replication"]["findings"]
     assert "not-testable" in {finding["verdict"] for finding in findings}
+    assert """--retest-set 'column_map={"age":""" in output
+    assert "=>" not in output
     for finding, block in zip(findings, blocks(output)[len(findings) :], strict=True):
         assert f"[{finding['verdict'].replace('-', ' ').capitalize()}]" in block
         if finding["new"]:
@@ -137,6 +139,10 @@ def test_findings_are_not_tested_again_on_rows_that_were_mined(run, local, cohor
     assert local.get("/v1/jobs")["total"] == 0
     run(cohort, *CHD, "--where", "sex=male", "--where", "site!=west", "--retest-where", "site=west")
     assert newest(local)[0]["cohort"]["mined"] == len(cohort.filter(sex="male", site="west"))
+
+
+def test_the_option_that_would_give_a_score_is_offered_once(run, cohort):
+    assert run(cohort.drop("diabetes"), *CHD).count("--set 'concepts=") == 1
 
 
 def test_noise_lists_no_rule_and_is_not_tested_again(run, cohort):

@@ -16,8 +16,8 @@ JOB = {"algorithm": "apriori", "outcome": CHD, "max_conditions": 2, "resamples":
 
 
 def sheets_of(data):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    return {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
 
 
 def records_of(sheet):

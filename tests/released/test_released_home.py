@@ -118,6 +118,13 @@ def discovery_as_released(today, released):
     return today
 
 
+def export_as_released(today):
+    """Today's export with `observed_events` as floats. It is a count, which the release wrote as 20.0."""
+    if "observed_events" not in today:
+        return today
+    return today | {"observed_events": [None if count is None else float(count) for count in today["observed_events"]]}
+
+
 def test_every_released_answer_is_contained_in_todays(upgraded):
     changes = []
     for answer in stored.answers():
@@ -127,6 +134,8 @@ def test_every_released_answer_is_contained_in_todays(upgraded):
         today = stored.content_of(response)
         if answer["path"] == "/cds-services":
             today = discovery_as_released(today, answer["content"])
+        if re.search(r"format=(csv|parquet)", answer["path"]):
+            today = export_as_released(today)
         changes.extend(differences(answer["content"], today, call))
     assert not changes, "\n".join([f"{len(changes)} changes, of which the first are:", *changes[:30]])
 

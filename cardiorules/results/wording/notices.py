@@ -52,7 +52,9 @@ class Note(NamedTuple):
 def in_order(warnings: Iterable[Json]) -> list[Note]:
     """The `warnings` of a dataset and of a rule set, each once and the most important first, less minor ones."""
     notes = dict.fromkeys(Note(one["code"], one["message"]) for one in warnings if one["code"] not in _MINOR)
-    return sorted(notes, key=_place)
+    # A rule set's notice may be a dataset's with a sentence put before it.
+    endings = {note.message[end.end() :] for note in notes for end in _SENTENCE_END.finditer(note.message)}
+    return sorted((note for note in notes if note.is_grave or note.message not in endings), key=_place)
 
 
 def for_the_reader(notes: Iterable[Note]) -> list[str]:

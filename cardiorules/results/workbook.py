@@ -13,7 +13,7 @@ from cardiorules.results.findings import findings_frame, leading_rules
 from cardiorules.results.frames import export_chunks
 from cardiorules.results.wording import notices
 from cardiorules.results.wording.methods import methods
-from cardiorules.results.wording.numbers import as_opening, count
+from cardiorules.results.wording.numbers import count
 from cardiorules.results.wording.study import Study
 from cardiorules.results.wording.trust import overall
 from cardiorules.results.words import Words
@@ -91,7 +91,11 @@ def _headings(study: Study) -> dict[str, str]:
         "rate_in_new_patients": f"{rate} in new patients",
     }
     for name, heading in estimates.items():
-        headings |= {name: heading, f"{name}_low": "95% interval from", f"{name}_high": "to"}
+        headings |= {
+            name: heading,
+            f"{name}_low": f"{heading}: lower 95% limit",
+            f"{name}_high": f"{heading}: upper 95% limit",
+        }
     plain = ("finding", "outcome", "kind", "trust", "others", "horizon", "stability")
     return headings | {name: name.capitalize() for name in plain}
 
@@ -111,7 +115,7 @@ def _add_about(book: Any, lines: Sequence[tuple[str, str]]) -> None:
     sheet.set_column(1, 1, 110, book.add_format(_WRAPPED))
     for row, (heading, sentence) in enumerate(lines):
         _write_cell(sheet, row, 0, heading)
-        _write_cell(sheet, row, 1, as_opening(sentence))
+        _write_cell(sheet, row, 1, sentence)
 
 
 def _add_table(book: Any, name: str, frames: Iterable[pl.DataFrame], headings: Mapping[str, str]) -> Any:

@@ -3,6 +3,7 @@
 import pytest
 from lifelines import KaplanMeierFitter
 
+from cardiorules.results.wording import cards as wording
 from tests.ehr.patients import man
 from tests.ehr.test_cds import cards
 from tests.ehr.test_matching import publish
@@ -37,3 +38,12 @@ def test_held_out_shares_are_not_quoted_either(local, cohort):
     (rule,) = local.post(f"/v1/rulesets/{ruleset['id']}/matches", {"records": [{"sbp": 150}]})["items"][0]["matched"]
     assert (rule["holdout"]["confidence"], rule["holdout"]["effect"]["measure"]) == (None, "hazard_ratio")
     assert rule["finding"]["rate_in_new_patients"]["value"] == pytest.approx(rule["survival"]["risk"])
+
+
+def test_a_rule_is_worded_once_however_many_cards_show_it(local, cohort, monkeypatch):
+    worded = []
+    figures = wording.figures
+    monkeypatch.setattr(wording, "figures", lambda rule, study: worded.append(rule["id"]) or figures(rule, study))
+    publish(local, local.mine(cohort, algorithm="given", rules=HIGH_PRESSURE, outcome=TIMED, resamples=0))
+    first, second = (cards(local, man(), "chd")[0]["detail"] for _ in range(2))
+    assert (first, len(worded)) == (second, 1)

@@ -5,14 +5,13 @@ import io
 import multiprocessing
 import os
 import signal
-import socket
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from benchmarks.service import CHD, ENDLESS, KEY, served
 from benchmarks.timing import row
 from cardiorules.backend import keys
 from cardiorules.synthetic import synthetic_cohort
-from tests.api_command import ApiCommand, begun, http_client, stalled_upload
+from tests.api_command import ApiCommand, crowd, http_client
 from tests.ehr.patients import fill_prefetch, man, observed
 from tests.harness import Api
 
@@ -164,39 +163,13 @@ def status_of(server, method, path, **options):
     return response.status_code
 
 
-@contextmanager
-def crowd(port, job_id):
-    """200 clients that wait for a job, 50 stalled uploads, and 20 each of stalled headers and JSON bodies."""
-    done = threading.Event()
-
-    def keep_waiting():
-        connection = http.client.HTTPConnection("127.0.0.1", port)
-        while not done.is_set():
-            connection.request("GET", f"/v1/jobs/{job_id}?wait=5", headers={"Authorization": f"Bearer {KEY}"})
-            assert orjson.loads(connection.getresponse().read())["state"] in ("queued", "running")
-
-    with ExitStack() as connections, ThreadPoolExecutor(200) as pool:
-        waiters = [pool.submit(keep_waiting) for _ in range(200)]
-        for _ in range(50):
-            connections.enter_context(stalled_upload(port, KEY))
-        for _ in range(20):
-            connections.enter_context(begun(port, KEY, "POST /v1/risk-scores", 1000, b"{"))
-            connections.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(b"GET /hea")
-        try:
-            yield
-        finally:
-            done.set()
-        for waiter in waiters:
-            waiter.result()
-
-
 def waiting():
     job = home().submit(home().upload(synthetic_cohort(1000)), outcome=CHD["outcome"])
     with api_command() as server:
         with ehr_calls("api, idle", server.port, target=10):
             time.sleep(5)
         # Long enough for the stalled clients to be cut off.
-        with crowd(server.port, job["id"]), ehr_calls("api, 200 waiting and 50 stalled", server.port):
+        with crowd(server.port, KEY, job["id"]), ehr_calls("api, 200 waiting and 50 stalled", server.port):
             time.sleep(35)
     home().call("DELETE", f"/v1/jobs/{job['id']}")
 
@@ -206,7 +179,7 @@ def serve():
         dataset = client.upload(synthetic_cohort(10_000))["id"]
         client.publish("chd", client.mine(dataset, CHD | {"holdout": 0.5})["id"], EVERYONE, mode="live")
         job = client.submit(dataset, ENDLESS)
-        with crowd(client.port, job["id"]), ehr_calls("serve, mining, 200 waiting and 50 stalled", client.port):
+        with crowd(client.port, KEY, job["id"]), ehr_calls("serve, mining, 200 waiting and 50 stalled", client.port):
             time.sleep(12)
 
 

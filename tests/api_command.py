@@ -1,14 +1,18 @@
 """`cardiorules api` as a real process on a free loopback port, and clients that are slow with it."""
 
+import http.client
 import os
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import orjson
 import psutil
 
 from tests.servers import eventually, free_port
@@ -64,3 +68,29 @@ def begun(port, key, line, length=None, body=b"", content_type="application/json
 
 def stalled_upload(port, key):
     return begun(port, key, "POST /v1/datasets", 10**6, b"age,chd\n" + b"55,1\n" * 1000, "text/csv")
+
+
+@contextmanager
+def crowd(port, key, job_id):
+    """200 clients that wait for a job, 50 stalled uploads, and 20 each of stalled headers and JSON bodies."""
+    done = threading.Event()
+
+    def keep_waiting():
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        while not done.is_set():
+            connection.request("GET", f"/v1/jobs/{job_id}?wait=5", headers={"Authorization": f"Bearer {key}"})
+            assert orjson.loads(connection.getresponse().read())["state"] in ("queued", "running")
+
+    with ExitStack() as connections, ThreadPoolExecutor(200) as pool:
+        waiters = [pool.submit(keep_waiting) for _ in range(200)]
+        for _ in range(50):
+            connections.enter_context(stalled_upload(port, key))
+        for _ in range(20):
+            connections.enter_context(begun(port, key, "POST /v1/risk-scores", 1000, b"{"))
+            connections.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(b"GET /hea")
+        try:
+            yield
+        finally:
+            done.set()
+        for waiter in waiters:
+            waiter.result()

@@ -32,6 +32,10 @@ def noise():
     return pl.DataFrame({f"x{letter}": random.integers(0, 2, 400) for letter in "abcdefghijklm"}).rename({"xm": "chd"})
 
 
+def unrelated():
+    return pl.DataFrame({"x": [0, 1] * 100, "chd": [0, 0, 1, 1] * 50})
+
+
 def baskets():
     random = np.random.default_rng(0)
     has_bread = random.random(500) < 0.4
@@ -85,7 +89,7 @@ JOBS = {
     ),
     "no HDL": (without_hdl, {"outcome": CHD} | given(condition("total_cholesterol", ">=", 240))),
     "tree": (patients, {"algorithm": "c45", "outcome": CHD, "holdout": 0, "max_conditions": None}),
-    "stump": (noise, {"algorithm": "c45", "outcome": CHD, "min_patients": 250, "holdout": 0, "max_conditions": None}),
+    "stump": (unrelated, {"algorithm": "c45", "outcome": CHD, "holdout": 0, "max_conditions": None}),
     "unreviewed": (patients, {"outcome": {"column": "chd"}, "review": False, "binning": "intervals"}),
     "no outcome": (patients, {"max_conditions": 1}),
     "baskets": (baskets, {"max_conditions": 1}),

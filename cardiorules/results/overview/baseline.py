@@ -13,12 +13,11 @@ from cardiorules.runtime.arrays import Array, Floats, Ints
 from cardiorules.runtime.values import Value
 from cardiorules.stats.columns import STAGE
 from cardiorules.study.plan import Plan
+from cardiorules.tables.rarity import FEWEST_SHARING, is_plain
 
 MOST_COLUMNS = 40
 MOST_CLASSES = 6
 MOST_LEVELS = 10
-FEWEST_SHOWN = 5
-"""A level or an item of fewer patients is not named, and fewer values than this get no mean."""
 FEWEST_FOR_QUARTILES = 20
 _MOST_GRADES = 6
 """A column of whole numbers that span no more values than this is described level by level."""
@@ -141,7 +140,7 @@ def _is_skewed(values: Floats) -> bool:
 
 
 def _spread(values: Floats, with_quartiles: bool) -> Spread | None:
-    if len(values) < FEWEST_SHOWN:
+    if len(values) < FEWEST_SHARING:
         return None
     quartiles = None
     if with_quartiles and len(values) >= FEWEST_FOR_QUARTILES:
@@ -156,7 +155,7 @@ def _levels(plan: Plan, name: str, groups: Sequence[Ints]) -> Characteristic:
     counts = np.array([np.bincount(column.values[rows] + np.int32(1), minlength=len(values) + 1) for rows in groups])
     counts = counts[:, 1:]
     known = counts.sum(axis=1)
-    named = np.flatnonzero(counts[0]) if values == (0, 1) else np.sort(_commonest(counts[0]))
+    named = np.flatnonzero(counts[0]) if all(map(is_plain, values)) else np.sort(_commonest(counts[0]))
     levels = [_level(values[code], counts[:, code], known) for code in named.tolist()]
     rest = known - counts[:, named].sum(axis=1)
     if rest[0]:
@@ -178,7 +177,7 @@ def _items(plan: Plan, name: str, groups: Sequence[Ints]) -> Characteristic:
 def _commonest(counts: Array) -> Array:
     """The positions of the largest counts that are large enough to show, the largest first."""
     largest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    return largest[counts[largest] >= FEWEST_SHOWN]
+    return largest[counts[largest] >= FEWEST_SHARING]
 
 
 def _level(value: Value | None, patients: Array, known: Array) -> Level:

@@ -5,10 +5,10 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -23,13 +23,13 @@ from cardiorules.results.wording.methods import methods
 from cardiorules.results.wording.rules import without_mirrors
 from cardiorules.results.wording.study import Study
 from cardiorules.results.words import Words
-from cardiorules.rules.table import SHORTLIST, TESTED, RuleTable
+from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.values import Json
-from cardiorules.stats.columns import STAGE
 
 MOST_FINDINGS = 30
 MOST_FURTHER_RULES = 30
+RULES_NEEDED = MOST_FINDINGS + MOST_FURTHER_RULES
 _MOST_NOTES = 20
 
 _SCRIPT = files(__package__).joinpath("sort.js").read_text()
@@ -45,6 +45,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "around_code": re.compile("`([^`]*)`").split,
+    "with_p_on_one_line": partial(re.compile(r"\bp ([<=>]) ").sub, "p\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}"),
     "in_short_pieces": re.compile(r"\S{8}(?=\S{6})|\S+\s*|\s+").findall,
 }
 
@@ -60,7 +61,7 @@ def render_report(
 
     Args:
         summary: Its summary, with or without the ids that the service adds.
-        rule_table: Its rules, best first.
+        rule_table: Its rules, best first. The first `RULES_NEEDED` are enough.
         vocabulary: The columns that it was mined on.
         tree: Its C4.5 tree, if it has one.
         overview: Its baseline table and calibration, if it has them.
@@ -123,13 +124,13 @@ def _rules_to_show(rule_table: RuleTable, study: Study, words: Words) -> tuple[l
 
     A rule that a search tried and that failed its test is noise, and is shown nowhere.
     """
-    stages = rule_table[STAGE]
-    leading = np.flatnonzero((stages == SHORTLIST) | study.is_given)[:MOST_FINDINGS]
-    is_further = (stages > TESTED) | study.is_given | (study.funnel["significant"] is None)
-    is_further[leading] = False
-    further = np.flatnonzero(is_further)
-    records = [words.on_rules(to_records(rule_table.take(some))) for some in (leading, further[:MOST_FURTHER_RULES])]
-    return records[0], records[1], len(further)
+    funnel = study.funnel
+    shows_all = study.is_given or funnel["significant"] is None
+    worth_showing = funnel["tested"] if shows_all else funnel["significant"]
+    leading = min(funnel["tested"] if study.is_given else funnel["shortlist"] or 0, MOST_FINDINGS)
+    # Rules are stored best first, so each stage is a run at the top.
+    records = words.on_rules(to_records(rule_table.take(slice(min(worth_showing, leading + MOST_FURTHER_RULES)))))
+    return records[:leading], records[leading:], worth_showing - leading
 
 
 def _columns_named(rules: Sequence[Json], study: Study, overview: Overview | None) -> list[str]:

@@ -65,7 +65,8 @@ def replication_section(retested: list[Retested], study: Study, words: Words) ->
         sentence = "The two analyses differ in their measure or adjustment, so compare only the directions of effects."
         return Section("First against new cohort", [sentence], [table])
     axis_title = f"{as_opening(study.effect_name)} with its 95% interval"
-    drawn = forests("cohorts", "The first effects were picked by a search, so expect less.", forest_rows, axis_title)
+    caption = "An effect that a search picked is usually smaller when it is tested again."
+    drawn = forests("cohorts", caption, forest_rows, axis_title)
     return Section("First against new cohort", tables=[table], plots=drawn)
 
 

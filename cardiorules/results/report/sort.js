@@ -2,7 +2,9 @@
 const key = (row, column) => row.cells[column].textContent.replace(/[,<>]/g, "");
 const compare = (a, b) => (isNaN(parseFloat(a) - parseFloat(b)) ? a.localeCompare(b) : parseFloat(a) - parseFloat(b));
 
-for (const button of document.querySelectorAll("th button")) {
+// The headings are not real buttons, which Chromium leaves blank where it repeats them on a printed page.
+for (const button of document.querySelectorAll("th [role=button]")) {
+  button.addEventListener("keydown", (event) => event.key === "Enter" && button.click());
   button.addEventListener("click", () => {
     const header = button.parentElement;
     const column = header.cellIndex;

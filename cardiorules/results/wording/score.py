@@ -67,6 +67,8 @@ def beyond_the_score(rule: Json, study: Study) -> str | None:
 
 
 def _conclusion(rule: Json, beyond: Json, study: Study) -> str:
+    if beyond["observed_events"] < beyond["expected_events"]:
+        return "The score does not underrate them."
     if beyond["p_adjusted"] > study.spec["alpha"]:
         return "No clear gain over the score."
     if lacking := beyond.get("score_lacks"):

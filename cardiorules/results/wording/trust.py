@@ -91,7 +91,7 @@ def overall(study: Study, shown: Sequence[Json]) -> str:
     if study.replication:
         labels = Counter(verdict(one["verdict"], study).label.lower() for one in study.replication["findings"])
         tally = joined(f"{count(number)} {label}" for label, number in labels.items())
-        return f"{counted(labels.total(), 'earlier finding')} came to be tested again: {tally}."
+        return f"Of {counted(labels.total(), 'earlier finding')}: {tally}."
     if study.is_given and study.funnel["significant"] is not None:
         significant = count(sum(rule["stage"] != "tested" for rule in shown))
         if len(shown) < study.funnel["tested"]:

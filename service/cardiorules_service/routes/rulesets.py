@@ -12,7 +12,7 @@ from cardiorules.backend.rulesets import summary_of, whole_summary_of
 from cardiorules.results.finished import finished_job, spec_to_plan_again
 from cardiorules.results.frames import csv_chunks, write_parquet
 from cardiorules.results.records import explanation_record, to_records
-from cardiorules.results.report.page import render_report
+from cardiorules.results.report.page import RULES_NEEDED, render_report
 from cardiorules.results.selection import Selection, select
 from cardiorules.results.words import Words
 from cardiorules.results.workbook import as_workbook
@@ -212,8 +212,8 @@ def get_report(ruleset_id: str) -> Response:
     """Get the rule set as one HTML page that loads nothing from outside and prints well."""
     heavy()
     ruleset = find_record(schema.rulesets, ruleset_id)
-    parts = {name: part_of(ruleset, name) for name in ("rule_table", "vocabulary", "tree", "overview")}
-    html = render_report(describe(ruleset), **parts)
+    parts = {name: part_of(ruleset, name) for name in ("vocabulary", "tree", "overview")}
+    html = render_report(describe(ruleset), best_rules(ruleset, RULES_NEEDED), **parts)
     return Response(html, mimetype="text/html")
 
 

@@ -143,7 +143,9 @@ def _amount(condition: Condition, vocabulary: Vocabulary) -> str:
 def _unit_of(column: str, vocabulary: Vocabulary) -> str:
     binding = vocabulary.binding_by_column.get(column)
     unit = binding.unit if binding and binding.unit else vocabulary.units.get(column)
-    return f" {unit}" if unit else ""
+    if not unit:
+        return ""
+    return unit if unit == "%" else f" {unit}"
 
 
 def _in_standard_unit(column: str, values: Sequence[float], vocabulary: Vocabulary) -> str:

@@ -12,7 +12,7 @@ from cardiorules.results.phrases import amount_in_words, column_in_words, condit
 from cardiorules.results.wording.numbers import joined
 from cardiorules.results.wording.study import retested_by_id
 from cardiorules.rules.conditions import Condition
-from cardiorules.runtime.values import Json, Value, loose_key
+from cardiorules.runtime.values import Json, Value, loose_key, plain_number
 from cardiorules.tables.risk import SCORE_COLUMN
 
 _WORDS_FOR_NO = (0, "no", "n", "false", "negative", "absent", "none")
@@ -32,11 +32,22 @@ class Words:
         self._spec = summary["spec"]
         self._outcome = self._spec["outcome"]
         self._classes = [one["value"] for one in summary["cohort"]["classes"]]
-        self._event = _event_of(self._outcome) if self._outcome else None
+        self._event = self._event_as_spelt() if self._outcome else None
+        self._has_score_column = SCORE_COLUMN in vocabulary.added_columns
         self._vocabulary = replace(vocabulary, levels={**vocabulary.levels, **self._levels_of_the_outcome(vocabulary)})
+        if self._has_score_column:
+            labels = {**vocabulary.labels, SCORE_COLUMN: f"{self._score_name()} risk"}
+            self._vocabulary = replace(self._vocabulary, labels=labels, units={**vocabulary.units, SCORE_COLUMN: "%"})
         self._retested = retested_by_id(summary)
         is_one_basket = len(vocabulary.baskets) == 1 and set(summary["columns"]) <= set(vocabulary.baskets)
         self._is_baskets = is_one_basket and self._outcome is None
+
+    def _event_as_spelt(self) -> Condition | None:
+        """The job's event, with its value as the table spells it."""
+        event = _event_of(self._outcome)
+        if event is None or event.op != "=":
+            return event
+        return event._replace(value=self._classes[self._label_of_the_event(event)])
 
     def _levels_of_the_outcome(self, vocabulary: Vocabulary) -> dict[str, Sequence[Value]]:
         """A vocabulary keeps no levels of the outcome's columns. One that is compared with 1 is a yes or no."""
@@ -47,18 +58,28 @@ class Words:
         parts = [*self._outcome.get("any", [self._outcome]), self._outcome.get("competing")]
         pooled = (self._summary.get("outcome") or {}).get("pooled") or []
         is_flag = all(loose_key(value) in (0, 1) for value in pooled)
-        return {
+        levels: dict[str, Sequence[Value]] = {
             part["column"]: (0, 1)
             for part in filter(None, parts)
             if is_flag and part.get("op", "=") == "=" and part["value"] in (0, 1)
             if not vocabulary.levels.get(part["column"])
         }
+        if self._event.op == "=":
+            levels[self._event.column] = self._classes
+        return levels
 
     def conditions(self, conditions: Sequence[Json]) -> str:
         """Some `conditions` as the API shows them, in words that can stand inside a sentence."""
         if self._is_baskets and all(one["op"] == "contains" for one in conditions):
             return " + ".join(str(one["value"]) for one in conditions)
-        return conditions_in_words([Condition.from_json(one) for one in conditions], self._vocabulary)
+        stated = [Condition.from_json(one) for one in conditions]
+        return conditions_in_words([self._in_percent_if_a_score(one) for one in stated], self._vocabulary)
+
+    def _in_percent_if_a_score(self, condition: Condition) -> Condition:
+        if not (self._has_score_column and condition.column == SCORE_COLUMN and condition.compares_numbers):
+            return condition
+        values = tuple(plain_number(round(100 * float(value), 6)) for value in condition.values)
+        return condition._replace(value=values if condition.is_plural else values[0])
 
     def conditions_of_another_table(self, conditions: Sequence[Json]) -> str:
         """Some `conditions` by their own columns and values, since this table's may mean something else."""
@@ -72,21 +93,20 @@ class Words:
     def is_yes(self, name: str, value: Value) -> bool:
         """Whether a `value` means yes, or male, in the column of this `name`."""
         binding = self._vocabulary.binding_by_column.get(name)
-        return value in binding.true if binding else self.level(name, value).endswith(": yes")
+        return value in binding.true if binding else self.level(name, value).casefold().endswith(": yes")
 
     def column(self, name: str) -> str:
         """What the column of this `name` holds."""
-        if name == SCORE_COLUMN and name not in self._vocabulary.labels:
-            return f"{self._score_name()} risk"
         return column_in_words(name, self._vocabulary)
 
     def amount(self, name: str, amount: float) -> str:
         """An `amount` of the column of this `name`, with its unit."""
-        return amount_in_words(name, amount, self._vocabulary)
+        is_score = self._has_score_column and name == SCORE_COLUMN
+        return amount_in_words(name, 100 * amount if is_score else amount, self._vocabulary)
 
     def unit(self, name: str) -> str | None:
         """The unit of the column of this `name`, if it is known."""
-        return self.amount(name, 1).removeprefix("1").strip() or None
+        return self.amount(name, 0).removeprefix("0").strip() or None
 
     def level(self, name: str, value: Value) -> str:
         """The patients in whom the column of this `name` has a `value`."""
@@ -124,9 +144,8 @@ class Words:
             parts = [self._consequent([part]) for part in stated["where"]]
             return f"neither {' nor '.join(parts)}" if len(parts) > 1 else f"not {parts[0]}"
         phrase = self.conditions([stated])
-        if phrase.endswith(": no"):
-            return f"no {phrase.removesuffix(': no')}"
-        return phrase.removesuffix(": yes")
+        name, _, answer = phrase.rpartition(": ")
+        return {"yes": name, "no": f"no {name}"}.get(answer.casefold(), phrase) if name else phrase
 
     def _is_event(self, consequent: Sequence[Json]) -> bool:
         if self._event is None or consequent[0]["op"] != self._event.op:

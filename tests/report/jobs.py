@@ -50,6 +50,12 @@ def with_odd_names():
     return patients().with_columns(pl.col("site").replace(SITES)).rename(renamed)
 
 
+def in_words():
+    """With answers in words, and numbers too long for a phone's column."""
+    answers = pl.col("chd", "family_history").replace_strict({1: "Yes", 0: "No"})
+    return patients().with_columns(answers, charge=pl.col("bmi") * 1e-7)
+
+
 def with_classes():
     ending = pl.when(chd=1).then(pl.lit("infarct")).when(died=1).then(pl.lit("death")).otherwise(pl.lit("well"))
     return patients().with_columns(ending=ending).drop("chd", "died", "followup_years")
@@ -72,6 +78,8 @@ def given(*antecedents):
 JOBS = {
     "plain": (patients, {"outcome": CHD, "negative_control": 2}),
     "women": (patients, {"outcome": CHD, "where": [condition("sex", "=", "female")], "classifier": "additive"}),
+    "called low": (patients, {"outcome": CHD, "where": [condition("framingham_risk", "<", 0.2)]}),
+    "in words": (in_words, {"outcome": {"column": "chd", "value": "yes"}}),
     "good outcome": (patients, {"outcome": {"column": "chd", "value": 0}}),
     "classes": (with_classes, {"outcome": {"column": "ending"}, "classifier": "additive"}),
     "composite": (patients, {"outcome": {"any": [CHD, {"column": "died", "value": 1}]}, "missing": "absent"}),

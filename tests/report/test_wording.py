@@ -39,6 +39,8 @@ SAYS = {
         "not known beforehand",
     ],
     "women": ["selected by: female", "outside the selection", "Ten points double the odds", "expect worse in others"],
+    "called low": ["selected by: Framingham risk under 20%."],
+    "in words": ["Factors associated with chd ", "No chd"],
     "good outcome": ["Factors associated with no chd", "They are not compared"],
     "classes": ["\N{RIGHTWARDS ARROW} ending: infarct", "Each class has its own table"],
     "composite": ["chd or died in", "Neither chd nor died", "include patients whose value is unknown"],
@@ -64,6 +66,7 @@ SAYS = {
 }
 NEVER_SAYS = {
     "plain": ["Kaplan", "azard", "held-out", "covering"],
+    "in words": ["chd: Yes", "Family history: No"],
     "good outcome": ["Calibration", "adds to the score", "expects"],
     "follow-up": ["Aalen", "odds", "Odds", "Relative risk", "Fisher", "logistic"],
     "odd names": ["Kaplan", "Crude"],

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
+_LETTERS_A_LINE = 45
+"""Of a table on a phone."""
 _NUMBER = re.compile(r"-?[\d,.]+")
 _NOT_TAKEN_AS_TEXT = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]|\d+[-/]\d+([-/]\d+)?$")
 """What a spreadsheet would run as a formula, or turn into a date."""
@@ -34,6 +36,17 @@ class Table:
         rows = [[row[place] for place in kept] for row in self.rows]
         headings = [self.headings[place] for place in kept]
         return Table(self.name, self.caption, headings, rows, self.note, self.is_text, self.is_sortable)
+
+    @property
+    def layout(self) -> str:
+        """The classes by which style.css fits the table onto a narrow screen."""
+        figures_a_row = len(self.headings) - 1
+        longest = max((len(word) for row in self.rows for cell in row[1:] for word in cell.split()), default=0)
+        if self.is_text:
+            return "stacks text"
+        if figures_a_row < 3:
+            return "narrow"
+        return "spans" if figures_a_row * (longest + 1) <= _LETTERS_A_LINE and figures_a_row < 6 else "stacks dense"
 
     @property
     def address(self) -> str:

@@ -126,7 +126,7 @@ def rates(rule: Json, study: Study) -> str:
 def _risks(rule: Json, tally: Tally, noun: str, study: Study) -> str:
     events = f"{counted(tally.events, 'event')} in {counted(tally.patients, noun)}"
     others = f"{count(tally.other_events)} in {counted(tally.others, 'other')}"
-    seen = f"In all of follow-up, {events} and {others}."
+    seen = f"In all of follow-up, {events} and {others}." if tally.others else f"In all of follow-up, {events}."
     survival = rule.get("survival")
     if not survival:
         return seen

@@ -42,7 +42,7 @@ def verdict(name: str, study: Study) -> Trust:
     """The replication verdict of this `name`. It confirms nothing where the first job's patients are here again."""
     assert study.replication is not None
     if name in ("replicated", "weaker") and not study.replication["in_new_patients"]:
-        return Trust("unsure", "Same patients", "It holds, but among patients in whom it was found.")
+        return Trust("unsure", "Held in the same patients", "It holds, but among patients in whom it was found.")
     return _VERDICTS[name]
 
 
@@ -54,6 +54,8 @@ def trust(rule: Json, study: Study) -> Trust:
         return Trust("failed", "Did not hold", "It failed its test in the held-out rows. Do not rely on it.")
     if not tally_of(rule).patients:
         return _VERDICTS["covers-nobody"]
+    if not tally_of(rule).others:
+        return Trust("unsure", "Not testable", "Everybody meets it, so there is nobody to compare with.")
     if rule["significance"]["p_adjusted"] is None:
         return Trust("unsure", "Not tested", "It was chosen by its outcomes, and no rows were held out to test it.")
     if rule["stage"] == "tested":

@@ -8,6 +8,7 @@ from cardiorules.clinical.fhir.chart import Chart, build_chart
 from cardiorules.clinical.fhir.elements import Span, entries, member, referred_id, string
 from cardiorules.clinical.fhir.evidence import Note
 from cardiorules.clinical.fhir.facts import Fact, dated_by_encounter
+from cardiorules.clinical.fhir.gaps import KIND_OF_LIST
 from cardiorules.clinical.fhir.resources import facts_of, start_of_encounter
 from cardiorules.clinical.fhir.searches import EVERYTHING, incomplete_in
 from cardiorules.clinical.fhir.subjects import Entry, Person, linked_ids
@@ -25,6 +26,7 @@ def chart_from_bundles(
     lists: Terminology,
     incomplete: Collection[str] | None = None,
     is_present: bool = True,
+    searched_ids: Collection[str] = (),
 ) -> Chart:
     """Build the chart of one patient.
 
@@ -37,6 +39,7 @@ def chart_from_bundles(
             missing. By default, those of which the Bundles say so.
         is_present: Whether `as_of` is the present, so that a later date is another clock's or a mistake. Otherwise
             later records are ignored.
+        searched_ids: The ids of the patient's earlier records whose lists are known to be in the containers.
 
     Raises:
         InputError: The Patient is not there, or there are several to choose from.
@@ -54,6 +57,11 @@ def chart_from_bundles(
     if incomplete is None:
         incomplete = {name for entry in by_type.get("Bundle", []) for name in incomplete_in(entry.resource)}
     notes = []
+    # Not every server moves a merged record's resources, or finds them under the new id.
+    unsearched_ids = [earlier for earlier in person.unseen_earlier_ids(all_entries) if earlier not in searched_ids]
+    if unsearched_ids:
+        incomplete = {*incomplete, *KIND_OF_LIST}
+        notes.append(Note("", "An earlier record was merged into this one, and may hold more."))
     if linked_ids(person.entry.resource, "replaced-by"):
         incomplete = EVERYTHING
         notes.append(Note("", "This record was merged into another, which may hold more."))
@@ -62,6 +70,7 @@ def chart_from_bundles(
         notes.append(Note("", f"{resources} not about this patient, and not used."))
     chart = build_chart(person.entry.resource, person.entry.reference, facts, as_of, incomplete)
     chart.notes += notes
+    chart.unsearched_ids = unsearched_ids
     return chart
 
 

@@ -42,6 +42,8 @@ class Chart:
     """The measurements that are left out of `evidence` for their age."""
     superseded: set[str] = field(default_factory=set)
     """The measured concepts of which a newer value may exist."""
+    unsearched_ids: list[str] = field(default_factory=list)
+    """The ids of the patient's earlier records, which may hold more than the lists do."""
     deceased: bool = False
     youngest: int | None = None
     """The lower of two possible ages, where the birth date is partial."""

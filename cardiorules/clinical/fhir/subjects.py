@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cardiorules.clinical.fhir.elements import entries, member, referred_id, string
+from cardiorules.clinical.fhir.gaps import KIND_OF_LIST
 from cardiorules.errors import InputError
 from cardiorules.runtime.values import Json
 
@@ -109,10 +110,23 @@ class Person:
         # The same id on another server is another person, which can be told only when the patient's server is known.
         return f"{found}{patient_id}" in self._references and self._server in (None, server)
 
+    def unseen_earlier_ids(self, all_entries: Sequence[Entry]) -> list[str]:
+        """The ids of the records that were merged into this person's, and of which nothing is among `all_entries`."""
+        earlier_ids = dict.fromkeys(linked_ids(self.entry.resource, "replaces"))
+        if not earlier_ids:
+            return []
+        seen = {referred_id(member(entry.resource, "subject")) for entry in all_entries if _is_in_list(entry)}
+        seen.update(one for entry in all_entries if entry.resource["resourceType"] == "Patient" for one in entry.ids)
+        return [earlier for earlier in earlier_ids if earlier not in seen]
+
     def _has_identifier(self, identifier: Any) -> bool:
         wanted = (string(identifier, "system"), string(identifier, "value"))
         own = [(string(one, "system"), string(one, "value")) for one in entries(self.entry.resource, "identifier")]
         return all(wanted) and wanted in own
+
+
+def _is_in_list(entry: Entry) -> bool:
+    return entry.resource["resourceType"] in KIND_OF_LIST
 
 
 def _target(reference: Any) -> str:

@@ -127,9 +127,12 @@ class Fetcher:
         result.pages.append(patient)
 
     async def _read_pages(self, visit: Visit, result: Result) -> None:
-        address = parsed(result.query.plain(self._patient_id, self._terminology), visit.base)
+        patient_id = result.earlier_id or self._patient_id
+        if not _PATIENT_ID.fullmatch(patient_id):
+            raise FetchError("a merged record's id is not a FHIR id")
+        address = parsed(result.query.plain(patient_id, self._terminology), visit.base)
         if not result.pages:
-            tuned = parsed(result.query.tuned(self._patient_id, self._terminology), visit.base)
+            tuned = parsed(result.query.tuned(patient_id, self._terminology), visit.base)
             try:
                 result.pages.append(await _get_bundle(visit, tuned))
             except FetchError as error:

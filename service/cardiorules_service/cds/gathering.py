@@ -12,7 +12,7 @@ from cardiorules.clinical.fhir.evidence import Note
 from cardiorules_service import audit
 from cardiorules_service.cds import needs
 from cardiorules_service.cds.fetching import Fetcher, unresolved_references
-from cardiorules_service.cds.prefetch import STATEMENTS, queries_for
+from cardiorules_service.cds.prefetch import LISTS, STATEMENTS, queries_for
 from cardiorules_service.cds.results import Result, results_in
 from cardiorules_service.context import caller, site_codes, store
 from cardiorules_service.problems import ProblemError
@@ -21,6 +21,8 @@ USAGE = (
     "Send any of the prefetch keys, with null where there is no data. With fhirServer and fhirAuthorization, "
     "the service fetches the rest, if that server is configured for this client."
 )
+
+_MOST_EARLIER_RECORDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +75,8 @@ def _gather(patient_id: str, results: list[Result], concepts: Collection[str], f
         return None
 
     chart = _chart_of(patient_id, patient, others)
+    for earlier_id in chart.unsearched_ids[:_MOST_EARLIER_RECORDS]:
+        others += [Result(query, earlier_id=earlier_id) for query in LISTS]
     needed = needs.needed_concepts(chart, concepts)
     to_read = [result for result in others if needs.should_be_read(result, chart, needed)]
     drug_lists = [result for result in others if needs.holds_drugs(result) and needs.bears_on(result, needed)]
@@ -93,7 +97,9 @@ def _chart_of(patient_id: str, patient: Result, others: Sequence[Result]) -> Cha
             containers.append({"resourceType": "Bundle", "entry": fetched})
         if not result.is_enough():
             incomplete += _left_in_doubt(result)
-    return chart_from_bundles(containers, patient_id, datetime.now(UTC), site_codes(), incomplete)
+    searched_ids = {result.earlier_id for result in others if result.pages}
+    now = datetime.now(UTC)
+    return chart_from_bundles(containers, patient_id, now, site_codes(), incomplete, searched_ids=searched_ids)
 
 
 def _left_in_doubt(result: Result) -> Sequence[str]:
@@ -111,7 +117,7 @@ def _notes_on_unanswered(chart: Chart, results: Sequence[Result], needed: set[st
     """Notes on what would have been used had it come, where the chart has no way to say so itself."""
     notes = []
     for result in results:
-        if result.pages or not needs.bears_on(result, needed):
+        if result.pages or result.earlier_id or not needs.bears_on(result, needed):
             continue
         if result.query == STATEMENTS and result.is_enough():
             notes.append(Note("treated_bp", "The EHR sent no list of reported medicines, so only orders were read."))

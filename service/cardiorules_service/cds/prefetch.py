@@ -57,7 +57,7 @@ class Query(NamedTuple):
 
 PATIENT = Query("patient", "Patient")
 STATEMENTS = Query("medicationStatements", "MedicationStatement", only_active=True)
-_LISTS = (
+LISTS = (
     Query("conditions", "Condition"),
     Query("procedures", "Procedure"),
     Query("medicationRequests", "MedicationRequest", only_active=True),
@@ -77,7 +77,7 @@ def queries_for(concepts: Collection[str]) -> list[Query]:
     for concept in (*_OBSERVED_FOR_RISK, *further):
         concepts_by_key.setdefault(OBSERVED[concept].prefetch_key or concept, []).append(concept)
     observations = [Query(key, "Observation", tuple(observed)) for key, observed in concepts_by_key.items()]
-    return [PATIENT, *observations, *_LISTS]
+    return [PATIENT, *observations, *LISTS]
 
 
 def prefetch_for(concepts: Collection[str], terminology: Terminology | None = None) -> dict[str, str]:

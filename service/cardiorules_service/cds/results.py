@@ -34,6 +34,8 @@ class Result:
     """Whether it was asked for and failed, for a reason other than that the EHR does not offer it."""
     failure: str = ""
     """Why fetching it ended early, in words that may be logged."""
+    earlier_id: str = ""
+    """The id of the merged record that it is about, where that is not the call's own patient."""
 
     def resources(self, resource_type: str) -> Iterable[Any]:
         """The resources of one type on its pages, in their order."""

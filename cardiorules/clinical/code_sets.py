@@ -1,7 +1,7 @@
 """The codes of diagnoses and procedures, which the entries of `concepts.py` refer to.
 
-ICD and CPT are covered wholly: a code that is not here is none of our concepts. Of SNOMED CT only common codes are
-here, so any other is read by its name.
+ICD, CPT, OPS and OPCS are covered wholly: a code that is not here is none of our concepts. Of SNOMED CT only common
+codes are here, so any other is read by its name.
 """
 
 from itertools import product
@@ -27,8 +27,12 @@ DIABETES = FindingCodes(
         157141000119108 313435000 313436004 111552007 237599002 443694000 444073006 8801005 426875007 609561005
         4855003 230572002 420422005 421750000 421893009 420279001 421326000 371087003 97331000119101
     """,
-    icd10=f"{_DIABETES_CATEGORIES} O240 O241 O242 O243 O248 Z8631",
-    icd9="249 250 3572 3620 36641 6480",
+    # The second line has the WHO's codes for its complications, and then lasting use of insulin or of a pump.
+    icd10=f"""
+        {_DIABETES_CATEGORIES} O240 O241 O242 O243 O248 Z8631
+        G590 G632 H280 H360 M142 N083 Z794 Z9641 Z4681
+    """,
+    icd9="249 250 3572 3620 36641 6480 V5867 V4585",
 )
 
 HYPERTENSION = FindingCodes(
@@ -79,6 +83,8 @@ PCI = FindingCodes(
     """,
     icd9_procedures="0066 1755 3601 3602 3605 3606 3607 3609",
     cpt="92920-92945 92972-92974 92980-92984 92995 92996 0913T 0914T C9600-C9608 G0290 G0291",
+    ops=f"{_each('8-837', '0 1 2 5 k m p q t u v w')} {_each('8-83d', '0 1 2 6')}",
+    opcs="K49 K75 K501 K504",
     past=Codes(snomed="428375006 428308007", icd10="Z955 Z9861 T82855", icd9="V4582"),
 )
 
@@ -87,6 +93,8 @@ CABG = FindingCodes(
     icd10_pcs=_each("021", _CORONARY_ARTERIES),
     icd9_procedures="361 362",
     cpt="33510-33523 33533-33536 00566 00567 S2205-S2209",
+    ops="5-361 5-362",
+    opcs="K40 K41 K42 K43 K44 K45 K46",
     past=Codes(
         snomed="399261000",
         # Disease of a graft, and pictures of one, show that a bypass was done.
@@ -102,22 +110,22 @@ OTHER_CARDIOVASCULAR_DISEASE = FindingCodes(
     # Coronary disease, then stroke, heart failure and disease of the leg arteries: one line or two for each.
     snomed="""
         53741008 414545008 413838009 194828000 4557003 233819005 394659003 443502000 414024009 87343002 426856002
-        230690007 422504002 432504007 266257000 274100004 371041009 371040005 230698000 275526006 161511000
+        230690007 422504002 432504007 266257000 274100004 371041009 371040005 230698000
         84114007 88805009 42343007 85232009 48447003 56675007 417996009 418304008 703272007 446221000
         63491006 399957001 400047006 840580004 175362007 66951008
     """,
     icd10=f"""
         I20 I23 I24 I25
-        I60 I61 I62 I63 I64 I65 I66 I672 I6781 I6782 I6785 I69 I9781 I9782 G436 G45 G46 Z8673
-        I50 I0981 I110 I130 I132 I9713 Z941 Z943 Z95811 Z95812 Z4821 T862 T863
-        I702 I703 I704 I705 I706 I707 I7092 I739 I792 Z95820 Z9862 {_each(_DIABETES_CATEGORIES, "5")}
+        I60 I61 I62 I63 I64 I65 I66 I672 I6781 I6782 I6785 I9781 I9782 G436 G45 G46
+        I50 I0981 I110 I130 I132 I9713 Z95811 Z95812 Z4821 T862 T863
+        I702 I703 I704 I705 I706 I707 I7092 I739 I743 I745 I792 {_each(_DIABETES_CATEGORIES, "5")}
     """,
     icd10_am="U821 U822",
     icd9=f"""
         411 413 414
-        430 431 432 433 434 435 436 4370 4371 438 3466 99702 V1254
-        428 39891 {_each("402", "0 1 9", "1")} {_each("404", "0 1 9", "1 3")} V421 V432 99683
-        4402 4403 4404 4439 44381 2497 2507
+        430 431 432 433 434 435 436 4370 4371 3466 99702
+        428 39891 {_each("402", "0 1 9", "1")} {_each("404", "0 1 9", "1 3")} V432 99683
+        4402 4403 4404 4439 44381 44422 2497 2507
     """,
     icd10_pcs=f"""
         {_each("02C", _CORONARY_ARTERIES)} 02YA 02HA0Q
@@ -131,6 +139,14 @@ OTHER_CARDIOVASCULAR_DISEASE = FindingCodes(
         35302-35306 35351-35372 35537-35540 35556 35558 35565 35566 35570 35571 35583-35587 35646 35647 35654 35656
         35661 35665 35666 35671 37220-37235 37254-37299
     """,
+    ops="5-360 5-363 5-375 5-381 8-981",
+    opcs="K01 K02 K471 K502 L294 L295 L311 L314",
+    past=Codes(
+        # An old infarction, what a stroke has left, a transplanted heart, and an opened artery of the leg.
+        snomed="275526006 161511000",
+        icd10="I252 I69 Z8673 Z941 Z943 Z95820 Z9862",
+        icd9="438 V1254 V421",
+    ),
     excepted=Codes(
         # Transient global amnesia, subdural and extradural bleeding, and diabetes with "other" circulatory disease.
         icd10=f"G454 I620 I621 {_each(_DIABETES_CATEGORIES, '59')}",
@@ -158,3 +174,9 @@ TOO_BROAD = Codes(
     cpt="33999 37799 93799",
 )
 """Whole codes, not prefixes, that may or may not stand for one of our concepts. Only a name can tell."""
+
+MIXED_GROUPS = Codes(
+    ops="5-376 5-380 5-382 5-383 5-393 5-394 5-395 8-836 8-837 8-83c 8-83d 8-84 8-98b",
+    opcs=f"K47 K48 K50 K54 K56 L16 L66 L68 L71 L76 L89 {_each('L2 L3 L5 L6', '0 1 2 3 4 5')} L26 L29 L58 L59",
+)
+"""Prefixes of operations on vessels or the heart. Of their codes that are not listed above, only a name can tell."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Codes:
-    """Codes in each system, parted by spaces. Those of ICD are prefixes, written without their dot."""
+    """Codes in each system, parted by spaces. Those of ICD, OPS and OPCS are prefixes, written without their dot."""
 
     snomed: str = ""
     loinc: str = ""
@@ -18,6 +18,10 @@ class Codes:
     icd9_procedures: str = ""
     cpt: str = ""
     """CPT and HCPCS codes, or ranges such as `33510-33536`."""
+    ops: str = ""
+    """Germany's procedures."""
+    opcs: str = ""
+    """The United Kingdom's procedures, OPCS-4."""
 
 
 @dataclass(frozen=True, kw_only=True)

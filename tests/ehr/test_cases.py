@@ -34,11 +34,11 @@ HEADLINES = {
     "03c": ESTABLISHED,
     "04a": TREATED,
     "04b": TREATED,
-    "04c": f"{TREATED}|{AT_LEAST}",
+    "04c": TREATED,
     "04d": TREATED,
     "04g": ORDINARY,
     "05a": AT_LEAST,
-    "06a": f"{ORDINARY}|{AT_LEAST}",
+    "06a": ORDINARY,
     "06c": ORDINARY,
     # No FHIR server is configured, so the other pages cannot be fetched.
     "06d": AT_LEAST,

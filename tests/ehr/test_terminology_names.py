@@ -24,11 +24,15 @@ CONDITIONS = {
         Wife concerned about his heart failure | Partner violence, stroke | Intermittent claudication | PAD
         Family history of diabetes and personal history of stroke | Fem-pop bypass | Critical limb ischemia
         Ruptured berry aneurysm | Troponin-negative ACS | Pain-free claudication | Acute cardiac pulmonary edema
+        Caudate hemorrhage | Infarction of medulla oblongata | Posterior inferior cerebellar artery syndrome
+        Ruptured aneurysm of anterior communicating artery | Systolic failure | Mid LAD 90% lesion
+        Femoropopliteal occlusive disease | Arterial insufficiency of lower extremity | Ischemic ulcer of toe
     """,
     "diabetes": """
         T2DM | DM II | NIDDM | Non-insulin-dependent diabetes | Diabetic neuropathy | History of diabetes
         Diabetes without complications | Diabetes - not on insulin | Prediabetes progressed to diabetes
-        Diabetes mellitus in mother complicating pregnancy
+        Diabetes mellitus in mother complicating pregnancy | Pre-gestational diabetes | Insulin pump status
+        Hyperosmolar hyperglycemic state | Proliferative retinopathy | At risk of diabetic foot ulcer
     """,
     "hypertension": "HTN | Essential hypertension | High blood pressure | Hypertensive heart disease without CHF",
     "smoker": "Smokes 1 ppd | Tobacco use disorder | Smoker, not ready to quit | Smoker - quit attempt failed",
@@ -44,6 +48,8 @@ CONDITIONS = {
         Passive smoker | Atrial fibrillation | Valvular heart disease | Iron deficiency anaemia | OSA on CPAP | GERD
         Morbid obesity (CMS/HCC) | Eisenmenger's syndrome | Isocyanate induced asthma | COVID-19 | No known problems
         Full-time employment (finding) | Long-term use of methotrexate | Renal tubular acidosis (RTA)
+        Dermatomyositis (DM) | Hemiplegic migraine | Diabetes in pregnancy, gestational | Seborrheic keratoses
+        Proliferative sickle cell retinopathy | Normal coronary arteries | CKD stage 3, GFR 30-59 ml/min
     """,
     "unread": """
         Unknown | Other | N/A | See notes | Unmapped code | Legacy problem list entry | Disease (disorder) | ---
@@ -51,7 +57,7 @@ CONDITIONS = {
         Reduced ejection fraction | On insulin | Hemiplegia | Hart attack | Heart atack | Myocardal infarkt | Stoke
         Myokardinfarkt | Z.n. Herzinfarkt | KHK | Insult | Asthma, Schlaganfall | infarto agudo | Derrame cerebral
         Ictus | AVC | Insuffisance cardiaque | Diabète de type 2 | Zawał serca | Инфаркт миокарда | 心肌梗死
-        Schlaganfall (disorder) | Chest pain (KHK) | Occlusion of artery
+        Schlaganfall (disorder) | Chest pain (KHK) | Occlusion of artery | Poor circulation | XR KNEE 3 QQ
     """,
     "diabetes unread": "Diabetes und Herzinfarkt | Diabetes, heart disease",
 }
@@ -64,9 +70,13 @@ PROCEDURES = {
     "": """
         Coronary angiography | CT coronary calcium score | Myocardial perfusion scan | Carotid ultrasound | Lap chole
         Roux-en-Y gastric bypass | Ureteral stent placement | Smoking cessation education | Counselling of smoker
-        Hospital admission (procedure) | Aortic valve replacement
+        Hospital admission (procedure) | Aortic valve replacement | CT HEAD STROKE PROTOCOL | XR KNEE 3 QQ
+        Screening mammography including computer-aided detection (CAD) | Cardiac event monitor | POCT GLUCOSE
     """,
-    "unread": "Surgery | Cardiac catheterization with stent | Valve replacement and bypass | Pontage coronarien | ACVB",
+    "unread": """
+        Surgery | Cardiac catheterization with stent | Valve replacement and bypass | Pontage coronarien | ACVB
+        FL KORONARANGIOPLASTIE | XR guided stent
+    """,
 }
 
 DRUGS = {
@@ -81,7 +91,7 @@ DRUGS = {
         diltiazem 2% ointment | metFORMIN (GLUCOPHAGE) 500 mg tablet | Amoxicillin | Ibuprofeno | Omeprazole Teva
         Lipitor | Vitamin D3 1000 IU | potassium chloride 20 mEq | ferrous sulfate 325 (65 FE) MG | St John's wort
         aspirin 81 mg since April | alfuzosin | stanozolol | drospirenone / ethinyl estradiol | blood pressure monitor
-        Zorvex (sertraline) | No known medications
+        Zorvex (sertraline) | No known medications | CPAP supplies | D5W | Culturelle | Apple cider vinegar
     """,
     "unread": """
         Zorvex 5 mg tablet | Zorvex as needed | Zorvex potassium 50 mg | Zorvex (potassium) | aspirin / Zorvex

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, EVENTS, HISTORY, QUANTITIES
+from cardiorules.clinical.concepts import ANSWERED, BODY_SIZES, HISTORY, QUANTITIES
 from cardiorules.clinical.fhir.codes import drug_of, term_of
 from cardiorules.clinical.fhir.elements import Span, entries, member, referred_id, status_codes, string, when
 from cardiorules.clinical.fhir.facts import ENDED_UNDATED, Fact
@@ -33,7 +33,16 @@ _OBSERVATION_DATES = ("effectiveDateTime", "effectiveInstant", "effectivePeriod.
 _ONSET_DATES = ("onsetDateTime", "onsetPeriod.start", "performedDateTime", "performedPeriod.start")
 _DRUG_DATES = ("authoredOn", "effectiveDateTime", "effectivePeriod.start", "dateAsserted")
 
-_UNIT_SPELLINGS = {"mm[hg]": "mmHg", "mm hg": "mmHg", "kg/m^2": "kg/m2", "kg/m\N{SUPERSCRIPT TWO}": "kg/m2"}
+_UCUM = "http://unitsofmeasure.org"
+_UNIT_SPELLINGS = {
+    "mm[hg]": "mmHg",
+    "mm hg": "mmHg",
+    "kg/m^2": "kg/m2",
+    "kg/m\N{SUPERSCRIPT TWO}": "kg/m2",
+    "lb": "[lb_av]",
+    "lbs": "[lb_av]",
+    "in": "[in_i]",
+}
 
 _LONGEST_LABEL = 60
 _NOT_PLAIN = re.compile(r"[^\w,'/%.-]|_|(?<!\d)\.|\.(?!\d)")
@@ -103,7 +112,7 @@ def _measurement(concept: str, quantity: Any) -> _ValueAndRemark:
         return None, "is not a number"
     if member(quantity, "comparator"):
         return None, "is a bound, not a measurement"
-    factor = _factor(concept, string(quantity, "code") or string(quantity, "unit"))
+    factor = _factor(concept, _unit_of(quantity))
     if factor is None:
         return None, "has no unit that is known"
     value = number * factor
@@ -113,12 +122,21 @@ def _measurement(concept: str, quantity: Any) -> _ValueAndRemark:
     return value, ""
 
 
+def _unit_of(quantity: Any) -> str:
+    """A Quantity's unit: its code, unless that belongs to a system other than UCUM and there are words beside it."""
+    code = string(quantity, "code")
+    words = string(quantity, "unit")
+    is_ucum = string(quantity, "system") in ("", _UCUM)
+    spelling = (code or words) if is_ucum else (words or code)
+    return _UNIT_SPELLINGS.get(spelling.lower(), spelling)
+
+
 def _factor(concept: str, spelling: str) -> float | None:
     """The factor from the unit that is spelt so to the concept's standard unit."""
     if concept in BODY_SIZES:
         return BODY_SIZES[concept].factors.get(spelling)
     quantity = QUANTITIES[concept]
-    unit = quantity.find_unit(_UNIT_SPELLINGS.get(spelling.lower(), spelling))
+    unit = quantity.find_unit(spelling)
     return quantity.units[unit].factor if unit else None
 
 
@@ -167,10 +185,6 @@ def _finding_facts(resource: Any, kind: Kind, source: str, lists: Terminology) -
     encounter = referred_id(member(resource, "encounter"))
     item = Fact("", kind, onset or recorded, source, label=_label(term), has_onset=bool(onset), encounter=encounter)
     facts = [_showing(item, shown, recorded) for shown in reading.shown]
-    # "Old infarction" is also coronary disease by its code's family, and that is as old as the infarction.
-    events = [fact for fact in facts if fact.concept in EVENTS]
-    if events and all(event.is_past for event in events):
-        facts = [fact._replace(is_past=True) if fact.concept == "prior_cvd" else fact for fact in facts]
     if reading.unread:
         facts.append(item._replace(value=None, unread=_unread(kind, reading.unread)))
     return facts

@@ -22,7 +22,7 @@ FINDINGS: dict[str, FindingCodes] = {
 }
 """The concepts that a condition or a procedure can show."""
 
-_PREFIXED = {systems.ICD10, systems.ICD10_AM, systems.ICD10_PCS, systems.ICD9, systems.ICD9_PROCEDURES, systems.ATC}
+_WITHOUT_PREFIXES = {systems.SNOMED, systems.LOINC, systems.CPT}
 _LONGEST_PREFIX = 7
 # Groups of ATC that hold both drugs for blood pressure and others.
 _MIXED_ATC_GROUPS = ("C02", "C02K", "C03", "C10", "C10B", "C10BX")
@@ -50,6 +50,7 @@ class CodeTable:
         self._whole_codes: dict[StandardCode, dict[str, Sense]] = defaultdict(dict)
         self._prefixes: dict[StandardCode, dict[str, Sense]] = defaultdict(dict)
         self._too_broad = {*_listed(code_sets.TOO_BROAD), *((systems.ATC, group) for group in _MIXED_ATC_GROUPS)}
+        self._mixed_groups = set(_listed(code_sets.MIXED_GROUPS))
         self._add_findings()
         self._add_drugs()
         self._add_observations()
@@ -88,20 +89,23 @@ class CodeTable:
         found: dict[str, Sense] = {}
         system, code = standard
         for listed_system in _with_parent(system):
-            for length in range(1, min(len(code), _LONGEST_PREFIX) + 1):
-                found |= self._prefixes.get((listed_system, code[:length]), {})
+            for prefix in _prefixes_of(code):
+                found |= self._prefixes.get((listed_system, prefix), {})
             found |= self._whole_codes.get((listed_system, code), {})
         return {concept: sense for concept, sense in found.items() if sense is not Sense.UNRELATED}
 
     def is_covered(self, standard: StandardCode) -> bool:
         """Whether a code that says nothing of our concepts is thereby known to be none of them."""
         system, code = standard
+        if not systems.is_classified(system, code):
+            return False
         is_too_broad = any((listed_system, code) in self._too_broad for listed_system in _with_parent(system))
-        return systems.is_classified(system, code) and not is_too_broad
+        is_in_mixed_group = any((system, prefix) in self._mixed_groups for prefix in _prefixes_of(code))
+        return not is_too_broad and not is_in_mixed_group
 
     def _add_codes(self, codes: Codes, concept: str, sense: Sense) -> None:
         for system, code in _listed(codes):
-            self.add((system, code), concept, sense, as_prefix=system in _PREFIXED)
+            self.add((system, code), concept, sense, as_prefix=system not in _WITHOUT_PREFIXES)
 
     def _add_findings(self) -> None:
         for concept, codes in FINDINGS.items():
@@ -129,6 +133,11 @@ class CodeTable:
                 self.add_observed(systems.LOINC, code, concept)
 
 
+def _prefixes_of(code: str) -> list[str]:
+    """The starts of a code that a list may hold, the shortest first."""
+    return [code[:length] for length in range(1, min(len(code), _LONGEST_PREFIX) + 1)]
+
+
 def _with_parent(system: str) -> tuple[str, ...]:
     """The systems whose lists hold for a system's codes, the most general first."""
     return (systems.ICD10, system) if system == systems.ICD10_AM else (system,)
@@ -143,6 +152,8 @@ def _listed(codes: Codes) -> Iterator[StandardCode]:
         systems.ICD10_PCS: codes.icd10_pcs,
         systems.ICD9: codes.icd9,
         systems.ICD9_PROCEDURES: codes.icd9_procedures,
+        systems.OPS: codes.ops.upper(),
+        systems.OPCS: codes.opcs,
     }
     for system, text in by_system.items():
         for code in text.split():

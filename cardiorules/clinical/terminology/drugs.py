@@ -53,6 +53,10 @@ _JOINED_SALT = re.compile(
 _NOTHING_TAKEN = re.compile(
     r"no (?:(?:known|current|active|home|regular) ){0,3}(?:medications?|medicines?|meds)( situation)?"
 )
+_DEXTROSE_DRIP = re.compile(r"d \d+ (?:w|ns|lr)(?: \d+ ml)?")
+_GENERIC_NAME = re.compile(
+    r"(?:[\d.]+ (?:HR|ML|ACTUAT) )?[a-z][a-z ,-]{5,80} [\d.]+ (?:MG|UNT|MEQ)(?:/[A-Z]+)? [A-Z][\w ]+"
+)
 _VAGUE_WORDS = words.word_set("unknown unnamed unspecified other others another heart cardiac hypertension")
 _SOUND_ALIKES = (("ph", "f"), ("h", ""), ("y", "i"), ("k", "c"), ("z", "s"))
 _DOUBLED = re.compile(r"(.)\1")
@@ -75,6 +79,7 @@ class DrugNameReading(NamedTuple):
     reach: Reach
 
 
+@lru_cache(maxsize=_CACHED_NAMES)
 def sound_of(word: str) -> str:
     """The key that an ingredient's spellings share: amlodipine, Amlodipin, amlodipino and amlodipinum."""
     if len(word) <= _LONGEST_EXACT_NAME:
@@ -149,8 +154,17 @@ def read_drug_name(name: str) -> DrugNameReading:
         return DrugNameReading(drug, True, reach)
     if drug_class := _CLASSES.search(text):
         return DrugNameReading(drug_class[0], True, reach)
-    is_read = bool(_NOTHING_TAKEN.fullmatch(text)) or _lists_only_known_drugs(name)
+    is_read = bool(_NOTHING_TAKEN.fullmatch(text) or _DEXTROSE_DRIP.fullmatch(text)) or _lists_only_known_drugs(name)
     return DrugNameReading(None, is_read, reach)
+
+
+def is_generic_name(display: str) -> bool:
+    """Whether a name has RxNorm's form for a drug of one ingredient, as "ospemifene 60 MG Oral Tablet" has.
+
+    RxNorm writes ingredients in lower case and brands with a capital. An ingredient need not be known, since those for
+    blood pressure all are.
+    """
+    return bool(_GENERIC_NAME.fullmatch(display[: words.LONGEST_NAME]))
 
 
 def _is_for_eye_or_scalp(drug: str, text: str) -> bool:

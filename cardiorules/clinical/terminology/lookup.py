@@ -4,6 +4,7 @@ An item is read by its code or by its name, whichever can be read. One that neit
 different from showing no disease.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -13,13 +14,14 @@ from cardiorules.clinical.terminology.answers import smoking_answer
 from cardiorules.clinical.terminology.code_table import FINDINGS, NONE_OF_OURS, CodeTable, Sense, StandardCode
 from cardiorules.clinical.terminology.drugs import Reach
 from cardiorules.clinical.terminology.terms import Code, Drug, DrugReading, FindingReading, Shown, Term, UnreadCodes
-from cardiorules.clinical.terminology.wording import Clarity, read_name
+from cardiorules.clinical.terminology.wording import Clarity, clarity_of, shown_by_name
 
 _CACHED_ITEMS = 8192
 _LARGEST_CACHED_ITEM = 2000
 """In characters. A larger item is read each time, so that the caches stay small."""
 _MOST_NAMES = 40
 """The different names of one item that are read. An item with more is unread."""
+_WORDY_CODE = re.compile(r"[A-Za-z]{4}|^[A-Za-z ]+$")
 _TREATED = "treated_bp"
 _SHOWN_SYSTEMS = {systems.RXNORM: "RxNorm", systems.ATC: "ATC"}
 
@@ -80,15 +82,11 @@ class Terminology:
         shown, is_read_by_code = self._shown_by_codes(term, is_procedure)
         names, has_all_names = _names([self._without_settled_names(term)])
         for name in names:
-            for worded in read_name(name).shown:
+            for worded in shown_by_name(name):
                 _add_worded(shown, worded, is_procedure)
         _add_implied_disease(shown)
 
-        # A local code in capitals may look like a word, but repeating it as the name explains nothing.
-        mnemonics = {code.code for code in term.codes if code.code.isupper()}
-        clarities = {read_name(name).clarity for name in names if name not in mnemonics}
-        is_read_by_name = Clarity.READ in clarities and Clarity.DOUBTFUL not in clarities
-        is_read = has_all_names and (is_read_by_code or is_read_by_name)
+        is_read = has_all_names and (is_read_by_code or _is_read_by_name(term, names, is_procedure))
         return FindingReading(tuple(shown.values()), () if is_read else self._unread([term]))
 
     def _shown_by_codes(self, term: Term, is_procedure: bool) -> tuple[dict[str, Shown], bool]:
@@ -98,16 +96,25 @@ class Terminology:
         for code in self._standard([term], is_procedure):
             senses = self._table.senses(code)
             senses.pop(_TREATED, None)
-            is_read = is_read or bool(senses) or (code[0] != systems.ATC and self._table.is_covered(code))
+            is_read = is_read or bool(senses) or self._is_harmless_finding(code, is_procedure)
             for concept, sense in senses.items():
                 if concept in FINDINGS and sense is not Sense.DENIED:
                     is_past = sense is Sense.PAST or (concept in shown and shown[concept].is_past)
                     shown[concept] = Shown(concept, is_past=is_past)
         return shown, is_read
 
+    def _is_harmless_finding(self, code: StandardCode, is_procedure: bool) -> bool:
+        """Whether the code of a condition or a procedure, if it is not listed, is known to be none of our concepts."""
+        system, _ = code
+        if system == systems.LOINC:
+            return is_procedure  # It names a test.
+        return system != systems.ATC and self._table.is_covered(code)
+
     def _without_settled_names(self, term: Term) -> Term:
         """A term without the names of its codes that are listed as none of our concepts."""
-        settled = {code.display for code in term.codes if self._is_none_of_ours(code)}
+        settled = {code.display for code in term.codes if code.display and self._is_none_of_ours(code)}
+        if not settled:
+            return term
         codes = tuple(code for code in term.codes if code.display not in settled)
         return Term(codes, "" if term.text in settled else term.text)
 
@@ -154,8 +161,11 @@ class Terminology:
 
     def _is_drug_read(self, term: Term) -> bool:
         for system, code in self._standard([term]):
-            senses = self._table.senses((system, code))
-            if NONE_OF_OURS in senses or (system == systems.ATC and self._table.is_covered((system, code))):
+            is_covered = system in (systems.ATC, systems.CVX) and self._table.is_covered((system, code))
+            if is_covered or NONE_OF_OURS in self._table.senses((system, code)):
+                return True
+        for coding in term.codes:
+            if self._spelling(coding.system) == systems.RXNORM and drugs.is_generic_name(coding.display):
                 return True
         names, _ = _names([term])
         return any(drugs.read_drug_name(name).is_read for name in names)
@@ -188,11 +198,19 @@ def _names(terms: Iterable[Term]) -> tuple[list[str], bool]:
     return [name[: words.LONGEST_NAME] for name in distinct[:_MOST_NAMES]], is_whole
 
 
+def _is_read_by_name(term: Term, names: list[str], is_procedure: bool) -> bool:
+    """Whether one of the `names` of a condition or a procedure is understood, and none raises a doubt."""
+    # A local code in capitals may look like a word, but repeating it as the name explains nothing.
+    mnemonics = {code.code for code in term.codes if code.code.isupper()}
+    clarities = {clarity_of(name, is_procedure) for name in names if name not in mnemonics}
+    return Clarity.READ in clarities and Clarity.DOUBTFUL not in clarities
+
+
 def _named_by_codes(terms: tuple[Term, ...]) -> tuple[Term, ...]:
-    """Let a code that has no digit stand for its own name. Local lists use "Metoprolol Tartrate" and "PO" as codes."""
+    """Let a code that has a word stand for its own name. Local lists use "Amlodipine 5mg" and "PO" as codes."""
     named = []
     for term in terms:
-        wordy_codes = [code.code for code in term.codes if code.code.replace(" ", "").isalpha()]
+        wordy_codes = [code.code for code in term.codes if _WORDY_CODE.search(code.code)]
         has_name = bool(term.text) or any(code.display for code in term.codes)
         named.append(term if has_name else Term(term.codes, " ".join(wordy_codes)))
     return tuple(named)
@@ -212,8 +230,9 @@ def _add_worded(shown: dict[str, Shown], worded: Shown, is_procedure: bool) -> N
 
 def _add_implied_disease(shown: dict[str, Shown]) -> None:
     """An infarction, a stent or a bypass is cardiovascular disease."""
-    signs = [shown[concept] for concept in (*EVENTS, "prior_cvd") if concept in shown]
-    if signs:
-        by_wording = all(sign.by_wording for sign in signs)
-        is_past = all(sign.is_past for sign in signs)
+    events = [shown[concept] for concept in EVENTS if concept in shown]
+    if events:
+        by_wording = all(sign.by_wording for sign in (*events, shown.get("prior_cvd", events[0])))
+        # In "coronary disease, old infarction", the disease is as old as the infarction.
+        is_past = all(event.is_past for event in events)
         shown["prior_cvd"] = Shown("prior_cvd", by_wording, is_past)

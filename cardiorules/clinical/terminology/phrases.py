@@ -22,10 +22,11 @@ _BRAIN = (
     r"(?:\w*cerebral|cerebrum|cerebell\w+|brain ?stem|brain|intracranial|lacunar|thalam\w+|pontine|pons|medullary"
     r"|midbrain|basal ganglia|capsular|capsule|\w*cortical|occipital|parietal|frontal|temporal lobe|hemispher\w+"
     r"|watershed|striat\w+|putam\w+|lobar|mca|aca|pca|pica|(?:anterior|posterior) circulation"
-    r"|choroidal artery|visual cortex|corona radiata|optic radiation)"
+    r"|choroidal artery|visual cortex|corona radiata|optic radiation"
+    r"|medulla oblongata|bulbar|caudate(?! lobe)|lentiform|insula|insular|corpus callosum|centrum semiovale)"
 )
 _NECK_ARTERY = r"(?:carotid|basilar|vertebral arter\w+|vertebro ?basilar|\w*cerebral|cerebellar arter\w+|ica|mca)"
-_LEG = r"(?:(?:lower )?(?:limb|extremit)\w*|legs?|foot|feet|toes?)"
+_LEG = r"(?:(?:lower )?(?<!upper )(?:limb|extremit)\w*|legs?|foot|feet|toes?)"
 _LEG_ARTERY = r"(?:\w*femoral|femoro\w*|\w*iliac|\w*popliteal|\w*tibial|peroneal|fem pop|sfa|peripheral)"
 _BLEED = r"(?:hemorrhag\w+|bleed\w*|hematoma)"
 _PAIN = r"(?:pain|ulcer\w*|gangrene)"
@@ -35,7 +36,8 @@ MENTIONS = {
         r"(?:post)?myocardial (?:re ?)?inf(?:ar|ra)ct\w*|heart attacks?",
         r"n?stemis?|nonstemi|ami|mi|minoca|[ai]wmi|nqw?mi",
         r"(?:cardiac|heart|coronary) infarct\w*|\w*infarct\w* (?:, )?(?:of )?(?:the )?(?:heart|myocardi\w+)",
-        rf"{_WALL} (?:wall )?infarct\w*|post ?infarct\w*|dressler\w*|myocardial necrosis",
+        rf"{_WALL} (?:wall )?infarct\w*|infarct\w* of papillary muscle",
+        r"post ?infarct\w*|dressler\w*|myocardial necrosis",
     ),
     "pci": (
         r"p?pci|ptca|percutaneous (?:transluminal )?(?:coronary|myocardial) (?:\w+ )?(?:intervention|revascular)\w*",
@@ -56,10 +58,11 @@ MENTIONS = {
     "prior_cvd": (
         # Coronary disease.
         r"pre ?infarction|impending infarction|cardiac syndrome x|(?:heart|cardiac) revascular\w+",
-        r"angin(?:a|al|osus)|stenocardia|angor|cad|chd|ihd|acs|ashd|ascvd|cvd|nste ?acs|\d v ?c?a?d|prinzmetal",
+        r"angin(?:a|al|osus|osa)|stenocardia|angor|cad|chd|ihd|acs|ashd|ascvd|cvd|nste ?acs|\d v ?c?a?d|prinzmetal",
         r"coronary (?:\w+ ){0,2}?(?:diseases?|syndromes?|\w*spasm|sclerosis|dissection|ischemia|dysfunction|lesion)",
         rf"{_CORONARY} {_NEAR}{_NARROWING}|(?:{_NARROWING}|disease|spasm|dissection) (?:, )?{_FAR}{_CORONARY}",
         r"(?:ischemic|atherosclerotic|arteriosclerotic) (?:\w+ )?(?:heart|cardi\w+|myocardi\w+|chest pain)",
+        rf"{_CORONARY} (?:\d+ % (?:lesion|{_NARROWING})|cto)|stunned myocardium|ischemic mitral|inducible ischemia",
         r"(?:myocardial|cardiac|subendocardial|silent) ischemia|ischemia of (?:the )?(?:heart|myocardium)",
         r"(?:single|double|triple|one|two|three|multi|[123]) ?vessel (?:\w+ )?disease|left main (?:stem )?disease",
         r"cardiovascular disease|hibernating myocardium|\w*(?:coronary|myocardial) (?:\w+ )?revascular\w+",
@@ -69,19 +72,23 @@ MENTIONS = {
         r"(?:cerebro ?vascular|cerebral vascular) (?:\w+ )?(?:accident|disease|event|insult|disorder|insufficiency)s?",
         rf"{_BRAIN} {_NEAR}(?:infarct\w*|ischemi\w+)|(?:infarct\w*|ischemia) (?:, )?{_NEAR}{_BRAIN}|multi infarct",
         rf"(?:{_BRAIN}|subarachnoid|intraparenchymal|intraventricular) (?:lobe )?{_BLEED}",
+        rf"ruptured? (?:of )?aneurysm of {_NEAR}(?:{_NECK_ARTERY}|communicating arter\w+)",
         r"ruptured? (?:\w+ ){0,2}(?:\w*cerebral|berry|intracranial|brain) (?:\w+ ){0,2}(?:aneurysm|malformation)",
         rf"{_BLEED} (?:, |of |in |into )(?:\w+ ){{0,2}}?(?:{_BRAIN}|subarachnoid)",
         r"(?:transient|trans) (?:\w+ )?isch\w* attacks?|ischemic (?:attacks?|neurologic\w* deficit)|brain attack",
         rf"{_NECK_ARTERY} (?:arter\w+ )?{_NARROWING}|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
         rf"(?:carotid|{_NECK_ARTERY} arter\w+|vertebro ?basilar|vertebral arter\w+) (?:disease|syndromes?)",
+        r"(?:cerebellar|spinal) artery (?:occlusion )?syndrome|top of (?:the )?basilar|transient monocular blindness",
+        r"(?:weber|millard) gubler|(?:benedikt|claude|foville) syndrome|hemorrhagic (?:transformation|conversion)",
         rf"lacunar|binswanger|dysarthria clumsy hand|thrombectomy {_NEAR}{_NECK_ARTERY}",
         r"(?:lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
         rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
         # Heart failure.
         r"(?:heart|hrt|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:fail\w*|insuff\w*)",
-        r"chf|ccf|hf|lvf|adhf|hf ?(?:r|p|mr|m|imp) ?ef|failure (?:, |of (?:the )?)(?:\w+ )?(?:heart|ventricle)",
+        r"chf|ccf|hf|lvf|adhf|hf ?(?:r|p|mr|m|imp|rec) ?ef|failure (?:, |of (?:the )?)(?:\w+ )?(?:heart|ventricle)",
         r"(?:cardiac|heart) decompensation|decompensatio cordis|cardiac asthma|cardiogenic shock",
-        r"(?:cardiac|cardiogenic) pulmonary edema",
+        r"(?:cardiac|cardiogenic) pulmonary edema|(?:systolic|diastolic) failure|cardiac (?:cirrhosis|cachexia)",
+        r"bernheim syndrome|congestive cardiomyopathy|heart replaced by transplant|heart replacement",
         r"(?:cardiac|heart lung) transplant\w*|transplant\w* (?:of )?heart|lvad|ventricular assist device",
         r"cor pulmonale|cardiac edema|transplanted heart|heart (?:and lungs )?transplant\w*|heart assist",
         r"cardiorenal syndrome|nyha|new york heart association|congestive heart disease|low cardiac output syndrome",
@@ -91,10 +98,18 @@ MENTIONS = {
         rf"peripheral angiopathy|{_LEG} ischemia|ischemia of (?:\w+ )?{_LEG}|ischemic (?:{_LEG}|rest pain)",
         rf"(?:atherosclerosis|arteriosclerosis) {_FAR}(?:{_LEG}|{_LEG_ARTERY})|arterial (?:occlusive disease|ulcer)",
         rf"{_LEG_ARTERY} (?:arter\w+ |vascular )?(?:bypass|angioplasty|stent\w*|endarterectomy|atherosclerosis)",
-        rf"{_LEG_ARTERY} arter\w+ (?:stenosis|occlusion|disease)|aorto ?iliac (?:\w+ )?disease",
-        rf"(?:bypass|angioplasty|stent\w*|endarterectomy|stenosis|occlusion) {_NEAR}{_LEG_ARTERY} arter\w+",
+        rf"{_LEG_ARTERY} arter\w+ (?:{_NARROWING}|disease)|aorto ?iliac (?:\w+ )?disease|peripheral ischemia",
+        rf"{_LEG_ARTERY} occlusive disease|(?:femoro ?popliteal|sfa) (?:stenosis|occlusion|disease)",
+        rf"{_LEG} arter\w+ (?:disease|{_NARROWING})|ischemic (?:\w+ )?(?:ulcer|gangrene) {_NEAR}{_LEG}",
+        rf"(?:arterial (?:{_NARROWING}|disease)|(?:disease|{_NARROWING}) of arter\w+) {_NEAR}{_LEG}",
+        rf"(?:bypass|angioplasty|stent\w*|endarterectomy|{_NARROWING}) {_NEAR}{_LEG_ARTERY} arter\w+",
     ),
-    "diabetes": (r"diabet(?:es|ics?)|dm|dmii?|t [12] d|n?iddm|iidm|dka|mody|lada|n?pdr",),
+    "diabetes": (
+        r"diabet(?:es|ics?|icorum)|dm|dmii?|t [12] d|n?iddm|iidm|dka|mody|lada|n?pdr|cfrd|nodat|honk",
+        r"hyperosmolar (?:hyperglycemi\w+|non ?ketotic)|kimmelstiel|(?:mauriac|wolfram) syndrome",
+        r"(?:no|risk of) diabetic (?:retinopathy|foot)",  # These are said only of people with diabetes.
+        r"(?:non|pre)?proliferative retinopathy|insulin pump|long term (?:current )?use of insulin",
+    ),
     "hypertension": (r"hypertensi(?:on|ve)|htn|hbp|high blood pressure|high bp",),
     "smoker": (
         r"(?:ex)?smokers?|smokes|smoking|tobacco (?:use|user|abuse|dependen\w+)|tobaccoism",
@@ -107,6 +122,10 @@ LOOK_ALIKES = (
     r"(?:ludwig|vincent|plaut|abdominal|intestinal|mesenteric|streptococcal|agranulocytic|herpetic)s? angina",
     r"angina (?:, )?(?:ludwig|vincent|bullosa|tonsillaris|lacunaris|ludovici|abdominis)",
     r"(?:heat|sun) strokes?|stroke (?:volume|scale|index|work)|cva (?:tenderness|pain)|(?:pituitary|heat) apoplexy",
+    r"stroke (?:protocol|alert)|(?:code|breast|back|swimming) stroke|pad (?:use|usage)|hemiplegic migraine",
+    # Computer-aided detection.
+    r"(?:mammo\w*|breast mri|mri? breast) (?:[\w,]+ ){0,9}?(?:with|w|incl\w*) cad|computer aided \w+ cad",
+    r"(?:dermatomyositis|myotonic dystrophy(?: type \d)?) dm|hip dysplasia chd|sickle cell (?:\w+ ){1,2}retinopathy",
     r"(?:membranous|monocytic) angina|tobacco use(?: disorder)? (?:, )?(?:chewing|smokeless|snuff)",
     r"(?:neurogenic|spinal|jaw|venous|pseudo) claudication|claudication of (?:the )?jaw",
     rf"(?<!non )traumatic {_NEAR}{_BLEED}|carotid (?:sinus|body)|coronary sinus|brain stem auditory",
@@ -115,8 +134,9 @@ LOOK_ALIKES = (
     r"(?:ad)?renal cortical (?:infarct\w*|hemorrhage)|hypoxic ischemic",
     r"pvd (?:, )?(?:of )?(?:\w+ )?(?:eyes?|posterior vitreous)|vitreous (?:detachment|degeneration) (?:\w+ ){0,3}pvd",
     r"chd congenital|congenital heart (?:disease|defect) chd|mi (?:, )?mitral|sah (?:, )?systemic|dm dermatomyositis",
-    r"diabetes (?:, )?insipidus|(?:pre|borderline|non|renal|phosphate) (?:diabet\w+|dm)(?: mellitus)?",
-    r"(?:gestational|pregnancy induced) (?:diabet\w+|dm)|diabetes (?:mellitus )?(?:, )?(?:gestational|arising in)",
+    r"diabetes (?:, )?insipidus|(?:pre|borderline|non|phosphate) (?:diabet\w+|dm)(?: mellitus)?|renal diabetes$",
+    r"(?:(?<!pre )gestational|pregnancy induced) (?:diabet\w+|dm)",
+    r"diabetes (?:mellitus )?(?:(?:in|of|during) pregnancy )?(?:, )?(?:gestational|arising in)",
     r"non ?(?:coronary|ischemic|cardiac|cardiogenic|atherosclerotic)|transient hypertension of pregnancy",
     rf"{_BLEED} (?:following|after|due to|from) (?:\w+ )?(?:injury|trauma|fall)|stroke like|mi (?:therapy|session)",
     r"(?:pulmonary|ocular|intraocular|portal|intracranial|venous|abdominal) (?:\w+ )?(?:hypertensi\w+|htn)",
@@ -133,14 +153,18 @@ LOOK_ALIKES = (
 
 DOUBTS = (
     r"\w*infarct\w*|\w*ischemi\w+|athero\w+|arterioscler\w+|\w*revascular\w+|\w*endarterectomy|\w*angioplast\w+",
-    r"stent\w*|bypass\w*|thromboly\w+|\w*coronary|cerebrovascular|hemipleg\w+|hemipare\w+",
+    r"stent\w*|bypass\w*|thromboly\w+|\w*coronary|cerebrovascular|background retinopathy",
+    r"hemipleg\w+(?! migraine)|hemipare\w+",
     # English words that are likelier to be a slip of the pen, or another language's word for a stroke.
     r"infraction|hart|stoke|strike|ictus|insult|ave",
     r"(?<!hypertensive )(?:heart|cardiac|cardio ?vascular|vascular|arterial|artery|circulatory|myocardial)"
-    r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?|history|surgery|operation|procedure|rehab\w*)",
+    r" (?:diseases?|disorders?|conditions?|problems?|trouble|events?(?! monitor| record)|history"
+    r"|surgery|operation|procedure|rehab\w*)",
     r"(?:diseases?|disorders?|operation|surgery|procedure) (?:of|on) (?:the )?(?:heart|cardiovascular|circulatory)",
     r"open heart|weak heart|cardiopathy|(?:heart|ventricular) aneurysm|aneurysm of (?:\w+ )?(?:heart|ventricle)",
-    r"benedikt|claude|foville|gubler|weber syndrome|bernheim|buerger|moyamoya|locked in",
+    r"(?<!sturge )(?<!osler )weber syndrome|buerger|moyamoya|locked in|pump failure|poor circulation|arteriopath\w*",
+    r"(?:abnormal|low|reduced) (?:ankle brachial|abi)",
+    r"(?:carotid|vertebral) (?:artery )?dissection|dissection of carotid",
     r"(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
     r"(?:reduced|low|depressed|impaired|poor) (?:left ventricular |lv )?(?:ejection fraction|ef|lvef)|lvsd",
     r"(?:impaired|poor) (?:left ventricular|lv) function|(?:blocked|clogged|hardening of the) arter\w+|vessel disease",
@@ -161,8 +185,17 @@ EXPLANATIONS = (
 )
 """Words that settle such a doubt, mostly by putting the matter in another organ."""
 
-TESTS = (r"\w*angiogra\w+|arteriogra\w+|calcium|cta?|catheteri[sz]ation|ultraso\w+|risk|flow|care unit",)
+TESTS = (
+    r"\w*angiogra\w+|arteriogra\w+|calcium|cta?|catheteri[sz]ation|ultraso\w+|fluoroscopy",
+    r"risk|flow|care unit|normal",
+)
 """Words that explain "coronary", which alone raises a doubt."""
+
+ORDERS = (
+    r"xr|x ray|cta?|mr[ia]?|us|nm|fl|pet|dexa|dxa|(?:bi |scr )?mammo\w*|echo|ecg|ekg|eeg|emg",
+    r"poct?|cbc|cmp|bmp|tsh|urin\w+|(?:amb |ambulatory )?referral",
+)
+"""The first words of the orders for tests and referrals, which a hospital lists among its procedures."""
 
 PLAIN_STATEMENTS = (
     r"no (?:(?:known|current|active|significant|past|medical|surgical) ){1,4}(?:problem|condition|procedure|history)s?",
@@ -186,59 +219,6 @@ SECOND_HAND = {
     r"|in (?:(?!partial)\w+ ){0,2}remission|personal history",
 }
 """Phrases, anywhere in a clause, that make a mention a reference to something earlier."""
-
-LEADING_WORDS = """
-    a an the any of for to or nor known documented diagnosis diagnosed evidence sign signs symptom symptoms clinical
-    personal medical past history hx ho pmh pmhx psh prior previous old healed remote significant obstructive having
-    mention resulting in suspected developing had has type i ii 1 2
-    acute chronic congestive unstable stable essential ischemic hemorrhagic embolic
-    premature early sudden systolic diastolic left right anterior inferior lateral posterior septal apical
-    anteroseptal anterolateral inferolateral inferoposterior wall non st segment elevation q wave silent mellitus
-    pectoris artery disease current cigarette tobacco percutaneous transluminal insertion placement
-"""
-"""Words that may stand between a mention and what is said of it, as in "no known history of acute MI"."""
-
-DENIED_BEFORE = (
-    r"no|not|never|without|denies|denied|nil",
-    r"(?:negative|neg) (?:for|history)|absence of|free (?:of|from)",
-    r"(?<!cannot )(?<!not )(?<!t )(?<!unable to )rule[ds]? out",
-    r"risk (?:factors? |assessment |score )?(?=of|for)(?:of|for)|screen\w*|fear|worried about|concern about",
-    r"(?:observation|evaluation|testing|test|assessment) for",
-    r"(?<!secondary )(?:prevention|prophylaxis)|to prevent|(?:predisposition|susceptibility) to",
-)
-DENIED_AFTER = (
-    r"(?:was |is |has been )?(?:ruled out|excluded|not present|not found)|(?:\w+ year )?risk|screen\w*",
-    r"(?:primary )?(?:prevention|prophylaxis)|(?:, )?(?:no|none|negative|absent|denied|never)(?= ,|$)",
-)
-PAST_BEFORE = (
-    r"history|hx|ho|pmhx?|psh|prior|previous|old|healed|remote|past|post|following|after|since|presence",
-    r"sequelae?|late effects?|known",
-)
-PAST_AFTER = (
-    r"(?:, )?(?:old|healed|remote|history|hx|in (?:the )?past|in situ|in place|status)",
-    r"(?:\w+ ){1,3}(?:years?|yrs?) ago",
-)
-
-_RELATIVE = (
-    r"(?:(?:grand)?(?:mother|father|parent)|mom|mum|dad|brother|sister|sibling|son|daughter|aunt|uncle|cousin"
-    r"|relative|husband|wife|spouse|partner|family member|grandma|grandpa)s?"
-)
-FAMILY_BEFORE = (
-    r"(?:family|fam|familial|maternal|paternal|parental) (?:medical )?(?:history|hx|h o)",
-    r"(?:fh|fhx|fmh|fmhx|famhx)(?! , | with | and | \+ )",
-    rf"(?:^|(?<=, )|(?<=aternal ))(?P<relative>{_RELATIVE})(?! of)",
-    r"(?:infant|child|newborn|baby) of",
-)
-FAMILY_AFTER = (
-    rf"(?:, )?(?:in |of )?(?:(?:the|a|her|his|both|maternal|paternal|first|degree) ){{0,3}}{_RELATIVE}"
-    r"(?!(?: ,)? complicating| reports| says| states| (?:has|had|with|died)\b| in childbirth)",
-    r"(?:, )?(?:runs )?in (?:the )?family|(?:, )?(?:family history|fhx?)(?= ,|$)",
-)
-AFTER_A_RELATIVE = ", and with died passed was is"
-"""Besides the leading words, those that may join a relative to a disease of their own."""
-
-OWN_AGAIN = (r"personal|patient|pt|self|own|pmhx?|status post|but|now|has|currently|concerned|worried",)
-"""Words that end a list of the family's diseases."""
 
 AFTER_A_NAME = """
     disease syndrome procedure operation test scale questionnaire score sign fracture cyst palsy ulcer repair induced

@@ -12,7 +12,7 @@ from cardiorules.clinical.terminology.drugs import read_drug_name
 from cardiorules.clinical.terminology.lookup import Terminology
 from cardiorules.clinical.terminology.terms import Code
 from cardiorules.clinical.terminology.value_sets import SiteFileError, codes_at, read_json
-from cardiorules.clinical.terminology.wording import read_name
+from cardiorules.clinical.terminology.wording import clarity_of, shown_by_name
 from cardiorules.errors import SettingsError
 
 _LOINC_CODE = re.compile(r"[0-9]+-[0-9]")
@@ -39,7 +39,7 @@ def load_terminology(site_file: Path | None) -> Terminology:
         SettingsError: That file, or one that it names, cannot be read or has another shape.
     """
     # The word lists and the patterns are made on first use, which should not be a patient's request.
-    read_name("asthma")
+    clarity_of("asthma", is_procedure=False)
     read_drug_name("aspirin tablet, chewable")
     if site_file is None:
         return Terminology(CodeTable())
@@ -137,6 +137,6 @@ class _Additions:
         concept, sense = _MEANINGS[key]
         if concept not in EVENTS:
             return sense
-        worded = read_name(display[: words.LONGEST_NAME]).shown
+        worded = shown_by_name(display[: words.LONGEST_NAME])
         is_worded_past = any(shown.concept == concept and shown.is_past for shown in worded)
         return Sense.PAST if is_worded_past or self.table.senses(code).get(concept) is Sense.PAST else sense

@@ -15,6 +15,12 @@ ICD9 = "http://hl7.org/fhir/sid/icd-9-cm"
 ICD9_PROCEDURES = "http://www.cms.gov/Medicare/Coding/ICD9"
 CPT = "http://www.ama-assn.org/go/cpt"
 """CPT and HCPCS, which has CPT as its first level."""
+OPS = "http://fhir.de/CodeSystem/bfarm/ops"
+OPCS = "https://fhir.hl7.org.uk/CodeSystem/OPCS-4"
+CDT = "http://www.ada.org/cdt"
+"""Dental procedures."""
+CVX = "http://hl7.org/fhir/sid/cvx"
+"""Vaccines."""
 
 _HL7_OID = "2.16.840.1.113883.6"
 _SPELLINGS = {
@@ -36,6 +42,10 @@ _SPELLINGS = {
     CPT: f"{_HL7_OID}.12 {_HL7_OID}.14 {_HL7_OID}.285 cpt cpt4 cpt-4 hcpcs nlm.nih.gov/research/umls/hcpcs "
     "cms.gov/medicare/coding/hcpcsreleasecodesets terminology.hl7.org/codesystem/hcpcs "
     "terminology.hl7.org/codesystem/hcpcs-all-codes",
+    OPS: "ops fhir.de/codesystem/dimdi/ops",
+    OPCS: "opcs opcs4 opcs-4 fhir.nhs.uk/id/opcs-4 fhir.hl7.org.uk/id/opcs-4",
+    CDT: f"{_HL7_OID}.13 cdt ada.org/cdt",
+    CVX: "2.16.840.1.113883.12.292 cvx",
 }
 _SCHEME = re.compile(r"^(https?://(www\.)?|urn:oid:)")
 # An address that goes on to name an edition or a national form.
@@ -49,6 +59,10 @@ _FORMS = {
     ICD9: re.compile(r"[0-9]{3,5}|V[0-9]{2,4}|E[089][0-9]{2,3}"),
     ICD9_PROCEDURES: re.compile(r"[0-9]{2,4}"),
     CPT: re.compile(r"[0-9]{4}[0-9FMTU]|[A-V][0-9]{4}"),
+    OPS: re.compile(r"[135689]-[0-9]{2}[0-9A-Z]{1,3}"),
+    OPCS: re.compile(r"[A-HJ-Z][0-9]{2,3}"),
+    CDT: re.compile(r"D[0-9]{4}"),
+    CVX: re.compile(r"[0-9]{1,3}"),
     ATC: re.compile(r"[ABDGHJLMNPRSV]([0-9]{2}([A-Z]([A-Z]([0-9]{2})?)?)?)?|C[0-9]{2}([A-Z]([A-Z]([0-9]{2})?)?)?"),
 }
 """The classifications that are covered wholly, each with the form of its codes."""

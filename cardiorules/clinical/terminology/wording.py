@@ -5,26 +5,20 @@ misspelt one and a placeholder are all unread, and never pass for the absence of
 """
 
 import re
-from collections.abc import Iterable
 from enum import Enum
-from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
-from cardiorules.clinical.concepts import HISTORY
 from cardiorules.clinical.terminology import phrases, words
+from cardiorules.clinical.terminology.clauses import Clause, any_of
 from cardiorules.clinical.terminology.drugs import is_drug
 from cardiorules.clinical.terminology.terms import Shown
 
 _CACHED_NAMES = 8192
-_LOOK_ALIKE = "lookalike"
-_CONTEXT_WORDS = 24
-"""How far before or after a mention its denial is looked for."""
-_LEADING_WORDS = words.word_set(phrases.LEADING_WORDS)
-_TRAILING_WORDS = words.word_set("mellitus pectoris type i ii 1 2 disease graft grafting surgery")
+_PLAIN_STATEMENTS = any_of(phrases.PLAIN_STATEMENTS)
+_ORDERS = any_of(phrases.ORDERS)
+_KEY_STEMS = re.compile(phrases.KEY_STEMS)
 _AFTER_A_NAME = words.word_set(phrases.AFTER_A_NAME)
 _ADJECTIVE_ENDINGS = ("al", "ic", "ous", "ive", "ar", "ary", "ory", "oid", "ing", "ed")
-_BETWEEN_PHRASES = re.compile(r"[,+]|\b(?:and|with|post)\b")
-_AFTER_A_RELATIVE = _LEADING_WORDS | words.word_set(phrases.AFTER_A_RELATIVE)
 _BRACKETED_ACRONYM = re.compile(r"[(\[]([A-Z]{2,6})[)\]]")
 _LONGEST_ABBREVIATION = 5
 # SNOMED CT ends its English names so. Such a name is spelt rightly, so a rare word in it is no cause for doubt.
@@ -41,167 +35,46 @@ class Clarity(Enum):
     """It may mean one of our concepts, whatever another name says."""
 
 
-class NameReading(NamedTuple):
-    """What one name says."""
-
-    shown: tuple[Shown, ...]
-    clarity: Clarity
-
-
-class _Patterns:
-    """The lists of `phrases`, compiled."""
-
-    def __init__(self) -> None:
-        self.mentions = {concept: any_of(ways) for concept, ways in phrases.MENTIONS.items()}
-        self.second_hand = {concept: any_of([way]) for concept, way in phrases.SECOND_HAND.items()}
-        self.look_alikes = any_of(phrases.LOOK_ALIKES)
-        self.doubts = any_of(phrases.DOUBTS)
-        self.explanations = any_of(phrases.EXPLANATIONS)
-        self.tests = any_of(phrases.TESTS)
-        self.plain_statements = any_of(phrases.PLAIN_STATEMENTS)
-        self.denied_before = any_of(phrases.DENIED_BEFORE)
-        self.denied_after = any_of(phrases.DENIED_AFTER)
-        self.past_before = any_of(phrases.PAST_BEFORE)
-        self.past_after = any_of(phrases.PAST_AFTER)
-        self.family_before = any_of(phrases.FAMILY_BEFORE)
-        self.family_after = any_of(phrases.FAMILY_AFTER)
-        self.own_again = any_of(phrases.OWN_AGAIN)
-        self.key_stems = re.compile(phrases.KEY_STEMS)
+def shown_by_name(name: str) -> tuple[Shown, ...]:
+    """The concepts that a name of at most `words.LONGEST_NAME` characters shows."""
+    is_past_by_concept: dict[str, bool] = {}
+    for clause in _clauses_of(name):
+        for concept, is_past in clause.affirmed:
+            is_past_by_concept[concept] = is_past and is_past_by_concept.get(concept, True)
+    return tuple(Shown(concept, True, is_past) for concept, is_past in is_past_by_concept.items())
 
 
-def any_of(ways: Iterable[str]) -> re.Pattern[str]:
-    """A pattern that matches any of some patterns, as whole words."""
-    return re.compile(rf"(?<!\w)(?=\w|,)(?:{'|'.join(ways)})(?!\w)")
+def clarity_of(name: str, is_procedure: bool) -> Clarity:
+    """How far a `name` is understood: that of a procedure if `is_procedure`, and otherwise that of a condition."""
+    clauses = _clauses_of(name)
+    if any(clause.is_doubtful() for clause in clauses):
+        return Clarity.DOUBTFUL
+    if _is_mnemonic(name) and not shown_by_name(name):
+        return Clarity.UNREAD
+    tokens = _without_own_acronyms(words.plain(name).split(), name)
+    mentioned_words = {word for clause in clauses for word in clause.mentioned_words}
+    if _is_understood(tokens, mentioned_words, is_official=name.endswith(_OFFICIAL_ENDINGS)):
+        return Clarity.READ
+    return Clarity.READ if is_procedure and _is_order_of_test(tokens) else Clarity.UNREAD
 
 
-@cache
-def _patterns() -> _Patterns:
-    return _Patterns()
+def _clauses_of(name: str) -> list[Clause]:
+    # Without its ending, a name of SNOMED CT is often one that has been read already.
+    bare_name = name.rpartition(" (")[0] if name.endswith(_OFFICIAL_ENDINGS) and " (" in name else name
+    return _split(bare_name)
 
 
 @lru_cache(maxsize=_CACHED_NAMES)
-def read_name(name: str) -> NameReading:
-    """Read a name of at most `words.LONGEST_NAME` characters."""
-    text = words.plain(name)
-    is_past_by_concept: dict[str, bool] = {}
-    is_doubtful = False
-    mentioned_words: set[str] = set()
-    for whole_clause in text.split(";"):
-        clause = _Clause(whole_clause.strip())
-        for concept, is_past in clause.affirmed:
-            is_past_by_concept[concept] = is_past and is_past_by_concept.get(concept, True)
-        is_doubtful = is_doubtful or clause.is_doubtful()
-        mentioned_words |= clause.mentioned_words
-
-    shown = tuple(Shown(concept, True, is_past) for concept, is_past in is_past_by_concept.items())
-    if is_doubtful:
-        return NameReading(shown, Clarity.DOUBTFUL)
-    tokens = _without_own_acronyms(text.split(), name)
-    is_understood = _is_understood(tokens, mentioned_words, is_official=name.endswith(_OFFICIAL_ENDINGS))
-    is_read = is_understood and (bool(shown) or not _is_mnemonic(name))
-    return NameReading(shown, Clarity.READ if is_read else Clarity.UNREAD)
+def _split(name: str) -> list[Clause]:
+    return [Clause(text.strip()) for text in words.plain(name).split(";")]
 
 
-class _Clause:
-    """A part of a plain name, within which a denial or a relative holds."""
-
-    def __init__(self, text: str) -> None:
-        self.patterns = _patterns()
-        self.text = text
-        self.mentions = self._find_mentions()
-        self.mentioned_words = {word for _, match in self.mentions for word in match[0].split()}
-        if self.mentions:
-            self.text = self.patterns.look_alikes.sub(_LOOK_ALIKE, text)
-        if self.text != text:
-            self.mentions = self._find_mentions()
-
-    def _find_mentions(self) -> list[tuple[str, re.Match[str]]]:
-        by_concept = self.patterns.mentions.items()
-        return [(concept, match) for concept, pattern in by_concept for match in pattern.finditer(self.text)]
-
-    @cached_property
-    def _family_cues(self) -> list[re.Match[str]]:
-        """The places from which the clause speaks of the family. In "partner violence, stroke" there is none."""
-        cues = []
-        for cue in self.patterns.family_before.finditer(self.text):
-            next_word = self._after(cue).partition(" ")[0]
-            if not cue["relative"] or next_word in _AFTER_A_RELATIVE or next_word in self.mentioned_words:
-                cues.append(cue)
-        return cues
-
-    @cached_property
-    def affirmed(self) -> list[tuple[str, bool]]:
-        """The concept of each mention that is about the patient and is not denied, and whether it is past."""
-        return [(concept, self._is_past(concept, match)) for concept, match in self.mentions if self._holds(match)]
-
-    def is_doubtful(self) -> bool:
-        """Whether the clause hints at one of our concepts outside its mentions, and nothing explains the hint."""
-        if any(concept in HISTORY for concept, _ in self.affirmed):
-            return False
-        has_diabetes = any(concept == "diabetes" for concept, _ in self.mentions)
-        for doubt in self.patterns.doubts.finditer(self.text):
-            if any(match.start() < doubt.end() and doubt.start() < match.end() for _, match in self.mentions):
-                continue
-            if has_diabetes and ("insulin" in doubt[0] or "ketoacidosis" in doubt[0]):
-                continue
-            if not self._is_explained(doubt) and self._holds(doubt):
-                return True
+def _is_order_of_test(tokens: list[str]) -> bool:
+    """Whether a procedure is a test, as "XR KNEE 3 VW LT" is. Whatever its abbreviations mean, it is no operation."""
+    if not _ORDERS.match(" ".join(tokens)):
         return False
-
-    def _is_explained(self, doubt: re.Match[str]) -> bool:
-        """Whether the doubt's own phrase explains it. In "valve repair and bypass", the valve does not."""
-        before = _BETWEEN_PHRASES.split(self._before(doubt))[-1]
-        after = _BETWEEN_PHRASES.split(self._after(doubt))[0]
-        phrase = f"{before} {after}"
-        if doubt[0] == "coronary" and self.patterns.tests.search(phrase):
-            return True
-        return bool(self.patterns.explanations.search(phrase))
-
-    def _holds(self, match: re.Match[str]) -> bool:
-        after = self._after(match)
-        if self.patterns.denied_after.match(after) or self.patterns.family_after.match(after):
-            return False
-        return not self._follows(self.patterns.denied_before, match) and not self._is_in_family_list(match)
-
-    def _is_past(self, concept: str, match: re.Match[str]) -> bool:
-        second_hand = self.patterns.second_hand.get(concept)
-        if second_hand and second_hand.search(self.text):
-            return True
-        if concept not in HISTORY:
-            return False  # A "history of diabetes" is diabetes.
-        return self._follows(self.patterns.past_before, match) or bool(
-            self.patterns.past_after.match(self._after(match))
-        )
-
-    def _before(self, match: re.Match[str]) -> str:
-        return " ".join(self.text[: match.start()].rsplit(maxsplit=_CONTEXT_WORDS)[-_CONTEXT_WORDS:])
-
-    def _after(self, match: re.Match[str]) -> str:
-        """What follows a mention and the words that merely complete it."""
-        following = self.text[match.end() :].split(maxsplit=_CONTEXT_WORDS)[:_CONTEXT_WORDS]
-        while following and following[0] in _TRAILING_WORDS:
-            del following[0]
-        return " ".join(following)
-
-    def _follows(self, cue: re.Pattern[str], match: re.Match[str]) -> bool:
-        """Whether a cue stands before a mention, with only leading words or a list of other mentions between."""
-        before = self._before(match)
-        cues = list(cue.finditer(before))
-        if not cues:
-            return False
-        between = set(before[cues[-1].end() :].split())
-        # "No angina, stroke or diabetes" denies three things, but "no angina, stroke 2019" only one.
-        if " or " in self.text[match.end() :] or before.endswith((" or", " nor")):
-            between.discard(",")
-        return between <= _LEADING_WORDS | self.mentioned_words - {","}
-
-    def _is_in_family_list(self, match: re.Match[str]) -> bool:
-        before = self.text[: match.start()]
-        cues = [cue for cue in self._family_cues if cue.end() <= match.start()]
-        if not cues or self.patterns.own_again.search(before[: cues[-1].start()][-16:]):
-            return False
-        between = before[cues[-1].end() :].strip().removeprefix("has")
-        return not self.patterns.own_again.search(between)
+    unknown_words = [token for token in tokens if not words.is_english(token)]
+    return not any(_KEY_STEMS.search(word) for word in unknown_words)
 
 
 def _without_own_acronyms(tokens: list[str], name: str) -> list[str]:
@@ -219,7 +92,7 @@ def _without_own_acronyms(tokens: list[str], name: str) -> list[str]:
 def _is_understood(tokens: list[str], mentioned_words: set[str], is_official: bool) -> bool:
     """Whether all the words of a name are known or harmless, and a known one says something."""
     empty_words = words.word_list("empty_words.txt")
-    says_something = bool(mentioned_words or _patterns().plain_statements.search(" ".join(tokens)))
+    says_something = bool(mentioned_words or _PLAIN_STATEMENTS.search(" ".join(tokens)))
     for position, token in enumerate(tokens):
         is_empty = not words.is_wordlike(token) or token in empty_words or token.removesuffix("s") in empty_words
         if is_empty or token in mentioned_words:
@@ -237,7 +110,7 @@ def _is_understood(tokens: list[str], mentioned_words: set[str], is_official: bo
 
 def _could_be_harmless(word: str) -> bool:
     """Whether an unknown word is neither an abbreviation, nor in another script, nor like one of our own words."""
-    return len(word) > _LONGEST_ABBREVIATION and word.isascii() and not _patterns().key_stems.search(word)
+    return len(word) > _LONGEST_ABBREVIATION and word.isascii() and not _KEY_STEMS.search(word)
 
 
 def _is_proper_name(tokens: list[str], position: int) -> bool:

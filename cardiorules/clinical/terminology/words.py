@@ -3,12 +3,14 @@
 import gzip
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 LONGEST_NAME = 1000
 """The characters of a name that are read. An item with a longer name is unread."""
 
+_CACHED_NAMES = 256
+"""Enough for the names of one chart, each of which is looked at several times."""
 _DATA = Path(__file__).parent / "data"
 _SHORTHAND = {
     "s/p": "status post",
@@ -39,6 +41,7 @@ _ENGLISH_MEDICAL_WORD = re.compile(
 )
 
 
+@lru_cache(maxsize=_CACHED_NAMES)
 def plain(name: str) -> str:
     """A name as lower-case words and numbers in American spelling, parted by single spaces.
 

@@ -51,6 +51,8 @@ def _search(study: Study) -> Iterator[str]:
         yield f"Only the first row for each {spec['one_row_per']} was used."
     if leaks := study.ruleset.get("set_aside"):
         yield f"Not searched, because not known before the outcome: {joined(leak['column'] for leak in leaks)}."
+    if study.is_first_format and study.has_outcome:
+        yield "This version did not screen the columns for any that are known only after the outcome."
     if study.held_out:
         yield f"{count(study.held_out)} of the {study.noun}s were held out at random, and took no part in the search."
 

@@ -132,9 +132,12 @@ def _print_retested(shown: Sequence[Json], study: Study, untested: Mapping[str, 
 def _legend(shown: Sequence[Json], study: Study) -> list[str]:
     """What is the same for many rules, and so is said once."""
     sentences = ["Intervals are 95%."] if shown else []
+    # A finding that is tested again is listed as the kind that it first was.
+    findings = study.replication["findings"] if study.replication else [rule.get("finding") or {} for rule in shown]
+    for finding in findings:
+        if about_its_kind := rules.kind({"finding": finding}):
+            sentences.append(f"({finding['kind']}) {about_its_kind}")
     for rule in shown:
-        if about_its_kind := rules.kind(rule):
-            sentences.append(f"({rule['finding']['kind']}) {about_its_kind}")
         if not rule.get("finding") and not study.replication:
             judged = trust(rule, study)
             sentences.append(f"[{judged.label}] {judged.sentence}")

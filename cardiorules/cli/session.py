@@ -37,6 +37,7 @@ class Session:
         self.is_retest = False
         """Whether the steps have come to the second job, whose options have flags of their own."""
         self._told: set[Note] = set()
+        self._shown_datasets: set[str] = set()
 
     def upload(self, table: Path | bytes, label: str, options: Mapping[str, Any] | None = None) -> Json:
         """Upload a table, print what was read, and return the dataset.
@@ -78,6 +79,9 @@ class Session:
         """Print a `ruleset` of a `dataset`: the warnings that change its meaning, its findings, and other notes."""
         study = Study(ruleset)
         notes = in_order([*dataset["warnings"], *ruleset["warnings"]])
+        if dataset["id"] in self._shown_datasets and study.replication:
+            notes = _of_a_retest_in_one_table(notes)
+        self._shown_datasets.add(dataset["id"])
         limit = _RETESTED_SHOWN if study.replication else _RULES_SHOWN
         page = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=_main_stage(study), limit=limit, words=True)
 
@@ -177,6 +181,15 @@ class Session:
     def _download(self, address: str, path: Path, **query: str) -> None:
         with messages.status("Downloading"):
             path.write_bytes(self.client.download(address, **query))
+
+
+def _of_a_retest_in_one_table(notes: Sequence[Note]) -> list[Note]:
+    """The `notes` where both cohorts are rows of one table. Its columns need no matching, but patients may recur."""
+    kept = [note for note in notes if note.code != "matched-by-name"]
+    if not any(note.code == "repeated-patients" for note in notes):
+        return kept
+    message = "This table has several rows a patient. If these rows are of the mined patients, they confirm nothing."
+    return [Note("same-patients", message), *kept]
 
 
 def _advice(study: Study, notes: Sequence[Note]) -> list[Note]:

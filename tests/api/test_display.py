@@ -145,6 +145,12 @@ def test_the_option_that_would_give_a_score_is_offered_once(run, cohort):
     assert run(cohort.drop("diabetes"), *CHD).count("--set 'concepts=") == 1
 
 
+def test_a_retest_on_another_visit_warns_that_the_patients_may_be_the_same(run, cohort):
+    visits = [cohort.select("chd", "age", patient_id=pl.int_range(pl.len()), visit=number) for number in (1, 2)]
+    output = run(pl.concat([visits[0], visits[1].head(900)]), *CHD, "--where", "visit=1", "--retest-where", "visit=2")
+    assert "Warning: This table has several rows a patient" in output
+
+
 def test_noise_lists_no_rule_and_is_not_tested_again(run, cohort):
     noise = cohort.with_columns(pl.col("chd").shuffle(1)).select("age", "sbp", "site", "chd")
     output = run(noise, *CHD, "--where", "site!=west", "--retest-where", "site=west")

@@ -35,9 +35,7 @@ class CharacteristicSchema(Schema):
     known = many(fields.Integer(), "The patients with a value.")
     spreads = many(fields.Nested(BaselineSpreadSchema, allow_none=True), "For `numbers`. null for fewer than 5 values.")
     difference = number(_DIFFERENCE)
-    levels = many(
-        BaselineLevelSchema, "Plain answers such as yes, or else the ten commonest of 5 patients or more."
-    )
+    levels = many(BaselineLevelSchema, "Plain answers such as yes, or else the ten commonest of 5 patients or more.")
 
 
 class BaselineSchema(Schema):

@@ -5835,7 +5835,7 @@ components:
           description: 'With two classes: the first one''s mean or share less the second''s, over their pooled standard deviation.'
         levels:
           type: array
-          description: 0 and 1, or else the ten commonest that have 5 patients or more.
+          description: Plain answers such as yes, or else the ten commonest of 5 patients or more.
           items:
             $ref: '#/components/schemas/BaselineLevel'
       required:

@@ -27,17 +27,21 @@ def subgroups(table, depth):
     return sorted(search.execute(task).to_dataframe()["quality"], reverse=True)
 
 
-def residuals(table, depth, search="DFS"):
+def residuals(table, depth, search):
     """The subgroups with the greatest sums of the last column."""
     import pysubgroup as ps
 
-    selectors = [ps.EqualitySelector(name, level) for name in table.columns[:-1] for level in table[name].unique()]
+    selectors = [ps.EqualitySelector(name, True) for name in table.columns[:-1]]
     target = ps.NumericTarget(table.columns[-1])
     task = ps.SubgroupDiscoveryTask(
         table, target, selectors, ps.StandardQFNumeric(1), result_set_size=20, depth=int(depth)
     )
     searches = {"DFS": ps.DFS(ps.BitSetRepresentation), "Apriori": ps.Apriori(use_numba=False)}
     return sorted(searches[search].execute(task).to_dataframe()["quality"], reverse=True)
+
+
+def residuals_by_dfs(table, depth):
+    return residuals(table, depth, "DFS")
 
 
 def residuals_by_apriori(table, depth):

@@ -10,6 +10,10 @@ from lifelines import NelsonAalenFitter
 
 import cardiorules
 from benchmarks.miners import run_peer
+from cardiorules.predict.jobs import read_job
+from cardiorules.runtime.runner import Runner
+from cardiorules.study.planning import make_plan
+from cardiorules.tables.table import Table
 from tests.workloads import public_table
 
 EVENT = {"column": "y", "value": 1}
@@ -21,7 +25,6 @@ JOBS = {
     "both": {"outcome": TIMED, "adjust_for": ["x0", "f0"]},
     "timed, given three numbers and a flag": {"outcome": TIMED, "adjust_for": ["x0", "x1", "x5", "f0"]},
 }
-PYSUBGROUP_TASKS = ("residuals", "residuals_by_apriori")
 BASELINE = "SEX AGE TOTCHOL SYSBP DIABP CURSMOKE CIGPDAY BMI DIABETES BPMEDS HEARTRTE GLUCOSE".split()  # noqa: SIM905
 
 
@@ -49,36 +52,40 @@ def against_plain():
 
 
 def first_period():
-    """Twelve baseline columns, the numbers in quarters and a gap as a level, so that all search the same conditions."""
-    frame = public_table("frmgham2.csv").filter(PERIOD=1)
-    codes = [
-        pl.Series(name, np.digitize(values, np.unique(np.nanquantile(values, [0.25, 0.5, 0.75])), True))
-        if len(np.unique(values[~np.isnan(values)])) > 2
-        else frame[name].fill_null(2)
-        for name, values in ((name, frame[name].cast(pl.Float64).to_numpy()) for name in BASELINE)
-    ]
-    return pl.DataFrame(codes).with_columns(time=frame["TIMECVD"], y=frame["CVD"])
+    return public_table("frmgham2.csv").filter(PERIOD=1).select(*BASELINE, time="TIMECVD", y="CVD")
+
+
+def search_alone(frame, job):
+    """The best time of the search by itself, with its bitsets and expected events, and the conditions that it had."""
+    times = []
+    for _ in range(9):
+        plan = make_plan(Table.from_frame(frame), read_job(job))
+        times.append(best_of(1, lambda p=plan: p.spec.algorithm.find(p, Runner()))[0])
+    return min(times), [condition for name in BASELINE for condition in plan.conditions_on(name)], plan.table
 
 
 def against_pysubgroup():
+    """The peer gets each patient's residual, and a ready column for each of our conditions."""
     frame = first_period()
     hazard = NelsonAalenFitter(nelson_aalen_smoothing=False).fit(frame["time"], frame["y"])
     residuals = frame["y"] - hazard.cumulative_hazard_at_times(frame["time"].to_list()).to_numpy()
-    row("task, peer", "cardiorules s", "peer s", "ratio")
+    row("subgroups with follow-up, pysubgroup's search", "our search s", "our job s", "peer s", "ratios")
     for depth in (3, 4):
-        job = {"algorithm": "subgroups", "outcome": TIMED, "categorical": BASELINE, "include": BASELINE}
+        job = {"algorithm": "subgroups", "outcome": TIMED, "include": BASELINE, "missing": "absent"}
         job |= {"max_conditions": depth, "min_patients": 1, "review": False}
-        table = frame.select(*BASELINE, residual=residuals)
-        (theirs, excesses), (by_apriori, _) = (run_peer(task, table, depth, 3) for task in PYSUBGROUP_TASKS)
-        ours, rules = best_of(9, lambda j=job: cardiorules.mine(frame, j, threads=1).to_frame())
-        np.testing.assert_allclose(rules["quality"].sort(descending=True) * len(frame), excesses, rtol=1e-6)
-        for search, time in (("depth-first search", theirs), ("Apriori", by_apriori)):
-            row(f"Subgroups with follow-up, depth {depth}, pysubgroup's {search}", ours, time, time / ours)
+        search, conditions, table = search_alone(frame, job)
+        whole, rules = best_of(9, lambda j=job: cardiorules.mine(frame, j, threads=1).to_frame())
+        flags = pl.DataFrame({condition.text: condition.rows_in(table) for condition in conditions})
+        for task in ("residuals_by_dfs", "residuals_by_apriori"):
+            theirs, excesses = run_peer(task, flags.with_columns(residual=residuals), depth, 3)
+            # The peer also joins two conditions on one column, so only its best subgroup need be ours.
+            np.testing.assert_allclose(rules["quality"].max() * len(frame), excesses[0], rtol=1e-6)
+            row(f"depth {depth}, {task}", search, whole, theirs, f"{theirs / search:.3g}; {theirs / whole:.3g}")
 
 
 def against_rulekit():
     """It needs Java, and takes minutes, so it runs only when named."""
-    frame = public_table("frmgham2.csv").filter(PERIOD=1).select(*BASELINE, time="TIMECVD", y="CVD").head(1000)
+    frame = first_period().head(1000)
     theirs, _ = run_peer("survival_rules", frame, "", 1, "rulekit")
     ours, _ = best_of(5, lambda: cardiorules.mine(frame, {"algorithm": "apriori", "outcome": TIMED}, threads=1))
     row("A whole default job on 1,000 rows, RuleKit's survival rules", ours, theirs, theirs / ours)

@@ -43,6 +43,8 @@ from cardiorules.study.plan import Plan
 from cardiorules.tables.links import LinkOption
 
 MAX_LINKED_CONDITIONS = 200_000
+_WORK_BETWEEN_RANKINGS = 500_000
+"""In words counted. Ranking raises the floor, but costs about as much as this however few the rules."""
 _ROUNDING = 1 - 1e-9
 _ABOVE_ZERO = 1e-15
 
@@ -105,8 +107,8 @@ class Subgroups(Algorithm):
         longest = plan.longest_rule
         for depth in [*range(1, min(longest, 4)), longest]:
             best.clear()
-            held_back = search.each_root(partial(_search_under, search, best, depth))
-            best.offer(np.concatenate([np.empty((0, HEAD + 1), np.int32), *filter(len, held_back)]))
+            search.each_root(partial(_search_under, search, best, depth))
+            best.rank_waiting()
 
         rules, counts = search.as_rules([best.rules])
         return MinedRules(
@@ -132,6 +134,8 @@ class _Leaderboard:
         self._quality = quality
         self._least_events = limits.min_events
         self._lock = threading.Lock()
+        self._waiting: list[Codes] = []
+        self._work_when_ranked = 0
 
         # The best that a description can do in each case is to cover all the events and nobody else.
         self._rates, events = possible_rates(space, limits, runner)
@@ -152,14 +156,28 @@ class _Leaderboard:
         self.rules = np.empty((0, HEAD + min(self.limits.max_conditions, LONGEST)), np.int32)
         self.qualities = np.empty(0)
 
-    def offer(self, candidates: Codes) -> None:
-        """Keep the best of the rules so far and these. Ties go to the shorter rule, then to the earlier columns."""
-        if not len(candidates):
+    def offer(self, candidates: Codes, work_done: int) -> None:
+        """Take some rules, and rank all that wait if the search, with this much `work_done`, has gone on for long."""
+        with self._lock:
+            if len(candidates):
+                self._waiting.append(widened(candidates, self.rules.shape[1]))
+            is_due = work_done - self._work_when_ranked >= _WORK_BETWEEN_RANKINGS
+            if is_due:
+                self._work_when_ranked = work_done
+        if is_due:
+            self.rank_waiting()
+
+    def rank_waiting(self) -> None:
+        """Keep the best of all rules offered. Ties go to the shorter rule, then to the earlier columns."""
+        with self._lock:
+            waiting, self._waiting = self._waiting, []
+        if not waiting:
             return
+        candidates = np.concatenate(waiting)
         candidate_qualities = self._quality_of(candidates)
         is_contender = candidate_qualities >= self._floor
         with self._lock:
-            rules = np.concatenate([self.rules, widened(candidates[is_contender], self.rules.shape[1])])
+            rules = np.concatenate([self.rules, candidates[is_contender]])
             qualities = np.concatenate([self.qualities, candidate_qualities[is_contender]])
             antecedents = rules[:, HEAD:]
             lengths = (antecedents >= 0).sum(axis=1)
@@ -195,16 +213,12 @@ class _Leaderboard:
         return np.asarray(np.where(self._best_possible >= quality, self._rates, overall).min(axis=0))
 
 
-def _search_under(search: Search, best: _Leaderboard, depth: int, root: int) -> Codes:
-    """Offer the descriptions that begin with one condition. Returns those that it holds back, to be offered later."""
+def _search_under(search: Search, best: _Leaderboard, depth: int, root: int) -> None:
+    """Offer the descriptions that begin with one condition."""
     found = search.under(root, best.limits._replace(max_conditions=depth), MAX_RULES)
     if len(found) > MAX_RULES:
         raise BudgetError("max_conditions", f"Too many descriptions tie for the top places. {REMEDY}")
-    if depth == 1:
-        # One by one, the offers of single conditions would cost more than their search.
-        return found
-    best.offer(found)
-    return found[:0]
+    best.offer(found, search.work_done)
 
 
 def _with_links(plan: Plan, space: Space, runner: Runner) -> tuple[Space, int]:

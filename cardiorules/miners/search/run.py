@@ -15,7 +15,7 @@ from cardiorules.rules.counts import Counts
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.runtime.arrays import Codes, Flags, Ints, Words
 from cardiorules.runtime.compiled import lean
-from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.runner import Result, Runner
 from cardiorules.study.plan import Plan
 
 REMEDY = "Raise `min_patients` or `min_support`, lower `max_conditions`, or `include` fewer columns."
@@ -76,6 +76,11 @@ class Search:
         self._order = order[sizes[order] >= floor]
         self.roots = range(np.count_nonzero(may_be_root[self._order]))
 
+    @property
+    def work_done(self) -> int:
+        """By all walks so far, in words counted."""
+        return MAX_WORK - self._work_left
+
     def everything(self, limits: Limits) -> tuple[Conjunctions, Counts]:
         """All rules within the limits, and their counts.
 
@@ -96,7 +101,7 @@ class Search:
 
         return self.as_rules(self.each_root(within_budget))
 
-    def each_root(self, function: Callable[[int], Codes]) -> list[Codes]:
+    def each_root(self, function: Callable[[int], Result]) -> list[Result]:
         """The results of calling the function on each of the `roots`, in their order."""
         return self._runner.map(function, self.roots)
 

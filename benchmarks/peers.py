@@ -52,7 +52,7 @@ def survival_rules(table, _):
     from rulekit.survival import SurvivalRules
 
     events = table.pop("y").astype(str)
-    return len(SurvivalRules(survival_time_attr="time").fit(table, events).rules)
+    return len(SurvivalRules(survival_time_attr="time").fit(table, events).model.rules)
 
 
 def cba(table, _):

@@ -83,7 +83,13 @@ def celery_app(settings: Settings) -> Celery:
         app.conf.update(
             worker_disable_prefetch=True,
             broker_connection_timeout=1,
-            broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 1, "max_retries": 0},
+            broker_transport_options={
+                "socket_timeout": 2,
+                "socket_connect_timeout": 1,
+                "max_retries": 0,
+                # A worker gives up a master that has fallen silent after one or two of these.
+                "health_check_interval": 3,
+            },
         )
     if settings.broker_url.startswith("rediss://"):
         # Without options Celery verifies nothing. Any in the address replace these, and redis-py then verifies too.

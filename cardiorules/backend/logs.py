@@ -90,6 +90,10 @@ def configure(level: str) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # The logger of Celery's pool passes nothing on, and without a handler it writes plain text.
+    pool_log = logging.getLogger("multiprocessing")
+    pool_log.propagate = False
+    pool_log.handlers = [handler]
     logging.captureWarnings(True)
     threading.excepthook = _log_end_of_thread
     for package in ("cardiorules", "cardiorules_service", "cardiorules_workers"):

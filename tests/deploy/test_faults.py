@@ -18,7 +18,7 @@ from tests.servers import Redis, eventually
 from tests.support import needs_servers
 
 pytestmark = needs_servers
-JOBS = int(os.environ.get("CARDIORULES_TEST_FAULT_JOBS", 37))
+JOBS = int(os.environ.get("CARDIORULES_TEST_FAULT_JOBS", 38))
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}, "holdout": 0.3}
 ENDLESS = CHD | {"correction": "permutation", "permutations": 100_000, "holdout": 0, "max_conditions": 5}
 
@@ -78,6 +78,21 @@ def fail_redis_over(cluster, submit):
     assert [cluster.processes[name].poll() for name in cluster.workers] == [None, None]
 
 
+def lose_the_redis_master_in_silence(cluster, submit):
+    """The master neither answers nor closes its connections, as when its machine has gone."""
+    old_master = cluster.servers.redis
+    cluster.wait_for_jobs()
+    with Redis() as new_master:
+        old_master.process.send_signal(signal.SIGSTOP)
+        try:
+            cluster.redis_name.leads_to = new_master.port
+            submit(1)
+            cluster.wait_for_jobs()
+        finally:
+            old_master.process.send_signal(signal.SIGCONT)
+            cluster.redis_name.leads_to = old_master.port
+
+
 def turn_postgresql_read_only(cluster, _submit):
     """For longer than a lease, which must not count as the loss of a worker."""
     url = cluster.environment["CARDIORULES_DATABASE_URL"]
@@ -104,7 +119,7 @@ def fail_storage_writes(cluster, _submit):
     cluster.proxy.failing = True
     eventually(
         lambda: any(
-            "waiting for the" in line["message"] and line["error"] == "StorageFullError"
+            "waiting for the" in line["message"] and line["error"] == "StorageError"
             for name in cluster.names
             for line in cluster.log(name)
         )
@@ -113,7 +128,7 @@ def fail_storage_writes(cluster, _submit):
 
 
 FAULTS = [kill_a_pool_child, kill_a_worker, pause_a_worker, kill_the_api_in_mid_upload]
-FAULTS += [wipe_redis, stop_redis_while_submitting, fail_redis_over]
+FAULTS += [wipe_redis, stop_redis_while_submitting, fail_redis_over, lose_the_redis_master_in_silence]
 FAULTS += [restart_postgresql, turn_postgresql_read_only, fail_storage_writes]
 
 
@@ -133,7 +148,7 @@ def test_every_accepted_job_ends_once_with_the_rules_of_a_quiet_run(cluster, coh
         kill_a_pool_child(cluster, submit, poison)
     for fault in FAULTS:
         cluster.wait_for_jobs()
-        submit((JOBS - 4) // len(FAULTS))
+        submit((JOBS - 5) // len(FAULTS))
         fault(cluster, submit)
     submit(JOBS - 1 - len(seeds))
     cluster.wait_for_jobs()

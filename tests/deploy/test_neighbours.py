@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from cardiorules.backend import broker, database
 from cardiorules.errors import SettingsError
 from cardiorules_workers import health
+from tests.deploy.cluster import MovableName
 from tests.deploy.test_addresses import logged, read
 from tests.deploy.test_commands import command
 from tests.servers import PgBouncer, Postgres, Redis, eventually, free_port
@@ -232,3 +233,15 @@ def test_the_log_has_none_of_postgresqls_words_about_a_row(servers):
     engine.dispose()
     assert "Ada" in str(raised.value)
     assert json.loads(logged(raised.value))["cause"] == "InvalidTextRepresentation (22P02)"
+
+
+def test_announcing_follows_the_master():
+    with Redis() as old_master, Redis() as new_master:
+        name = MovableName(old_master.port)
+        app = app_for(f"redis://127.0.0.1:{name.server_address[1]}")
+        assert broker.announce(app)
+        old_master.run("REPLICAOF", "127.0.0.1", new_master.port)
+        name.leads_to = new_master.port
+        assert [broker.announce(app) for _ in range(3)] == [False, True, True]
+        assert new_master.run("LLEN", "cardiorules") == 2
+        name.shutdown()

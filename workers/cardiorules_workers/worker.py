@@ -48,8 +48,6 @@ class MainProcess:
         os.environ[MAIN_PID_VARIABLE] = str(os.getpid())
         # A helper process of the pool's removes its semaphores when the worker has gone, which is as planned.
         os.environ["PYTHONWARNINGS"] = os.environ.get("PYTHONWARNINGS", "") + ",ignore:semaphore_tracker"
-        # The pool's log would otherwise be plain text among our JSON.
-        billiard.get_logger().propagate = True
         signal.signal(WARM_SIGNAL, self._note_warm_process)
         signals.worker_ready.connect(self._watch_loop)
         self._stop.action = lambda: self._end(0)

@@ -63,7 +63,7 @@ class GivenRuleSchema(Schema):
     @pre_load
     def _without_results(self, data: Any, **_: Any) -> Any:
         # A rule may be sent as the API gave it. Any other unknown key is still refused.
-        results = {*members_of(""), "id", "text", "measures", "non_finite", "intervals"}
+        results = {*members_of(""), "id", "text", "measures", "non_finite", "intervals", "words"}
         return {key: value for key, value in data.items() if key not in results} if isinstance(data, dict) else data
 
     @post_load

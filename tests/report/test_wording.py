@@ -139,3 +139,12 @@ def test_the_wording_does_not_import_the_engine():
     modules = ", ".join(f"cardiorules.results.wording.{name}" for name in ("methods", "notices", "score", "trust"))
     check = f"import sys, {modules}; sys.exit(bool({{'numba', 'polars', 'scipy'}} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_rules_with_their_words_can_be_given_again(local):
+    dataset = local.upload(patients())
+    first = local.mine(dataset, outcome=CHD, max_conditions=1, resamples=0)
+    rules = local.rules(first, stage="shortlist", words=True)
+    assert "current smoker" in [rule["words"]["conditions"] for rule in rules]
+    again = local.mine(dataset, algorithm="given", outcome=CHD, rules=rules, resamples=0)
+    assert {rule["id"] for rule in local.rules(again)} == {rule["id"] for rule in rules}

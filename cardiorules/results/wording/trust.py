@@ -121,7 +121,7 @@ def what_is_listed(study: Study, taken: int, listed: int) -> str:
     total = study.funnel["tested"] if study.is_given else study.funnel["shortlist"] or 0
     sentences = [f"The first {count(taken)} follow."] if taken < total else []
     if listed < taken:
-        sentences.append("A pair that goes both ways is listed once.")
+        sentences.append(f"A pair that goes both ways is listed once, which leaves {count(listed)}.")
     return " ".join(sentences)
 
 

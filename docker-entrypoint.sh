@@ -3,6 +3,8 @@
 # On another kind of processor than the builder's, numba compiles them anew at start.
 set -e
 if [ ! -d "$NUMBA_CACHE_DIR" ]; then
-    cp -R --no-preserve=mode /opt/cardiorules/kernels "$NUMBA_CACHE_DIR"
+    # The folder outlives a container that is killed, so it must not get its name before it is whole.
+    cp -RT --no-preserve=mode /opt/cardiorules/kernels "$NUMBA_CACHE_DIR.unfinished"
+    mv -T "$NUMBA_CACHE_DIR.unfinished" "$NUMBA_CACHE_DIR"
 fi
 exec cardiorules "$@"

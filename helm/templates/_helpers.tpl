@@ -20,6 +20,8 @@ labels:
 {{/* A pod, up to the end of its one container, so that the caller can add probes. */}}
 {{- define "cardiorules.pod" -}}
 {{- $values := .root.Values -}}
+{{- /* The first to name a variable wins: the chart's own, the component's, everyone's, and then what was worked out. */ -}}
+{{- $settings := merge (dict) (.settings | default dict) (.own.settings | default dict) $values.settings (.defaults | default dict) -}}
 metadata:
   labels:
     {{- include "cardiorules.selector" (list .root .component) | nindent 4 }}
@@ -27,6 +29,7 @@ spec:
   restartPolicy: {{ .restartPolicy | default "Always" }}
   automountServiceAccountToken: false
   enableServiceLinks: false
+  {{- /* The API pauses for 5 s, and then gives its requests 20 s. */}}
   terminationGracePeriodSeconds: 40
   {{- with $values.serviceAccountName }}
   serviceAccountName: {{ . | quote }}
@@ -51,14 +54,20 @@ spec:
     runAsUser: 10001
     runAsGroup: 10001
     fsGroup: 10001
+    {{- /* Otherwise every start would walk the shared volume, and open each file to the group. */}}
+    fsGroupChangePolicy: OnRootMismatch
     seccompProfile: {type: RuntimeDefault}
   volumes:
-    - {name: tmp, emptyDir: {}}
+    - {{ toJson (merge (dict "name" "tmp") ($values.tmpVolume | default (dict "emptyDir" dict))) }}
     {{- with $values.existingClaim }}
     - {name: objects, persistentVolumeClaim: {claimName: {{ . | quote }}}}
     {{- end }}
     {{- with $values.existingConfigMap }}
     - {name: config, configMap: {name: {{ . | quote }}}}
+    {{- end }}
+    {{- with $values.existingFilesSecret }}
+    {{- /* 288 is 0440: libpq refuses a key that everyone can read. */}}
+    - {name: secret-files, secret: {secretName: {{ . | quote }}, defaultMode: 288}}
     {{- end }}
   containers:
     - name: {{ .component }}
@@ -74,10 +83,10 @@ spec:
           valueFrom:
             secretKeyRef: {name: {{ $values.existingSecret | quote }}, key: {{ . }}}
         {{- end }}
-        {{- range $name, $value := merge (dict) (.settings | default dict) $values.settings }}
+        {{- range $name, $value := $settings }}
         - {name: {{ $name | quote }}, value: {{ $value | toString | quote }}}
         {{- end }}
-      resources: {{ toJson .resources }}
+      resources: {{ toJson .own.resources }}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
@@ -89,6 +98,9 @@ spec:
         {{- end }}
         {{- if $values.existingConfigMap }}
         - {name: config, mountPath: /etc/cardiorules, readOnly: true}
+        {{- end }}
+        {{- if $values.existingFilesSecret }}
+        - {name: secret-files, mountPath: /etc/cardiorules-secrets, readOnly: true}
         {{- end }}
 {{- end -}}
 
@@ -107,4 +119,22 @@ spec:
       {{- include "cardiorules.selector" (list .root .component) | nindent 6 }}
   template:
     {{- include "cardiorules.pod" . | nindent 4 }}
+{{- end -}}
+
+{{/* The probes of a worker or a sweeper. Its heartbeat stops in a neighbour's outage, which a restart does not mend. */}}
+{{- define "cardiorules.heartbeatProbes" -}}
+{{- $beatWithin := "exec: {command: [sh, -c, 'test -n \"$(find /tmp/heartbeat -mmin -%d)\"']}" -}}
+{{- /* The file outlives a container, so at start it must be fresh, and not merely there. */ -}}
+startupProbe:
+  {{ printf $beatWithin 1 }}
+  periodSeconds: 5
+  timeoutSeconds: 5
+  failureThreshold: 120
+readinessProbe:
+  {{ printf $beatWithin 1 }}
+  timeoutSeconds: 5
+livenessProbe:
+  {{ printf $beatWithin 10 }}
+  periodSeconds: 30
+  timeoutSeconds: 5
 {{- end -}}

@@ -8,4 +8,4 @@ metadata:
 spec:
   backoffLimit: 3
   template:
-    {{- include "cardiorules.pod" (dict "root" . "component" "migrate" "args" (list "migrate") "resources" .Values.sweeper.resources "restartPolicy" "Never") | nindent 4 }}
+    {{- include "cardiorules.pod" (dict "root" . "component" "migrate" "args" (list "migrate") "own" .Values.sweeper "restartPolicy" "Never") | nindent 4 }}

@@ -17,6 +17,8 @@ from cardiorules.backend.supervision import Crash, Supervisor
 from cardiorules_service.load.desks import Desks
 from cardiorules_service.load.worker import Worker
 
+GRACE_SECONDS = 20
+"""How long a server that is stopped waits for the requests in flight."""
 _MOST_THREADS = 1000
 _MOST_CONNECTIONS = 2000
 _OPEN_FILES = 8192
@@ -62,7 +64,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
             "sendfile": False,
             "pre_fork": self._assign_role,
             "timeout": 120,
-            "graceful_timeout": 20,
+            "graceful_timeout": GRACE_SECONDS,
             "keepalive": 75,
             "control_socket_disable": True,
             "logger_class": _Logger,

@@ -80,7 +80,8 @@ def test_the_demo_shows_both_algorithms_imports_no_file_of_the_users_and_leaves_
     before = set(tmp_path.iterdir())
     variables = ANOTHER_PROJECT | {"CARDIORULES_DATABASE_URL": "postgresql://must-not-be-used"}
     output = command(tmp_path, "demo", "--report", "report.html", **variables)
-    assert all(words in output for words in ("synthetic", "apriori:", "c45:", "smoker = 1 and family_history = 1"))
+    assert all(words in output for words in ("synthetic", "Current smoker, and family history", "held out"))
+    assert output.count("Factors associated with chd") == 2
     assert marks() == []
     assert set(tmp_path.iterdir()) - before == {tmp_path / "report.html"}
 

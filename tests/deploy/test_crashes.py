@@ -125,7 +125,7 @@ def test_a_worker_by_itself_gives_up_with_a_cause_and_no_heartbeat(tmp_path, cod
 
 
 def test_one_crash_does_not_end_the_command(tmp_path):
-    assert "apriori:" in command(tmp_path, *MINE, **sabotaged(tmp_path, "on_job(crash_once)"))
+    assert "Factors associated with chd" in command(tmp_path, *MINE, **sabotaged(tmp_path, "on_job(crash_once)"))
 
 
 def test_serve_restarts_a_child_until_it_keeps_dying(tmp_path):

@@ -53,14 +53,16 @@ class MainProcess:
         self._stop.action = lambda: self._end(0)
         health = Health(store(), app, self._give_up, "ready for jobs", self._is_at_work)
         threading.Thread(target=sweeper.sweep_for_ever, args=(store(), app, health.look), daemon=True).start()
-        worker = self._celery_worker()
-        worker.start()
-        # After an error that it cannot get over, Celery may stop with the exit code 0.
+        self._celery_worker().start()
+        self._give_up_unless_restarting()
+
+    def _give_up_unless_restarting(self) -> None:
         if state.should_stop is None:
             self._give_up("Celery has stopped. The lines above say why.")
 
     def _celery_worker(self) -> Any:
         stop = self._stop
+        give_up_unless_restarting = self._give_up_unless_restarting
         base: Any = app.Worker
 
         class Worker(base):  # type: ignore[misc]
@@ -68,6 +70,11 @@ class MainProcess:
                 """Install Celery's signal handlers, and put ours back over them."""
                 super().install_platform_tweaks(worker)
                 stop.listen()
+
+            def stop(self, *args: Any, **kwargs: Any) -> None:
+                """Give up after an error that Celery cannot get over. It would wait for its pool, and exit with 0."""
+                give_up_unless_restarting()
+                super().stop(*args, **kwargs)
 
         # Celery's command line is not used, since it imports with the current folder on `sys.path`.
         return Worker(

@@ -15,6 +15,7 @@ All uses of private or low-level interfaces stay in this file. Check these when 
 
 - `Dispatcher`, to recognise the kernels that a module has imported;
 - the naming of cache files after a function's `__qualname__`, through which the cache key is extended;
+- `config.CACHE_DIR`, set after numba is imported, where none of its own folders can be written to;
 - `cpu_target` and its `magic_tuple`, for the processor that numba compiles for;
 - the option `_nrt`, which switches reference counting on or off;
 - the option `no_cfunc_wrapper`, which leaves out an entry point for C that nothing calls;
@@ -33,6 +34,8 @@ from llvmlite import ir
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
+
+from cardiorules.runtime.kernel_cache import spare_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,7 +61,14 @@ def inlined(function: Function) -> Function:
 def _compile(function: Function, **options: Any) -> Function:
     function.__qualname__ += "_" + _cache_key(function)
     options |= {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    try:
+        return cast(Function, numba.njit(**options)(function))
+    except RuntimeError:
+        # numba has found no folder for its cache.
+        if folder := spare_folder():
+            numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+        options["cache"] = folder is not None
+        return cast(Function, numba.njit(**options)(function))
 
 
 def _cache_key(function: Callable[..., Any]) -> str:

@@ -9,10 +9,10 @@ from cardiorules.errors import InputError, listed, suggestion
 from cardiorules.readers.names import name_matcher
 from cardiorules.readers.reading import Reading
 from cardiorules.readers.scales import evident_order
-from cardiorules.readers.spelling import says_unknown
 from cardiorules.readers.text_column import TextColumn
 from cardiorules.runtime.values import loose_key
 from cardiorules.tables.notices import Notice
+from cardiorules.tables.words import label_says_unknown
 
 _FEWEST_GRADES = 3
 """Between two levels, a threshold says no more than `=` does."""
@@ -100,7 +100,7 @@ def _grades(name: str, levels: list[str], stated: list[str] | None, reading: Rea
 
     # "Unknown" has no place on a scale: at its end, it would count as the worst grade.
     real = set(map(loose_key, reading.options.not_missing))
-    unknown = [level for level in levels if says_unknown(level) and loose_key(level) not in real]
+    unknown = [level for level in levels if label_says_unknown(level) and loose_key(level) not in real]
     grades: list[str] | None = [level for level in levels if level not in unknown]
     is_named = stated is not None
     is_declared = name in reading.ordered or (is_named and name in reading.declared_levels)

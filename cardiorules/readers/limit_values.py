@@ -83,4 +83,5 @@ def _notice(column: TextColumn, bound: Bound, own_rows: int, joined_rows: int) -
     message = f"{own_rows} cells of {column.name!r} say only {bound}. They keep their order, and no cut goes beyond it."
     if joined_rows:
         message += f" The {joined_rows} other values beyond it were read as {bound} too."
+        message += " `missing=` with the text of such a cell keeps them exact, and makes those cells unknown."
     return Notice("beyond-limit", message, column.name)

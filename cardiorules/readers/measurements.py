@@ -19,9 +19,11 @@ _UNIT = (
     rf"(?i:{_AMOUNT}{_PER}*|{_PER}+|%|mm ?hg|kpa|bpm|[cm]?m[2²]?|c?m/s|lbs?|kgs|in|ms|msec|s|sec|mv|mets?|°? ?[cf]|°"
     r"|y|yrs?|years?(?: old)?|y/?o|months?|weeks?|days?|d|h|hrs?|hours?|mins?|minutes?|[€$£])"
 )
+_FLAG = r"HH?|LL?|\*{1,2}|[↑↓]|\([HL]\)"
+"""A laboratory's marks beside a result that is high or low."""
 _MEASUREMENT = (
     r"^(?P<op>[<>]=?|=[<>]|[≤≥⩽⩾]|(?i:(?:less|more|greater) than|under|over|below|above))? ?(?P<currency>[€$£])? ?"
-    rf"(?P<number>[-\u2212+]?[0-9.,](?:[0-9.,' ]*[0-9])?)(?P<plus> ?\+)? ?(?P<unit>{_UNIT})?"
+    rf"(?P<number>[-\u2212+]?[0-9.,](?:[0-9.,' ]*[0-9])?)(?P<plus> ?\+)? ?(?P<unit>{_UNIT}|{_FLAG})?"
     r"(?P<last_plus> ?\+| (?i:(?:or|and) (?:more|over|older|above|higher)))?$"
 )
 _OPS = {
@@ -133,6 +135,12 @@ def _in_one_unit(numbers: pl.Series, units: pl.Series, found: Measurements, read
     name = found.column.name
     spellings = units.drop_nulls().unique().sort()
     rows_by_unit = Counter({unit: found.column.count_rows(units == unit) for unit in spellings})
+    # As litres and hours, L and H would be beside nearly every number.
+    has_bare_numbers = found.column.count_rows(numbers.is_not_null()) > 1.25 * rows_by_unit.total()
+    if has_bare_numbers and all(re.fullmatch(_FLAG, spelling) for spelling in spellings):
+        message = f"The laboratory's flags beside {rows_by_unit.total()} numbers of {name!r} were left out."
+        reading.notices.append(Notice("flags-dropped", message, name))
+        return numbers
     unit = rows_by_unit.most_common(1)[0][0]
     other_units = [other for other in rows_by_unit if _unit_key(other) != _unit_key(unit)]
     is_other = units.is_in(other_units).fill_null(False)

@@ -1,22 +1,24 @@
 """How numbers and missing values are spelt."""
 
 import re
+import string
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "#null!", "#div/0!", "#value!", "#num!"})
+MISSING = frozenset({
+    "", "?", "na", "n/a", "nan", "null", "<na>", "\\n",
+    "#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?",
+    "#nv", "#wert!", "#zahl!", "#valeur!", "#nul!", "#n/d", "#n/b", "#¡div/0!", "#¡valor!", "#¡nulo!", "#valore!",
+})  # fmt: skip
 """Spellings, in lower case, that mean a missing value in any column."""
-MISSING_NUMBER = frozenset({".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"})
+MISSING_NUMBER = frozenset({
+    ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}",
+    *(f".{letter}" for letter in string.ascii_letters),  # Stata's and SAS's kinds of missing.
+    *(sign + word for sign in ("", "+", "-") for word in ("inf", "Inf", "INF", "Infinity", "infinity", "∞")),
+})  # fmt: skip
 """Spellings that are missing among numbers, but values among categories, where `-` may mean negative."""
 CODE = r"^(?:0[0-9]+(?:\.[0-9]+)?|[0-9]{16,})$"
 """Digits that would not survive as a number: `007`, or more than a float can hold."""
 
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-_UNKNOWN = re.compile(
-    r"((value|data|system|status) )?(unknown|missing|unk|dk|n/?a|(don['\N{RIGHT SINGLE QUOTATION MARK}]?t|do not) know"
-    r"|not (known|recorded|available|stated|documented|reported|specified|asked|answered|collected)"
-    r"|no (data|information)|unbekannt|fehlend|keine angabe|inconnue?|manquante?|desconocido|onbekend)"
-    r"( (value|data))?( ?(/|,|\(|or ).*)?",
-    re.IGNORECASE,
-)
 
 
 def number_pattern(decimal: str) -> str:
@@ -52,8 +54,3 @@ def is_number(cell: str) -> bool:
 def is_missing(cell: str) -> bool:
     """Tell whether the cell would be a missing value in a column of numbers."""
     return cell.casefold() in MISSING or cell in MISSING_NUMBER
-
-
-def says_unknown(label: str) -> bool:
-    """Tell whether a category's label says that the value is not known."""
-    return _UNKNOWN.fullmatch(label) is not None

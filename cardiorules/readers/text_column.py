@@ -14,6 +14,7 @@ from cardiorules.runtime.arrays import Codes, Ints, group_keys, tally
 from cardiorules.tables.naming import names_an_identifier
 
 _SAMPLE_SPELLINGS = 200
+_FULL_WIDTH = {chr(ord(character) + 0xFEE0): character for character in "0123456789.-%<>"}
 _LONG_NUMBER = re.compile(r"[0-9][0-9 /-]{4,}[0-9]{2}")
 
 
@@ -45,6 +46,8 @@ class TextColumn:
         spelling_of_row, first_rows = group_keys(series.hash().to_numpy())
         cell = pl.col("cell")
         tidied = cell.str.strip_chars().str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
+        # East Asian keyboards type digits in a full width.
+        tidied = tidied.str.replace_many(_FULL_WIDTH)
         is_gap = cell.str.to_lowercase().is_in(_gap_spellings(options))
         judged = (
             series.gather(first_rows)

@@ -9,10 +9,10 @@ import polars as pl
 from cardiorules.errors import listed
 from cardiorules.readers.names import name_matcher
 from cardiorules.readers.reading import Reading
-from cardiorules.readers.spelling import says_unknown
 from cardiorules.runtime.values import loose_key, plain_number
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.table import usable_series
+from cardiorules.tables.words import label_says_unknown
 
 _Labels = dict[Any, str]
 """Each code's label. A code is a number, or text in a column of text."""
@@ -91,7 +91,7 @@ def _unknown_codes(row_counts: Mapping[Any, int], labels: _Labels, reading: Read
         keys = {loose_key(code), loose_key(label)}
         if keys & (missing | not_missing):
             return not keys & not_missing
-        if says_unknown(label):
+        if label_says_unknown(label):
             return True
         if _NO_ANSWER.search(label):
             return stands_apart(code) or (is_measurement and "measured" in label.lower())

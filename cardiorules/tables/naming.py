@@ -10,13 +10,16 @@ _A_PATIENT = "(patient|pat|pt|subject|subj|person|participant)"
 _PATIENT_ID = re.compile(
     rf"(unique|anon|pseudo)?{_A_PATIENT}({_A_NUMBER}|code|uid|uuid|mrn)|(id|no|nr|num){_A_PATIENT}|rand{_A_NUMBER}"
     rf"|(nhs|chi|medicalrecord|socialsecurity){_A_NUMBER}|mrn|ssn|usubjid|seqn"
+    r"|patienten(id|nr|nummer)|personnummer|idpa[cz]iente|pesel"
 )
 _POSSIBLE_PATIENT_ID = re.compile(rf"(study|record|rand)({_A_NUMBER}|code)|patient|subject|participant|[pe]?id")
 _FULL_NAME = re.compile(rf"{_A_PATIENT}?(full)?name|nameof{_A_PATIENT}")
 _PERSONAL = re.compile(
     rf"{_A_PATIENT}?((first|last|given|family|middle|maiden|sur|fore|f|l)name|initials|nextofkin"
     r"|(home|street|email)?address|street|e?mail|(tele)?phone(no|number)?|mobile(no|number)|postcode|passport)"
-    rf"|{_A_PATIENT}(full)?name|fullname|(vor|nach)name|prenom|apellidos?|cognome"
+    rf"|{_A_PATIENT}(full)?name|fullname|(vor|nach|familien|patienten)name|pr[eé]nom|nom(de)?(famille)?|apellidos?"
+    r"|cognome|sobrenome|(voor|achter)naam|(för|efter)namn|nazwisko|tel[eé]fono?|téléphone|adresse|anschrift"
+    r"|direcci[oó]n|фио|фамилия|имя|(患者)?(姓名|氏名)"
 )
 _DEFAULT_NAME = re.compile(r"column1|unnamed\d*|x|1|level0|index(level0)?|rownames?|obs|sno|slno|srno|no|nr|")
 
@@ -26,33 +29,29 @@ _GROUP_WORDS = {
     *("site", "centre", "center", "hospital", "hosp", "clinic", "ward", "unit", "practice", "facility", "institution"),
     *("surgeon", "doctor", "physician", "operator", "provider", "consultant", "cardiologist", "nurse", "gp"),
     *("pair", "match", "matched", "matching", "set", "stratum", "strata", "subclass", "block", "cluster", "group"),
-    *(
-        "family",
-        "twin",
-        "household",
-        "trial",
-        "arm",
-        "region",
-        "country",
-        "county",
-        "state",
-        "district",
-        "city",
-        "batch",
-    ),
+    *("family", "twin", "household", "trial", "arm", "batch"),
+    *("region", "country", "county", "state", "district", "city"),
 }
 _CODE_WORDS = {
     *("code", "cd", "zip", "postcode", "postal", "icd", "dx", "diag", "diagnosis", "cause", "procedure", "proc"),
     *("drg", "cpt", "opcs", "atc", "ndc", "fips", "type", "category", "class", "room", "bed", "item", "drug", "time"),
 }
-_NOTE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "freetext", "narrative", "specify", "memo"}
-_DATE_WORDS = {"date", "dob", "dod", "birthdate", "birthday", "datum", "fecha", "born", "dt", "datetime", "timestamp"}
+_NOTE_WORDS = {
+    *("comment", "comments", "note", "notes", "remark", "remarks", "freetext", "narrative", "specify", "memo"),
+    *("bemerkung", "bemerkungen", "kommentar", "freitext", "commentaire", "commentaires", "remarques"),
+    *("comentarios", "observaciones", "opmerkingen", "примечание", "备注"),
+}
+_DATE_WORDS = {
+    *("date", "dob", "dod", "birthdate", "birthday", "born", "dt", "datetime", "timestamp"),
+    *("datum", "geburtsdatum", "geboortedatum", "fecha", "дата"),
+}
 _EVENT_WORDS = {"admitted", "admission", "discharged", "enrolled", "birth"}
 _AMOUNT_WORDS = {
     *("cost", "costs", "charge", "charges", "price", "fee", "bill", "paid", "payment", "amount", "income", "salary"),
     *("wage", "usd", "eur", "gbp", "count", "platelets", "plt", "wbc", "ck", "cpk", "kinase", "phosphokinase", "bnp"),
     *("probnp", "ntprobnp", "troponin", "steps", "weight", "height", "volume", "dose", "score", "rate", "hr", "age"),
     *("pulse", "year", "product", "population", "days", "minutes", "seconds", "duration", "los", "ef", "lvef", "egfr"),
+    *("stay", "alter", "âge", "edad", "idade", "leeftijd", "tage", "jours", "días", "dias", "kosten", "coût", "coste"),
 }
 _CONCEPT_KEYS = {key for concept in COLUMN_CONCEPTS.values() for key in concept.column_names}
 _QUANTITY_KEYS = {key for quantity in QUANTITIES.values() for key in quantity.column_names}

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import IO, Any, cast
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cardiorules.errors import InputError, listed
 from cardiorules.readers.cells import CELL_OPTIONS
@@ -69,12 +69,14 @@ def _load(data: bytes, reading: Reading) -> tuple[list[_Row], list[_Merge]]:
         if data.startswith(b"PK"):
             _check_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheet = _choose_sheet(book, reading.options.sheet)
+        # The library reads no merged cells from an OpenDocument sheet.
+        has_merges = b"opendocument" not in data[:100]
+        sheet = book.get_sheet_by_name(_choose_sheet(book, reading.options.sheet), load_merged_cells=has_merges)
         top, left = sheet.start or (0, 0)
         check_shape(top + sheet.height, sheet.width, MAX_SHEET_CELLS)
         rows: list[_Row] = [[None] * sheet.width for _ in range(top)]
         rows += sheet.to_python(empty_as_none=True)
-        corners = sheet.merged_cell_ranges if b"opendocument" not in data[:100] else []
+        corners = sheet.merged_cell_ranges if has_merges else []
     except InputError:
         raise
     except _UNREADABLE:
@@ -126,19 +128,19 @@ def _as_text(value: object) -> str | None:
     return str(plain_number(value) if isinstance(value, float) else value)
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
-    """Choose the sheet that was asked for, or else the only one that holds a table."""
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
+    """Name the sheet that was asked for, or else the only one that holds a table."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     candidates = [sheet.name for sheet in sheets]
     if wanted is not None:
         candidates = [name for name in candidates if name.casefold() == wanted.casefold()]
     elif len(candidates) > 1:
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        with_tables = [name for name in visible if book.get_sheet_by_name(name).width > 1]
+        with_tables = [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).width > 1]
         candidates = with_tables or candidates[:1]
     if len(candidates) != 1:
         raise InputError("sheet", f"Name the sheet to read with `sheet`: {listed(candidates or book.sheet_names)}.")
-    return book.get_sheet_by_name(candidates[0])
+    return candidates[0]
 
 
 def _check_size(data: bytes) -> None:

@@ -14,7 +14,7 @@ _MOST_GRADES = 12
 
 def single_cuts(ordered: Floats) -> list[float]:
     """For a term of its own: each grade of a short scale, or else quantiles of the column's sorted known values."""
-    steps = np.flatnonzero(np.diff(ordered))
+    steps = np.flatnonzero(ordered[1:] != ordered[:-1])
     if len(steps) < _MOST_GRADES:
         return [float(grade) for grade in ordered[steps + 1]]
     return list(_round_quantiles(ordered, _QUANTILES))
@@ -38,7 +38,9 @@ def fine_cuts(ordered: Floats) -> list[float]:
 def _round_quantiles(ordered: Floats, quantiles: Sequence[float]) -> Iterator[float]:
     """A cut at each quantile, rounded to about a thirtieth of the values' spread so that it reads well."""
     low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]]
-    decimals = -int(np.floor(np.log10((high - low) / 10))) if high > low else None
+    # The spread itself may be too large for a float.
+    tenth_of_spread = 2 * ((high / 2 - low / 2) / 10)
+    decimals = -int(np.floor(np.log10(tenth_of_spread))) if tenth_of_spread > 0 else None
     # Where most values are the least, as with packs a day, the next one up is the cut that matters.
     above_least = min(int(np.searchsorted(ordered, ordered[0], side="right")), len(ordered) - 1)
     for quantile in quantiles:

@@ -1,0 +1,69 @@
+"""Cells and names as laboratories, databases and programs in other languages write them."""
+
+import numpy as np
+import pytest
+
+from cardiorules import InputError
+from cardiorules.review.findings.cuts import single_cuts
+from cardiorules.tables.words import label_says_unknown
+from tests.files.cohorts import ROWS, cohort, mine, read, read_column, replaced
+
+VALUES = np.random.default_rng(4).integers(15, 75, ROWS).tolist()
+
+
+@pytest.mark.parametrize("gap", [".a", "\\N", "#NV", "#¡DIV/0!", "#REF!", "Inf", "-inf", "Hemolyzed", "QNS", "NASK"])
+def test_a_gap_among_numbers_is_missing(gap):
+    assert read_column(replaced(map(str, VALUES), [gap]))[0] == replaced(VALUES, [None])
+
+
+@pytest.mark.parametrize("flags", [[" H", " L"], ["H"], ["*"], [" ↑", " ↓"], [" (H)", " HH"]])
+def test_a_flagged_result_keeps_its_number(flags):
+    cells = [f"{value}{flag}" for value, flag in zip(VALUES, replaced([""] * ROWS, flags), strict=True)]
+    assert read_column(cells) == (VALUES, ["flags-dropped"])
+
+
+def test_litres_are_no_flag():
+    assert read(cohort(x=[f"{value} L" for value in VALUES]))[1]["columns"][-1]["unit"] == "L"
+
+
+def test_digits_of_full_width_are_numbers():
+    wide = "\N{FULLWIDTH DIGIT FOUR}\N{FULLWIDTH DIGIT TWO}"
+    assert read_column(replaced(map(str, VALUES), [wide]))[0] == replaced(VALUES, [42])
+
+
+@pytest.mark.parametrize(
+    "words", ["tak nie nieznany", "ja nej okänd", "да нет неизвестно", "是 否 未知", "Oui Non NSP", "Yes No NI"]
+)
+def test_unknown_beside_yes_and_no_is_missing(words):
+    yes, no, unknown = words.split()
+    assert read_column([yes, no, no, unknown] * 10)[0] == [yes, no, no, None] * 10
+
+
+def test_a_third_answer_in_another_language_is_not_pooled_with_no():
+    with pytest.raises(InputError, match="Beside yes and no"):
+        mine(cohort(chd=["tak", "nie", "nie", "być może"] * 100), outcome={"column": "chd", "value": "tak"})
+
+
+def test_labels_and_cells_share_their_words_for_unknown():
+    for label in ("Unknown or not stated", "System missing", "N/A", "Don't know/refused", "Okänd", "Missing (lost)"):
+        assert label_says_unknown(label)
+    for label in ("Unknown cause", "No", "Missing teeth", "Other/unknown"):
+        assert not label_says_unknown(label)
+
+
+@pytest.mark.parametrize("name", ["nom", "achternaam", "姓名", "Фамилия", "Bemerkung"])
+def test_names_and_remarks_in_other_languages_are_not_listed(name):
+    profile = read(cohort(12, **{name: ["van Abel", "de Roth", "le Kunz"] * 4}))[1]["columns"][-1]
+    assert profile["role"] != "predictor"
+    assert profile["levels"] is None
+
+
+def test_an_age_in_days_is_no_date():
+    days = [16_000 + 90 * value for value in VALUES]
+    assert read(cohort(alter_tage=days))[1]["columns"][-1]["role"] == "predictor"
+
+
+def test_a_column_as_wide_as_floats_go_has_cuts():
+    cuts = single_cuts(np.linspace(-1, 1, 100) * 1.7e308)
+    assert len(cuts) == 9
+    assert np.isfinite(cuts).all()

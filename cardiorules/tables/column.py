@@ -9,6 +9,7 @@ import polars as pl
 
 from cardiorules.runtime.arrays import Array, Codes, Flags, group_keys, renumber
 from cardiorules.runtime.values import Value, loose_key, plain_number
+from cardiorules.tables.bounds import bound_of
 from cardiorules.tables.words import code_of_answer
 
 
@@ -79,7 +80,18 @@ def as_categories(series: pl.Series) -> Column:
     levels = tuple(sorted({value for value in distinct if value is not None}))
     sorted_codes = {level: code for code, level in enumerate(levels)}
     renumber(codes, np.array([sorted_codes.get(value, -1) for value in distinct], np.int32))
+    if series.dtype.is_float():
+        levels = _with_limits_written(levels)
     return Column(series.name, _narrowed(codes, levels), levels)
+
+
+def _with_limits_written(numbers: tuple[Value, ...]) -> tuple[Value, ...]:
+    """Ascending levels, with the stand-in at either end as the text that it stands for, such as `>60`."""
+    levels = list(numbers)
+    for end in (0, -1) if levels else ():
+        if bound := bound_of(float(numbers[end])):
+            levels[end] = str(bound)
+    return tuple(levels)
 
 
 def _codes_by_appearance(series: pl.Series) -> tuple[Codes, list[Any]]:

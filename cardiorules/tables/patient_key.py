@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from cardiorules.clinical.concepts import FLAGS
 from cardiorules.runtime.arrays import Flags, Ints
 from cardiorules.tables import naming
 from cardiorules.tables.roles import MANY_VALUES, identifies_by_name
@@ -23,6 +24,7 @@ _SAMPLE_KEYS = 500
 _FEWEST_PAIRS = 10
 _REPEATING = 0.9
 """The least agreement, from 0 for chance to 1, of a column that repeats within the key."""
+_SEX_NAMES = {*FLAGS["sex"].column_names, "geschlecht", "sexe", "sexo", "sesso", "geslacht"}
 _REDCAP_COLUMNS = {"redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance"}
 
 
@@ -114,6 +116,13 @@ def _repeats_by_values(
     table: Table, key: str, rows: Ints, outcome: str | None, names: Sequence[str], fewest_keys: int = MANY_VALUES // 2
 ) -> bool:
     """Whether the rows that share a `key` are too alike, in the `outcome` and the columns `names`, to be two people."""
+    is_named = naming.names_an_identifier(key) or naming.names_a_numbering(key)
+    is_id_like = is_named or table.profile(key).role == "identifier"
+    is_plain_number = table.is_numeric(key) and not is_id_like and key != table.names[0]
+    # Many a measurement could be a key. Only the outcome or the sex can show that it is.
+    if is_plain_number and outcome is None and not _sex_columns(table):
+        return False
+
     pairs = _pairs(table, key, rows)
     _, pairs_by_key = np.unique(pairs.firsts, return_counts=True)
     if len(pairs_by_key) < fewest_keys or _sex_varies(table, pairs):
@@ -127,9 +136,6 @@ def _repeats_by_values(
         return False
     outcome_repeats = of_outcome is not None and of_outcome >= _REPEATING
     sex_repeats = any(agreement >= _REPEATING for agreement in _agreements(table, pairs, _sex_columns(table)))
-    is_named = naming.names_an_identifier(key) or naming.names_a_numbering(key)
-    is_id_like = is_named or table.profile(key).role == "identifier"
-    is_plain_number = table.is_numeric(key) and not is_id_like and key != table.names[0]
     if is_plain_number and not outcome_repeats and not sex_repeats:
         return False
 
@@ -158,13 +164,14 @@ def _pairs(table: Table, key: str, rows: Ints) -> _Pairs:
 
 
 def _pairs_among(series: pl.Series, rows: Ints) -> _Pairs:
-    first_row_of: dict[object, int] = {}
-    pairs = []
-    for row, key in zip(rows.tolist(), series.gather(rows).to_list(), strict=True):
-        if key is not None and first_row_of.setdefault(key, row) != row:
-            pairs.append((first_row_of[key], row))
-    firsts, laters = np.array(pairs, np.int64).reshape(-1, 2).T
-    return _Pairs(firsts, laters)
+    keys = series.gather(rows)
+    rows = rows[keys.is_not_null().to_numpy()]
+    _, first_positions, key_of_row = np.unique(
+        keys.drop_nulls().hash().to_numpy(), return_index=True, return_inverse=True
+    )
+    firsts = rows[first_positions[key_of_row]]
+    is_later = firsts != rows
+    return _Pairs(firsts[is_later], rows[is_later])
 
 
 def _agreements(table: Table, pairs: _Pairs, names: Sequence[str]) -> list[float]:
@@ -173,7 +180,7 @@ def _agreements(table: Table, pairs: _Pairs, names: Sequence[str]) -> list[float
 
 
 def _sex_columns(table: Table) -> list[str]:
-    return [name for name in table.names if naming.name_key(name) in ("sex", "gender", "male", "female")]
+    return [name for name in table.names if naming.name_key(name) in _SEX_NAMES]
 
 
 def _sex_varies(table: Table, pairs: _Pairs) -> bool:

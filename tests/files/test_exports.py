@@ -67,3 +67,20 @@ def test_a_column_as_wide_as_floats_go_has_cuts():
     cuts = single_cuts(np.linspace(-1, 1, 100) * 1.7e308)
     assert len(cuts) == 9
     assert np.isfinite(cuts).all()
+
+
+def test_a_table_of_points_starts_its_scale_at_a_limit_itself():
+    random = np.random.default_rng(0)
+    troponin = random.integers(0, 100, 2000)
+    events = random.random(2000) < troponin / 100
+    cells = [str(value) if value >= 10 else "<10" for value in troponin]
+    ruleset = mine(cohort(2000, troponin=cells, chd=events.astype(int)), classifier="additive")
+    assert " above 10, up to " in str(ruleset.summary)
+
+
+def test_as_a_level_a_limit_is_written_as_in_the_file():
+    frame = cohort(crp=["<5", "<5", "6", "7"] * 100)
+    by_level = mine(frame, by="crp").to_records()[0]["strata"]["items"]
+    assert [stratum["value"] for stratum in by_level] == ["<5", 6, 7]
+    events = frame.with_columns(chd=frame["chd"] | (frame["crp"] == "<5").cast(int))
+    assert any(rule["text"].startswith("crp = <5") for rule in mine(events, categorical=["crp"]).to_records())

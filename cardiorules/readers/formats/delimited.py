@@ -100,7 +100,8 @@ def _choose_delimiter(data: bytes, delimiter_line: re.Match[bytes] | None, readi
 
 
 def _most_cells_in_a_line(sample: bytes, delimiter: str) -> int:
-    return 1 + max(line.count(delimiter.encode()) for line in sample.split(b"\n"))
+    separator = delimiter.encode()
+    return 1 + max(line.count(separator) for line in sample.split(b"\n"))
 
 
 @lean

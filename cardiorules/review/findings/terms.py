@@ -7,6 +7,7 @@ import numpy as np
 
 from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.arrays import Flags, Floats, Ints
+from cardiorules.tables.bounds import as_shown
 from cardiorules.tables.column import Column
 from cardiorules.tables.table import Table
 
@@ -126,7 +127,8 @@ class TermValues:
         values = values[~np.isnan(values)]
         if not len(values):
             return None
-        low, high = np.quantile(values, [0.01, 0.99], method="nearest").tolist()
+        ends = np.quantile(values, [0.01, 0.99], method="nearest").tolist()
+        low, high = (float(as_shown(end)) for end in ends)
         if low == high:
             return None
         clipped = values.clip(low, high)

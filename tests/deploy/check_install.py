@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.deploy.control_plane import Namespace, control_plane
-from tests.deploy.manifests import CHART, REPOSITORY, may_connect, run, variables_of
+from tests.deploy.manifests import CHART, REPOSITORY, may_connect, of_kind, render, run, variables_of
 from tests.servers import Postgres, eventually, free_port
 
 RELEASED_COMMIT = "ce38bba"
@@ -97,8 +97,10 @@ def test_install_move_the_database_and_uninstall(namespace, database_url):
     assert "Warning" not in deploy(namespace, CHART, *everything, needs_port=6380)
     assert set(newest_pods(namespace)) == {"api", "ehr", "worker", "sweeper"}
     assert policy_names(namespace) == {"network", "fhir"}
+    # KEDA is not installed, but its query can be put to the schema that the hook made.
+    (scaler,) = of_kind("ScaledObject", render(worker={"maxReplicas": 2, "keda": {"enabled": True}}))
     with psycopg.connect(database_url) as connection:
-        assert connection.execute("SELECT count(*) FROM jobs").fetchone() == (0,)
+        assert connection.execute(scaler["spec"]["triggers"][0]["metadata"]["query"]).fetchone() == (0,)
 
     deploy(namespace, CHART, "--set", "networkPolicy.database.ports={25060}", needs_port=25060)
     pods = newest_pods(namespace)

@@ -122,6 +122,13 @@ def test_the_api_has_room_for_uploads_and_time_to_stop(pods):
     assert pods["api"]["spec"]["terminationGracePeriodSeconds"] > int(pause) + GRACE_SECONDS
 
 
+def test_another_volume_can_stand_in_for_the_nodes_disk():
+    claim = {"persistentVolumeClaim": {"claimName": "scratch"}}
+    pod = pods_of(render(tmpVolume=claim, api={"resources": {"requests": {"ephemeral-storage": None}}}))["api"]
+    assert pod["spec"]["volumes"] == [{"name": "tmp", **claim}]
+    assert "ephemeral-storage" not in container_of(pod)["resources"]["requests"]
+
+
 @pytest.mark.parametrize("component", ["worker", "sweeper"])
 @pytest.mark.parametrize(
     ("age", "passing"),

@@ -10,7 +10,7 @@ from cardiorules.readers.text_column import TextColumn
 from cardiorules.readers.unknown_codes import HIGH_CODES, LOW_CODES
 from cardiorules.runtime.values import loose_key
 from cardiorules.tables.notices import Notice
-from cardiorules.tables.words import ANSWER_PAIRS, NO_ANSWER, NOT_MEASURED, says_unknown, word_key
+from cardiorules.tables.words import ANSWER_PAIRS, NO_ANSWER, NOT_MEASURED, answer_key, says_unknown, word_key
 
 _CODES = HIGH_CODES | LOW_CODES
 _MOST_WORDS = 1000
@@ -48,13 +48,13 @@ def without_unknown_words(column: TextColumn, reading: Reading) -> TextColumn:
 
 
 def _may_be_unknown(spelling: str) -> bool:
-    return says_unknown(spelling) or word_key(spelling) in NO_ANSWER or loose_key(spelling) in _CODES
+    return says_unknown(spelling) or answer_key(spelling) in NO_ANSWER or loose_key(spelling) in _CODES
 
 
 def _unknown_spellings(column: TextColumn, words: list[str]) -> list[str]:
     numbers = column.spellings.filter(column.is_number).unique().sort().head(_MOST_WORDS).to_list()
     by_company = _unknown_in_this_company(words, numbers)
-    unknown = [word for word in words if says_unknown(word) or word_key(word) in by_company]
+    unknown = [word for word in words if says_unknown(word) or answer_key(word) in by_company]
 
     # Among words, a number such as 9 or -99 is a code that was given no label.
     has_levels_in_words = len(words) - len(unknown) >= 2
@@ -65,7 +65,7 @@ def _unknown_spellings(column: TextColumn, words: list[str]) -> list[str]:
 
 def _unknown_in_this_company(words: list[str], numbers: list[str]) -> frozenset[str]:
     """The further words that mean unknown in a column with these distinct values."""
-    keys = set(map(word_key, [*words, *numbers]))
+    keys = set(map(answer_key, [*words, *numbers]))
     answers = _answers_among({key for key in keys if key not in NO_ANSWER and not says_unknown(key)})
     if answers and all(answers) and len(numbers) <= 4:
         # Beside a plus, a dash is a negative result.

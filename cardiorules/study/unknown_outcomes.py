@@ -11,7 +11,7 @@ from cardiorules.runtime.values import Value
 from cardiorules.study.outcome_option import OutcomeOption
 from cardiorules.tables.profile import LISTED_LEVELS
 from cardiorules.tables.table import Table
-from cardiorules.tables.words import NEGATIVE, NO, POSITIVE, YES, says_lost, says_unknown, word_key
+from cardiorules.tables.words import NEGATIVE, NO, POSITIVE, YES, answer_key, says_lost, says_unknown
 
 
 def unknown_outcome_rows(table: Table, wanted: OutcomeOption, name: str) -> Flags:
@@ -50,7 +50,7 @@ def check_outcome_values(table: Table, wanted: OutcomeOption, used: Flags) -> No
     column = table.categories(name)
     levels = column.levels or ()
     event = None if wanted.value is None else column.code_of(wanted.value)
-    if event is None or not 2 < len(levels) <= LISTED_LEVELS or word_key(levels[event]) not in YES | POSITIVE:
+    if event is None or not 2 < len(levels) <= LISTED_LEVELS or answer_key(levels[event]) not in YES | POSITIVE:
         return
     present = np.flatnonzero(tally(np.where(used, column.values, np.int32(-1)), len(levels)))
     rest = [levels[code] for code in present if code != event and not says_lost(levels[code])]
@@ -67,11 +67,11 @@ def check_outcome_values(table: Table, wanted: OutcomeOption, used: Flags) -> No
 
 def _neither_yes_nor_no(rest: Sequence[Value], is_numeric: bool) -> list[Value]:
     """Of the values that are not the event, those that stand beside a "no" without being one."""
-    others = [value for value in rest if word_key(value) not in NO | NEGATIVE]
+    others = [value for value in rest if answer_key(value) not in NO | NEGATIVE]
     if len(others) == len(rest):
         return []
     if is_numeric:
         # With 0, 1 and 2 the numbers are classes. A negative one or a lone 9 is more likely a code.
         return others if len(others) == 1 and not 0 < float(others[0]) < 7 else []
-    has_a_word_for_no = any(word_key(value).isalpha() for value in rest if value not in others)
-    return others if has_a_word_for_no or not any(word_key(value).isdigit() for value in others) else []
+    has_a_word_for_no = any(answer_key(value).isalpha() for value in rest if value not in others)
+    return others if has_a_word_for_no or not any(answer_key(value).isdigit() for value in others) else []

@@ -33,6 +33,7 @@ UNKNOWN = frozenset({
     "manquante", "desconocida", "no sabe", "no consta", "sin datos", "ns/nc", "ignorado", "não sabe", "non noto",
     "okänd", "okänt", "vet ej", "ukjent", "ukendt", "tuntematon", "nieznany", "nieznane", "brak danych", "neznámo",
     "ismeretlen", "bilinmiyor", "неизвестно", "нет данных", "άγνωστο", "未知", "不详", "不明", "모름",
+    "not known yet", "not yet known",
     "nask", "asku", "navu",  # REDCap's codes for "not asked", "asked but unknown" and "not available".
 })  # fmt: skip
 """These say that the value is not known, whatever the column."""
@@ -51,6 +52,7 @@ _LOST = re.compile(
     r"lost|ltfu?|lfu|(lost|loss) (to|of|from|in) (follow ?-?up|f/?u)|no follow ?-?up|withdr[ae]wn?( consent)?"
     r"|consent withdrawn|drop(ped)? ?-?out|emigrated|moved( away)?|untraced|not traced|pending"
 )
+_CODE_BESIDE_WORDS = re.compile(r"^(?:[\[(]-?\d+[\])]|-?\d+ ?[-.,:=)]) ?(?=[^\W\d])|(?<=[^\W\d]) ?[\[(]-?\d+[\])]$")
 _UNKNOWN_LABEL = re.compile(
     r"((value|data|system|status) )?(unknown|missing|unk|dk|n/?a|(don'?t|do not) know|not (specified|answered))"
     r"( (value|data))?"
@@ -63,21 +65,26 @@ def word_key(value: Value) -> str:
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
+def answer_key(value: Value) -> str:
+    """The `word_key` of an answer without the code that a program writes beside it, as in `9. Unknown`."""
+    return _CODE_BESIDE_WORDS.sub("", word_key(value))
+
+
 def says_unknown(value: Value) -> bool:
     """Whether a value says that nothing is known, as `Unknown` and `missing/not recorded` do."""
-    key = word_key(value)
+    key = answer_key(value)
     return key in UNKNOWN or all(part.strip() in UNKNOWN for part in key.split("/"))
 
 
 def label_says_unknown(label: str) -> bool:
     """Whether a codebook's wordier label says that nothing is known, as `Unknown or not stated` does."""
-    first_part = re.split(r" ?(?:[,(]|(?<!\bn)/| or )", word_key(label))[0]
+    first_part = re.split(r" ?(?:[,(]|(?<!\bn)/| or )", answer_key(label))[0]
     return says_unknown(label) or first_part in UNKNOWN or _UNKNOWN_LABEL.fullmatch(first_part) is not None
 
 
 def says_lost(value: Value) -> bool:
     """Whether a value says that the patient's follow-up ended before their outcome was known."""
-    return _LOST.fullmatch(word_key(value).replace("-to-", " to ")) is not None
+    return _LOST.fullmatch(answer_key(value).replace("-to-", " to ")) is not None
 
 
 def code_of_answer(wanted: Value, levels: Sequence[Value]) -> int | None:

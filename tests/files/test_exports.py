@@ -84,3 +84,14 @@ def test_as_a_level_a_limit_is_written_as_in_the_file():
     assert [stratum["value"] for stratum in by_level] == ["<5", 6, 7]
     events = frame.with_columns(chd=frame["chd"] | (frame["crp"] == "<5").cast(int))
     assert any(rule["text"].startswith("crp = <5") for rule in mine(events, categorical=["crp"]).to_records())
+
+
+@pytest.mark.parametrize("form", ["{}. {}", "{}, {}", "{} - {}", "[{}] {}", "{}={}", "{1} ({0})"])
+def test_an_answer_with_its_code_is_still_that_answer(form):
+    yes, no = form.format(1, "Yes"), form.format(0, "No")
+    outcome = {"column": "chd", "value": yes}
+    for word in ("Unknown", "Refused", "Lost to follow-up"):
+        ruleset = mine(cohort(chd=[yes, no, no, form.format(-8, word)] * 100), outcome=outcome)
+        assert ruleset.summary["cohort"]["left_out"]["no_outcome"] == 100
+    with pytest.raises(InputError, match="Beside yes and no"):
+        mine(cohort(chd=[yes, no, no, form.format(2, "Possible")] * 100), outcome=outcome)

@@ -145,7 +145,8 @@ def test_the_report_shows_the_table_of_points_with_names_as_text(local, cohort):
     page = local.get(f"/v1/rulesets/{ruleset['id']}/report").decode()
     (table,) = ruleset["classifier"]["points"]
     (term,) = [term for term in table["terms"] if term["scale"] and "years" in term["text"]]
-    assert f"<td>{html.escape(term['text'])}</td><td>{term['points']}</td><td>{term['if_unknown']}</td>" in page
+    cells = f'<td data-heading="Points">{term["points"]}</td><td data-heading="If unknown">{term["if_unknown"]}</td>'
+    assert f"{html.escape(term['text'])}</th>{cells}" in page
     assert "<b>years" not in page
 
 

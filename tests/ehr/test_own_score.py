@@ -27,7 +27,8 @@ def test_a_constant_shows_everywhere_and_stands_in_for_no_record(local, cohort):
     concepts = {"treated_bp": {"value": False}}
     ruleset = given(local, dataset, OLD, concepts=concepts)
     (assumption,) = ruleset["framingham"]["assumptions"]
-    assert assumption in local.get(f"/v1/rulesets/{ruleset['id']}/report").decode()
+    in_words = assumption.replace("treated_bp", "Blood-pressure treatment")
+    assert in_words in local.get(f"/v1/rulesets/{ruleset['id']}/report").decode()
     rule = {"antecedent": OLD, "consequent": [condition("chd", "=", 1)]}
     scores = local.post("/v1/rule-scores", {"dataset_id": dataset["id"], "rules": [rule], "concepts": concepts})
     assert scores["items"][0]["risk_assumptions"] == [assumption]
@@ -124,7 +125,7 @@ def test_a_charts_bounds_decide_what_they_can(local, cohort):
         (card,) = local.post("/cds-services/risky", hook_call(local, "risky", record))["cards"]
         fitting, _, undecided = card["detail"].partition("undecided without")
         assert "not read from charts" not in undecided
-        return [[risk for risk in thresholds if f"of {risk} or more" in part] for part in (fitting, undecided)]
+        return [[risk for risk in thresholds if f"of {risk:.0%} or more" in part] for part in (fitting, undecided)]
 
     assert judged(man()) == [[0.1], []]
     # An unread medicine leaves him between 13.5% and what treatment or diabetes would give.

@@ -135,7 +135,9 @@ def _is_skewed(values: Floats) -> bool:
     spaced = values[:: 1 + len(values) // _HEAD_ROWS]
     if len(spaced) < FEWEST_FOR_QUARTILES:
         return False
-    centred = spaced - spaced.mean()
+    # Scaled, so that the cube of a wild value does not overflow.
+    scaled = spaced / (np.abs(spaced).max() or 1)
+    centred = scaled - scaled.mean()
     return bool(abs(np.mean(centred**3)) > _SKEWED * centred.std() ** 3)
 
 
@@ -145,7 +147,10 @@ def _spread(values: Floats, with_quartiles: bool) -> Spread | None:
     quartiles = None
     if with_quartiles and len(values) >= FEWEST_FOR_QUARTILES:
         quartiles = [float(f"{value:.4g}") for value in np.quantile(values, [0.25, 0.5, 0.75])]
-    return Spread(mean=float(values.mean()), sd=float(values.std(ddof=1)), quartiles=quartiles)
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = float(values.mean())
+        sd = float(values.std(ddof=1))
+    return Spread(mean=mean, sd=sd, quartiles=quartiles) if np.isfinite(sd) else None
 
 
 def _levels(plan: Plan, name: str, groups: Sequence[Ints]) -> Characteristic:

@@ -1,6 +1,6 @@
 """The risk score in words, with what it does not show."""
 
-from cardiorules.results.wording.numbers import count, counted, figure, joined, p_phrase, percent, ratio
+from cardiorules.results.wording.numbers import as_opening, count, counted, figure, joined, p_phrase, percent, ratio
 from cardiorules.results.wording.rules import events_of
 from cardiorules.results.wording.study import Study
 from cardiorules.runtime.values import Json
@@ -23,7 +23,7 @@ def about_the_score(study: Study) -> list[str]:
     if prior := risk["patients_with_prior_event"]:
         who = "All" if prior == risk["patients_scored"] else count(prior)
         sentences.append(f"{who} of those scored had cardiovascular disease already, and it is not valid for them.")
-    return [*sentences, *score["assumptions"]]
+    return [*sentences, *map(as_opening, score["assumptions"])]
 
 
 def runs_against_the_score(study: Study) -> bool:

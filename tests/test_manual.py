@@ -14,4 +14,6 @@ def test_links_lead_somewhere():
             target = page.parent / (file or page.name)
             assert target.exists(), (page.name, file)
             if heading:
-                assert f"# {heading.replace('-', ' ')}\n" in target.read_text().lower(), (page.name, heading)
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert heading in anchors, (page.name, heading)

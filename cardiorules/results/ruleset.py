@@ -22,6 +22,7 @@ from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.values import Json
 from cardiorules.stats.measures import BASIC_MEASURES
+from cardiorules.study.leaks.screen import Leak
 from cardiorules.study.plan import EarlierJob
 
 FORMAT_VERSION = 2
@@ -132,6 +133,7 @@ class RuleSet:
             bindings=self.vocabulary.bindings,
             mined_columns=self.summary["columns"],
             patients=self.summary["cohort"]["mined"] + self.summary["cohort"]["held_out"],
+            set_aside=[Leak(**leak) for leak in self.summary["set_aside"]],
             streaming=self.summary.get("streaming"),
             is_first_format=is_first_format(self.summary),
         )

@@ -106,7 +106,9 @@ def leaks_among(eligible: Sequence[str], spec: Spec, cohort: Cohort, earlier: Ea
         return []
     settled = insisted_on(spec, cohort.table).union(earlier.table_columns if earlier else ())
     suspects = [name for name in eligible if name not in settled]
-    return find_leaks(cohort.table, cohort.outcome, cohort.mined.rows, suspects) if suspects else []
+    leaks = find_leaks(cohort.table, cohort.outcome, cohort.mined.rows, suspects) if suspects else []
+    earlier_leaks = [leak for leak in earlier.set_aside if leak.column in cohort.table.position] if earlier else []
+    return earlier_leaks + leaks
 
 
 def leaking_parts(mined_columns: Sequence[str], spec: Spec, cohort: Cohort, earlier: EarlierJob | None) -> list[Leak]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from cardiorules.rules.column import RuleColumn
 from cardiorules.rules.conditions import Condition
@@ -24,6 +24,8 @@ class Streaming(TypedDict):
     """Of the table's values, to prove that the old columns have not changed."""
     conditions_a_column: list[list[int]]
     """Pairs: a number of conditions, and how many columns offered that many."""
+    related_columns: NotRequired[list[str]]
+    """Those with a condition that goes with the outcome, and so may join a later column's."""
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class EarlierJob:
     mined_columns: Sequence[str]
     patients: int
     """The rows that it used, mined and held out alike."""
+    set_aside: Sequence[Leak]
     streaming: Streaming | None
     is_first_format: bool
 

@@ -98,6 +98,7 @@ def test_extending_through_the_service(api, cohort):
     earlier, wider = api.mine(cohort.drop("egfr", "smoker"), **spec), api.upload(cohort)
     extended = api.mine(wider, algorithm="emerging", extends=earlier["id"])
     assert api.rules(extended, limit=20) == api.rules(api.mine(wider, **spec), limit=20)
+    assert extended["set_aside"] == earlier["set_aside"] != []
     api.submit(api.upload(cohort.head(500)), 422, algorithm="emerging", extends=earlier["id"])
 
 

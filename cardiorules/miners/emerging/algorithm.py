@@ -103,8 +103,11 @@ class Emerging(Algorithm):
 
     def find(self, plan: Plan, runner: Runner) -> MinedRules:
         earlier = plan.earlier
-        old_conditions = list(earlier.rule_table.rules.conditions) if earlier else []
-        conditions = old_conditions + self._new_conditions(plan, runner)
+        stored = earlier.rule_table.rules.conditions if earlier else []
+        # A stored rule set has only the conditions that its patterns use, and others may join a new column's.
+        related = self._related_conditions(plan, _old_related_columns(plan), runner)
+        old_conditions = list(dict.fromkeys([*related, *stored]))
+        conditions = old_conditions + self._related_conditions(plan, _new_columns(plan, plan.predictors), runner)
         # A stable sort by column gives the order that a run from scratch has.
         order = np.argsort([plan.table.position[condition.column] for condition in conditions], kind="stable")
         space = Space(plan.searched.mined, [conditions[position] for position in order.tolist()])
@@ -112,7 +115,8 @@ class Emerging(Algorithm):
         search = Search(space, plan.floor, runner, first=order >= len(old_conditions))
         patterns = self._patterns(plan, search, runner)
         if earlier:
-            new_positions = np.argsort(order)[: len(old_conditions)]
+            position_of = {condition: position for position, condition in enumerate(space.conditions)}
+            new_positions = np.array([position_of[condition] for condition in stored], np.int64)
             patterns = with_earlier_patterns(patterns, earlier.rule_table, new_positions)
         # One order, whichever way the patterns were come by.
         patterns = patterns.take(np.lexsort([patterns.rules.classes, *patterns.rules.antecedents.T[::-1]]))
@@ -128,12 +132,15 @@ class Emerging(Algorithm):
             streaming=Streaming(
                 digest=plan.searched.table.digest(plan.table.names),
                 conditions_a_column=sorted(map(list, column_sizes.items())),
+                related_columns=list(dict.fromkeys(condition.column for condition in space.conditions)),
             ),
         )
 
-    def _new_conditions(self, plan: Plan, runner: Runner) -> list[Condition]:
-        """The conditions on new columns whose chi-square against the classes is significant at `item_alpha`."""
-        space = Space.of(plan, runner, _new_columns(plan, plan.predictors))
+    def _related_conditions(self, plan: Plan, names: Sequence[str], runner: Runner) -> list[Condition]:
+        """The conditions on some columns whose chi-square against the classes is significant at `item_alpha`."""
+        if not names:
+            return []
+        space = Space.of(plan, runner, names)
         conditions = space.conditions
         patients = space.patients
         by_class = _by_class(patients.bitsets(conditions, runner), patients)
@@ -188,6 +195,14 @@ def _by_class(bits: Words, patients: PatientSet) -> Ints:
 def _confidence_at(growth: float, rates: Floats) -> Floats:
     """A hair less than the confidence at which a pattern has this growth rate, where its class has each rate."""
     return (1 - 1e-12) * rates / (rates + (1 - rates) / growth)
+
+
+def _old_related_columns(plan: Plan) -> Sequence[str]:
+    """The columns on which the job that is extended had any related condition. Format 1 does not say which."""
+    earlier = plan.earlier
+    if earlier is None or earlier.streaming is None:
+        return []
+    return earlier.streaming.get("related_columns", earlier.mined_columns)
 
 
 def _new_columns(plan: Plan, names: Sequence[str]) -> list[str]:

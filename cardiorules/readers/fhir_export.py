@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from cardiorules.clinical.fhir.codes import MEDICATION_ELEMENTS
 from cardiorules.clinical.fhir.elements import Span, member, referred_id, string
 from cardiorules.clinical.fhir.facts import Fact, dated_by_encounter
 from cardiorules.clinical.fhir.gaps import KIND_OF_LIST, Kind
@@ -14,7 +15,6 @@ from cardiorules.runtime.values import Json
 
 # An export may be large, so only the elements that are read are kept.
 _PATIENT_ELEMENTS = ("gender", "birthDate", "deceasedDateTime", "link")
-_MEDICATION_ELEMENTS = ("code", "form", "ingredient")
 
 
 @dataclass
@@ -56,7 +56,7 @@ def read_export(resources: Iterable[Json], terminology: Terminology) -> Export:
         if resource_type == "Patient":
             records[resource_id] = {element: resource.get(element) for element in _PATIENT_ELEMENTS}
         elif resource_type == "Medication":
-            medication = {element: resource.get(element) for element in _MEDICATION_ELEMENTS}
+            medication = {element: resource.get(element) for element in MEDICATION_ELEMENTS}
             medications[f"Medication/{resource_id}"] = medication
             medications[f"urn:uuid:{resource_id}"] = medication
         elif resource_type == "Encounter":

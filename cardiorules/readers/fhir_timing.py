@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from cardiorules.clinical.concepts import DIAGNOSED, EVENTS
-from cardiorules.clinical.fhir.elements import Span, when
-from cardiorules.clinical.fhir.facts import ENDED_UNDATED, SECONDS_A_DAY, SECONDS_A_YEAR, Fact
+from cardiorules.clinical.fhir.elements import SECONDS_A_DAY, Span, when
+from cardiorules.clinical.fhir.facts import ENDED_UNDATED, SECONDS_A_YEAR, Fact
 from cardiorules.runtime.values import Json
 
 _UNPLACED = "cannot be placed in time"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cardiorules.clinical.terminology import words
 
-SCOWL_LISTS = [f"{kind}-words.{size}" for kind in ("english", "american", "british") for size in (10, 20, 35)]
+SCOWL_LISTS = [f"{kind}-words.{size}" for kind in ("english", "american", "british") for size in (10, 20, 35, 40, 50)]
 TARGET = Path(words.__file__).parent / "data" / "english.txt.gz"
 
 

@@ -7,47 +7,29 @@ import pytest
 from markdown_it import MarkdownIt
 
 from cardiorules.clinical.fhir.assessment import risk_assessment
-from cardiorules.clinical.fhir.bundles import chart_from_bundles
 from cardiorules.clinical.fhir.gaps import Unread
 from cardiorules.clinical.models import MODELS
 from cardiorules.clinical.patients import score_patients
-from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules_service.cds.cards import headline, risk_card
+from tests.ehr.charts import (
+    DAILY,
+    LOCAL,
+    NEXT,
+    UNREAD_CONDITION,
+    UNREAD_MEDICINE,
+    UNREAD_PROCEDURE,
+    ago,
+    card_of,
+    chart_of,
+    outcome,
+    woman,
+)
 from tests.ehr.patients import SNOMED, about, bundle, coded, diagnosis, man, observed, order, pressure, smoking
 from tests.ehr.test_fhir import ICD, TODAY, predict, status
-
-LOCAL = "https://hospital.example.org/codes"
-DAILY = "449868002"
-UNREAD_CONDITION = diagnosis("X17", LOCAL)
-UNREAD_PROCEDURE = about("Procedure", status="completed", code=coded(LOCAL, "P9"))
-UNREAD_MEDICINE = order("", medicationCodeableConcept=coded(LOCAL, "M4"))
-NEXT = {"link": [{"relation": "next", "url": "https://ehr.example.org/page2"}]}
-
-
-def ago(years):
-    return (date.today() - timedelta(days=365.25 * years)).isoformat()
-
-
-def woman(*more, **changes):
-    """The same values in a woman of 55."""
-    return man(*more, **{"gender": "female"} | changes)
-
-
-def chart_of(record, **options):
-    return chart_from_bundles([record], None, datetime.now(UTC), load_terminology(None), **options)
-
-
-def card_of(record, **options):
-    card = risk_card(chart_of(record, **options))
-    return card["summary"].removeprefix("Framingham 10-year cardiovascular risk "), card["detail"].replace("\\", "")
 
 
 def search(*resources, **more):
     return bundle(resources) | {"type": "searchset"} | more
-
-
-def outcome(severity, code, **more):
-    return {"resourceType": "OperationOutcome", "issue": [{"severity": severity, "code": code, **more}]}
 
 
 def bypass(**more):

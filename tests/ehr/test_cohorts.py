@@ -10,8 +10,8 @@ from cardiorules.errors import InputError
 from cardiorules.readers.fhir_cohort import read_cohort
 from cardiorules.readers.options import ReadOptions
 from cardiorules.readers.reading import Reading
+from tests.ehr.charts import LOCAL, UNREAD_CONDITION, UNREAD_MEDICINE, UNREAD_PROCEDURE, chart_of, outcome
 from tests.ehr.patients import SNOMED, about, bundle, coded, diagnosis, observed, order, pressure
-from tests.ehr.test_charts import LOCAL, UNREAD_CONDITION, UNREAD_MEDICINE, UNREAD_PROCEDURE, chart_of, outcome
 from tests.ehr.test_fhir import ICD, rows_of, status
 
 COLUMNS = ("diabetes", "treated_bp", "prior_cvd", "mi", "pci", "first_event")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cardiorules.clinical.fhir.codes import drug_of
 from cardiorules.clinical.terminology.answers import smoking_answer
 from cardiorules.clinical.terminology.site import load_terminology
 from cardiorules.clinical.terminology.systems import CDT, CPT, CVX, ICD9, ICD10, LOINC, OPCS, OPS, RXNORM, SNOMED
@@ -70,6 +71,13 @@ def test_a_mammogram_read_by_a_computer_is_no_coronary_disease(terminology):
 )
 def test_a_coded_medicine(terminology, code, expected):
     assert drug_meaning(terminology, Drug((Term((code,)),))) == expected
+
+
+def test_a_medication_that_is_named_only_by_an_identifier(terminology):
+    name = {"system": "https://hospital.example/medication-name", "value": "Metoprolol Tartrate"}
+    medication = {"code": {"coding": [{"system": "urn:local", "code": "51079025520"}]}, "identifier": [name]}
+    drug = drug_of({"medicationReference": {"reference": "Medication/1"}}, {"Medication/1": medication})
+    assert drug_meaning(terminology, drug) == "treated"
 
 
 @pytest.mark.parametrize(

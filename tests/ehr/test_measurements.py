@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.ehr.charts import ago, card_of, chart_of, woman
 from tests.ehr.patients import about, observed, pressure
-from tests.ehr.test_charts import ago, card_of, chart_of, woman
 from tests.ehr.test_fhir import TODAY
 
 

@@ -27,6 +27,7 @@ CONDITIONS = {
         Caudate hemorrhage | Infarction of medulla oblongata | Posterior inferior cerebellar artery syndrome
         Ruptured aneurysm of anterior communicating artery | Systolic failure | Mid LAD 90% lesion
         Femoropopliteal occlusive disease | Arterial insufficiency of lower extremity | Ischemic ulcer of toe
+        Anterior communicating artery embolism | Intrapontine hemorrhage | Arterial leg ulcer | Thalamic syndrome
     """,
     "diabetes": """
         T2DM | DM II | NIDDM | Non-insulin-dependent diabetes | Diabetic neuropathy | History of diabetes
@@ -50,6 +51,7 @@ CONDITIONS = {
         Full-time employment (finding) | Long-term use of methotrexate | Renal tubular acidosis (RTA)
         Dermatomyositis (DM) | Hemiplegic migraine | Diabetes in pregnancy, gestational | Seborrheic keratoses
         Proliferative sickle cell retinopathy | Normal coronary arteries | CKD stage 3, GFR 30-59 ml/min
+        Ingrown toenail | Other non-diabetic proliferative retinopathy
     """,
     "unread": """
         Unknown | Other | N/A | See notes | Unmapped code | Legacy problem list entry | Disease (disorder) | ---
@@ -92,10 +94,12 @@ DRUGS = {
         Lipitor | Vitamin D3 1000 IU | potassium chloride 20 mEq | ferrous sulfate 325 (65 FE) MG | St John's wort
         aspirin 81 mg since April | alfuzosin | stanozolol | drospirenone / ethinyl estradiol | blood pressure monitor
         Zorvex (sertraline) | No known medications | CPAP supplies | D5W | Culturelle | Apple cider vinegar
+        docosahexaenoic acid/epa (FISH OIL ORAL)
     """,
     "unread": """
         Zorvex 5 mg tablet | Zorvex as needed | Zorvex potassium 50 mg | Zorvex (potassium) | aspirin / Zorvex
         Unknown | tablet | Other medication | Study drug | MED123 | heart pill, aspirin | Blutdrucktablette | амлодипин
+        zorvexine/potassium (ZORVEX PLUS ORAL)
     """,
 }
 

@@ -6,6 +6,8 @@ from typing import Any
 from cardiorules.clinical.fhir.elements import entries, member, string
 from cardiorules.clinical.terminology.terms import Code, Drug, Term
 
+MEDICATION_ELEMENTS = ("code", "identifier", "form", "ingredient")
+
 
 def term_of(codeable: Any) -> Term:
     """The codes and the text of a CodeableConcept."""
@@ -21,14 +23,15 @@ def drug_of(resource: Any, medications: Mapping[str, Any]) -> Drug:
 
     Args:
         resource: The order or the statement.
-        medications: The Medication resources that it may refer to, by their references. Their `code`, `form` and
-            `ingredient` are read.
+        medications: The Medication resources that it may refer to, by their references. Their `MEDICATION_ELEMENTS`
+            are read.
     """
     medication = _referred_to(member(resource, "medicationReference"), resource, medications)
     products = [
         term_of(member(resource, "medicationCodeableConcept")),
         term_of(member(medication, "code")),
         Term(text=string(resource, "medicationReference", "display")),
+        *_names_among_identifiers(medication),
     ]
     ingredients = [
         _ingredient(ingredient, resource, medications)
@@ -39,6 +42,12 @@ def drug_of(resource: Any, medications: Mapping[str, Any]) -> Drug:
     routes = [term_of(member(dosage, "route")) for dosage in dosages]
     routes.append(term_of(member(medication, "form")))
     return Drug(_without_blanks(products), tuple(ingredients), _without_blanks(routes))
+
+
+def _names_among_identifiers(medication: Any) -> list[Term]:
+    """MIMIC-IV on FHIR gives a Medication a bare product code, and keeps its name as an identifier."""
+    names = [one for one in entries(medication, "identifier") if string(one, "system").endswith("name")]
+    return [Term(text=string(name, "value")) for name in names]
 
 
 def _referred_to(reference: Any, resource: Any, medications: Mapping[str, Any]) -> Any:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 _PARTIAL_DATE = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?")
-_SECONDS_A_DAY = 86400
+SECONDS_A_DAY = 86400
 
 
 class Span(NamedTuple):
@@ -79,5 +79,5 @@ def _span_of_date(parts: re.Match[str]) -> Span:
     last_month = month or 12
     last_day = day or calendar.monthrange(year, last_month)[1]
     start = datetime(year, month or 1, day or 1, tzinfo=UTC).timestamp()
-    end = datetime(year, last_month, last_day, tzinfo=UTC).timestamp() + _SECONDS_A_DAY
+    end = datetime(year, last_month, last_day, tzinfo=UTC).timestamp() + SECONDS_A_DAY
     return Span(start, end - 1e-3, parts[0])

@@ -4,13 +4,12 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Literal, NamedTuple
 
-from cardiorules.clinical.fhir.elements import Span
+from cardiorules.clinical.fhir.elements import SECONDS_A_DAY, Span
 from cardiorules.clinical.fhir.gaps import Kind, Unread
 
 ENDED_UNDATED = -math.inf
 """The end of a fact that has stopped being so at an unknown time."""
 
-SECONDS_A_DAY = 86400
 SECONDS_A_YEAR = 365.25 * SECONDS_A_DAY
 
 

@@ -45,6 +45,8 @@ _LOCAL_CODES = {
 }
 _LOCAL_ATC_GROUPS = ("D", "S", "C05")
 _BRACKETS = re.compile(r"\([^()]{0,200}\)|\[[^\[\]]{0,200}\]")
+# Epic follows a supplement's abbreviated ingredients with its everyday name, as in "epa/dha (FISH OIL ORAL)".
+_EVERYDAY_NAME = re.compile(r"\(([^()a-z]{1,100}) ORAL\)$")
 _BETWEEN_DRUGS = re.compile(r"[/+;,&]| and | with ")
 _JOINED_SALT = re.compile(
     r"(?<=\w{6})(?:(?:hemi)?fumarat|succinat|tartrat|[bm]es[iy]lat|maleat|(?:di)?hydrochlorid|cilexetil|medoxomil"
@@ -175,6 +177,9 @@ def _is_for_eye_or_scalp(drug: str, text: str) -> bool:
 
 
 def _lists_only_known_drugs(name: str) -> bool:
+    everyday_name = _EVERYDAY_NAME.search(name)
+    if everyday_name and _is_known_drug(words.plain(everyday_name[1]).split()):
+        return True
     # Brackets hold a remark, or another name for the drug before them. They matter only if that name is known.
     kept = _BRACKETS.sub(_drugs_in_brackets, name)
     parts = [words.plain(part).split() for part in _BETWEEN_DRUGS.split(kept.lower())]

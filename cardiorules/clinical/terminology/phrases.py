@@ -19,13 +19,16 @@ _WALL = (
     r"|q wave|ventricular|atrial|papillary muscle|st (?:segment )?elevation)"
 )
 _BRAIN = (
-    r"(?:\w*cerebral|cerebrum|cerebell\w+|brain ?stem|brain|intracranial|lacunar|thalam\w+|pontine|pons|medullary"
+    r"(?:\w*cerebral|cerebrum|cerebell\w+|brain ?stem|brain|intracranial|lacunar|thalam\w+|\w*pontine|pons|medullary"
     r"|midbrain|basal ganglia|capsular|capsule|\w*cortical|occipital|parietal|frontal|temporal lobe|hemispher\w+"
     r"|watershed|striat\w+|putam\w+|lobar|mca|aca|pca|pica|(?:anterior|posterior) circulation"
     r"|choroidal artery|visual cortex|corona radiata|optic radiation"
     r"|medulla oblongata|bulbar|caudate(?! lobe)|lentiform|insula|insular|corpus callosum|centrum semiovale)"
 )
-_NECK_ARTERY = r"(?:carotid|basilar|vertebral arter\w+|vertebro ?basilar|\w*cerebral|cerebellar arter\w+|ica|mca)"
+_NECK_ARTERY = (
+    r"(?:carotid|basilar|vertebral arter\w+|vertebro ?basilar|\w*cerebral|ica|mca"
+    r"|(?:cerebellar|communicating|choroidal|pontine) arter\w+)"
+)
 _LEG = r"(?:(?:lower )?(?<!upper )(?:limb|extremit)\w*|legs?|foot|feet|toes?)"
 _LEG_ARTERY = r"(?:\w*femoral|femoro\w*|\w*iliac|\w*popliteal|\w*tibial|peroneal|fem pop|sfa|peripheral)"
 _BLEED = r"(?:hemorrhag\w+|bleed\w*|hematoma)"
@@ -36,11 +39,12 @@ MENTIONS = {
         r"(?:post)?myocardial (?:re ?)?inf(?:ar|ra)ct\w*|heart attacks?",
         r"n?stemis?|nonstemi|ami|mi|minoca|[ai]wmi|nqw?mi",
         r"(?:cardiac|heart|coronary) infarct\w*|\w*infarct\w* (?:, )?(?:of )?(?:the )?(?:heart|myocardi\w+)",
-        rf"{_WALL} (?:wall )?infarct\w*|infarct\w* of papillary muscle",
+        rf"{_WALL} (?:wall )?infarct\w*|infarct\w* of (?:papillary muscle|(?:antero|infero|postero)\w+ wall)",
         r"post ?infarct\w*|dressler\w*|myocardial necrosis",
     ),
     "pci": (
-        r"p?pci|ptca|percutaneous (?:transluminal )?(?:coronary|myocardial) (?:\w+ )?(?:intervention|revascular)\w*",
+        r"p?pci|ptca|poba|rotablation|extirpation of matter from coronary",
+        r"percutaneous (?:transluminal )?(?:coronary|myocardial) (?:\w+ )?(?:intervention|revascular)\w*",
         rf"{_CORONARY} {_FAR}{_OPENING}|{_OPENING} (?:, )?{_FAR}{_CORONARY}",
         r"(?:heart|cardiac) (?:artery )?stent\w*|stents? (?:\w+ )?in (?:the )?heart",
         rf"(?:cad|mi|n?stemi|acs|angina|heart attack) (?:, )?(?:status post|with) {_NEAR}(?:stent\w*|angioplasty|des)",
@@ -63,25 +67,27 @@ MENTIONS = {
         rf"{_CORONARY} {_NEAR}{_NARROWING}|(?:{_NARROWING}|disease|spasm|dissection) (?:, )?{_FAR}{_CORONARY}",
         r"(?:ischemic|atherosclerotic|arteriosclerotic) (?:\w+ )?(?:heart|cardi\w+|myocardi\w+|chest pain)",
         rf"{_CORONARY} (?:\d+ % (?:lesion|{_NARROWING})|cto)|stunned myocardium|ischemic mitral|inducible ischemia",
+        r"scad|coronary slow flow|intracoronary thrombolysis|vineberg",
         r"(?:myocardial|cardiac|subendocardial|silent) ischemia|ischemia of (?:the )?(?:heart|myocardium)",
         r"(?:single|double|triple|one|two|three|multi|[123]) ?vessel (?:\w+ )?disease|left main (?:stem )?disease",
         r"cardiovascular disease|hibernating myocardium|\w*(?:coronary|myocardial) (?:\w+ )?revascular\w+",
         r"coronary (?:artery )?(?:endarterectomy|thrombolysis)|(?:endarterectomy|disorder) of coronary",
         # Stroke and transient ischemia.
-        r"(?:post|mini)?strokes?|cvas?|tias?|apoplexy|ich|sah|cadasil|wallenberg\w*|amaurosis fugax|[ptl]aci|poci",
+        r"(?:post|mini)?strokes?|cvas?|tias?|apople\w+|ich|sah|cadasil|wallenberg\w*|amaurosis fugax|[ptl]aci|poci",
         r"(?:cerebro ?vascular|cerebral vascular) (?:\w+ )?(?:accident|disease|event|insult|disorder|insufficiency)s?",
         rf"{_BRAIN} {_NEAR}(?:infarct\w*|ischemi\w+)|(?:infarct\w*|ischemia) (?:, )?{_NEAR}{_BRAIN}|multi infarct",
         rf"(?:{_BRAIN}|subarachnoid|intraparenchymal|intraventricular) (?:lobe )?{_BLEED}",
-        rf"ruptured? (?:of )?aneurysm of {_NEAR}(?:{_NECK_ARTERY}|communicating arter\w+)",
+        rf"ruptured? (?:of )?aneurysm of {_NEAR}{_NECK_ARTERY}",
         r"ruptured? (?:\w+ ){0,2}(?:\w*cerebral|berry|intracranial|brain) (?:\w+ ){0,2}(?:aneurysm|malformation)",
         rf"{_BLEED} (?:, |of |in |into )(?:\w+ ){{0,2}}?(?:{_BRAIN}|subarachnoid)",
         r"(?:transient|trans) (?:\w+ )?isch\w* attacks?|ischemic (?:attacks?|neurologic\w* deficit)|brain attack",
         rf"{_NECK_ARTERY} (?:arter\w+ )?{_NARROWING}|{_NARROWING} (?:, )?{_NEAR}{_NECK_ARTERY}",
         rf"(?:carotid|{_NECK_ARTERY} arter\w+|vertebro ?basilar|vertebral arter\w+) (?:disease|syndromes?)",
-        r"(?:cerebellar|spinal) artery (?:occlusion )?syndrome|top of (?:the )?basilar|transient monocular blindness",
-        r"(?:weber|millard) gubler|(?:benedikt|claude|foville) syndrome|hemorrhagic (?:transformation|conversion)",
+        r"(?:(?:cerebellar|spinal|choroidal) artery (?:occlusion )?|thalamic )syndrome|esus|migrainous infarct\w*",
+        r"top of (?:the )?basilar|transient monocular blindness",
+        r"(?:weber|millard) gubler|foville|(?:benedikt|claude) syndrome|hemorrhagic (?:transformation|conversion)",
         rf"lacunar|binswanger|dysarthria clumsy hand|thrombectomy {_NEAR}{_NECK_ARTERY}",
-        r"(?:lateral medullary|subclavian steal) syndromes?|vertebrobasilar (?:\w+ )?ischemia",
+        r"(?:lateral medullary|subclavian steal) syndromes?|vertebro ?basilar (?:\w+ )?ischemia",
         rf"carotid {_NEAR}(?:\w*endarterectomy|stent\w*|angioplasty)|(?:\w*endarterectomy|stent\w*) {_NEAR}carotid",
         # Heart failure.
         r"(?:heart|hrt|cardiac|\w*ventricular|myocardial|cardio ?respiratory|congestive|lv|rv) (?:fail\w*|insuff\w*)",
@@ -96,7 +102,9 @@ MENTIONS = {
         r"pad|pvd|paod|pvod|clti|claudica\w+|leriche|arteriosclerosis obliterans",
         r"peripheral (?:arter\w+|vascular|circulatory) (?:\w+ )?(?:diseases?|disorders?|insufficiency|occlusion)",
         rf"peripheral angiopathy|{_LEG} ischemia|ischemia of (?:\w+ )?{_LEG}|ischemic (?:{_LEG}|rest pain)",
-        rf"(?:atherosclerosis|arteriosclerosis) {_FAR}(?:{_LEG}|{_LEG_ARTERY})|arterial (?:occlusive disease|ulcer)",
+        rf"(?:atherosclerosis|arteriosclerosis) {_FAR}(?:{_LEG}|{_LEG_ARTERY})",
+        r"arterial (?:occlusive disease|(?:leg |foot )?ulcer)|peripheral (?:arteriosclerosis|obliterative)",
+        rf"{_LEG} (?:revascular\w+|atherectomy|angioplasty)|arterial bypass {_NEAR}{_LEG}|crossover bypass",
         rf"{_LEG_ARTERY} (?:arter\w+ |vascular )?(?:bypass|angioplasty|stent\w*|endarterectomy|atherosclerosis)",
         rf"{_LEG_ARTERY} arter\w+ (?:{_NARROWING}|disease)|aorto ?iliac (?:\w+ )?disease|peripheral ischemia",
         rf"{_LEG_ARTERY} occlusive disease|(?:femoro ?popliteal|sfa) (?:stenosis|occlusion|disease)",
@@ -122,10 +130,12 @@ LOOK_ALIKES = (
     r"(?:ludwig|vincent|plaut|abdominal|intestinal|mesenteric|streptococcal|agranulocytic|herpetic)s? angina",
     r"angina (?:, )?(?:ludwig|vincent|bullosa|tonsillaris|lacunaris|ludovici|abdominis)",
     r"(?:heat|sun) strokes?|stroke (?:volume|scale|index|work)|cva (?:tenderness|pain)|(?:pituitary|heat) apoplexy",
-    r"stroke (?:protocol|alert)|(?:code|breast|back|swimming) stroke|pad (?:use|usage)|hemiplegic migraine",
+    r"scad deficiency|stroke (?:protocol|alert)|(?:code|breast|back|swimming) stroke",
+    r"pad (?:use|usage)|hemiplegic migraine",
     # Computer-aided detection.
     r"(?:mammo\w*|breast mri|mri? breast) (?:[\w,]+ ){0,9}?(?:with|w|incl\w*) cad|computer aided \w+ cad",
-    r"(?:dermatomyositis|myotonic dystrophy(?: type \d)?) dm|hip dysplasia chd|sickle cell (?:\w+ ){1,2}retinopathy",
+    r"(?:dermatomyositis|myotonic dystrophy(?: type \d)?) dm|hip dysplasia chd",
+    r"(?:sickle cell|non ?diabetic) (?:non ?)?proliferative retinopathy",
     r"(?:membranous|monocytic) angina|tobacco use(?: disorder)? (?:, )?(?:chewing|smokeless|snuff)",
     r"(?:neurogenic|spinal|jaw|venous|pseudo) claudication|claudication of (?:the )?jaw",
     rf"(?<!non )traumatic {_NEAR}{_BLEED}|carotid (?:sinus|body)|coronary sinus|brain stem auditory",
@@ -164,6 +174,7 @@ DOUBTS = (
     r"open heart|weak heart|cardiopathy|(?:heart|ventricular) aneurysm|aneurysm of (?:\w+ )?(?:heart|ventricle)",
     r"(?<!sturge )(?<!osler )weber syndrome|buerger|moyamoya|locked in|pump failure|poor circulation|arteriopath\w*",
     r"(?:abnormal|low|reduced) (?:ankle brachial|abi)",
+    r"atherectomy|cutting balloon|aortic balloon pump|blue toe|cardiomyopexy|failing fontan",
     r"(?:carotid|vertebral) (?:artery )?dissection|dissection of carotid",
     r"(?:ventricular|lv|systolic) (?:systolic )?(?:dysfunction|impairment)",
     r"(?:reduced|low|depressed|impaired|poor) (?:left ventricular |lv )?(?:ejection fraction|ef|lvef)|lvsd",

@@ -14,6 +14,8 @@ from cardiorules.clinical.terminology.drugs import is_drug
 from cardiorules.clinical.terminology.terms import Shown
 
 _CACHED_NAMES = 8192
+_CACHED_CLAUSES = 256
+"""Few, since they are needed only while their item is read, and each one slows the garbage collector."""
 _PLAIN_STATEMENTS = any_of(phrases.PLAIN_STATEMENTS)
 _ORDERS = any_of(phrases.ORDERS)
 _KEY_STEMS = re.compile(phrases.KEY_STEMS)
@@ -35,6 +37,7 @@ class Clarity(Enum):
     """It may mean one of our concepts, whatever another name says."""
 
 
+@lru_cache(maxsize=_CACHED_NAMES)
 def shown_by_name(name: str) -> tuple[Shown, ...]:
     """The concepts that a name of at most `words.LONGEST_NAME` characters shows."""
     is_past_by_concept: dict[str, bool] = {}
@@ -64,7 +67,7 @@ def _clauses_of(name: str) -> list[Clause]:
     return _split(bare_name)
 
 
-@lru_cache(maxsize=_CACHED_NAMES)
+@lru_cache(maxsize=_CACHED_CLAUSES)
 def _split(name: str) -> list[Clause]:
     return [Clause(text.strip()) for text in words.plain(name).split(";")]
 

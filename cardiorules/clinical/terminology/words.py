@@ -37,7 +37,8 @@ _AFFIXES = re.compile(r"(?:non|un|pre|post|re|sub|intra|peri|para|hyper|hypo|ant
 # Other languages spell these endings otherwise. German shares -itis, but no inflammation is one of our concepts.
 _ENGLISH_MEDICAL_WORD = re.compile(
     r"[a-z]{3,}(?:itis|ectomy|otomy|ostomy|scopy|scopic|plasty|pexy|rrhaphy|graphy|graphic|metry|therapy|pathy|pathic"
-    r"|ology|ological|centesis|rrhea|algia|phobia|penia|uria|coccal|coccus|virus|viral|oma|genic|iasis|megaly|trophy)"
+    r"|ology|ological|centesis|rrhea|algia|phobia|penia|uria|coccal|coccus|virus|viral|oma|genic|iasis|megaly|trophy"
+    r"|dynia|edema|plasia|ptosis|cytosis|dermatosis|lithiasis)"
 )
 
 

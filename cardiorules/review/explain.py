@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from cardiorules.review.findings.rules import position_of
 from cardiorules.review.verdicts.case import Case, FinishedJob, Verdict
 from cardiorules.review.verdicts.covered import why_not_covering
 from cardiorules.review.verdicts.listed import why_shortlisted
@@ -9,6 +12,7 @@ from cardiorules.review.verdicts.tested import why_not_productive, why_not_signi
 from cardiorules.review.verdicts.unlisted import why_not_a_finding
 from cardiorules.review.verdicts.untested import why_not_tested
 from cardiorules.rules.table import PRODUCTIVE, SHORTLIST, SIGNIFICANT, TESTED, RuleTable
+from cardiorules.stats.columns import STAGE
 from cardiorules.stats.study_columns import REASON, VERDICT, VERDICTS
 from cardiorules.study.parts import SentRule
 
@@ -34,10 +38,13 @@ def explain(asked: SentRule, job: FinishedJob) -> Explanation:
         asked: The rule, as the caller wrote it.
         job: The job, with the rules that it stored.
     """
+    # A finding that was carried over may name a level which this table lacks, so it is first sought as it stands.
+    position = _among_the_retested(asked, job.rule_table)
+    if position is not None:
+        return _by_its_verdict(job.rule_table.only(position))
     case = Case(asked, job)
     if VERDICT in case.rule:
-        code = "shortlisted" if case.stage == SHORTLIST else VERDICTS[case.rule[VERDICT][0]]
-        return Explanation(case.rule, case.stage, Verdict(code, case.rule[REASON][0]))
+        return _by_its_verdict(case.rule)
     if case.stage == SHORTLIST:
         return Explanation(case.rule, case.stage, why_shortlisted(case))
 
@@ -50,6 +57,20 @@ def explain(asked: SentRule, job: FinishedJob) -> Explanation:
         standing = case.most_alike(case.rivals(SHORTLIST), beyond_chance=job.has_findings)
         verdict = replace(verdict, stands_for_it=standing)
     return Explanation(case.with_its_estimates(), case.stage, verdict)
+
+
+def _among_the_retested(asked: SentRule, rule_table: RuleTable) -> int | None:
+    """Where a rule set of re-tested findings has just this rule."""
+    if VERDICT not in rule_table:
+        return None
+    is_asked = [asked.consequent is None or list(asked.consequent) == list(side) for side in rule_table.consequents]
+    return position_of(rule_table.rules, asked.antecedent, np.array(is_asked)[rule_table.rules.classes])
+
+
+def _by_its_verdict(rule: RuleTable) -> Explanation:
+    stage = int(rule[STAGE][0])
+    code = "shortlisted" if stage == SHORTLIST else VERDICTS[rule[VERDICT][0]]
+    return Explanation(rule, stage, Verdict(code, rule[REASON][0]))
 
 
 def _where_it_fell(case: Case) -> Verdict:

@@ -44,6 +44,9 @@ def test_a_retest_outlives_the_first_rule_set(local, first):
 
     explained = local.post(f"{path}/explanations", rules["sex"])
     assert (explained["code"], explained["reason"]) == ("not-replicated", rules["sex"]["replication"]["reason"])
+    assert local.post(f"{path}/explanations", rules["pain"])["code"] == "covers-nobody"
+    lacking = {"antecedent": [condition("pain", "=", "unheard of")]}
+    assert "has no value" in str(local.post(f"{path}/explanations", lacking, 422))
     assert local.post(f"{path}/explanations", rules["chol"])["code"] == "shortlisted"
     assert local.post(f"{path}/explanations", {"antecedent": [condition("age", ">", 60)]})["code"] == "not-chosen"
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -13,7 +12,6 @@ from cardiorules.results.caveats import finding_notices
 from cardiorules.results.replication import Replication, replication_notices, summarise_replication
 from cardiorules.results.study import StudySummary, study_notices, summarise_study
 from cardiorules.review.beyond_score import can_compare_with_score
-from cardiorules.review.findings.search import contrasts_of
 from cardiorules.review.judging import Judged, NegativeControl
 from cardiorules.review.measure_tree import ImportantMeasure, MeasureTree
 from cardiorules.review.measured import measured_notices
@@ -24,7 +22,8 @@ from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import STAGE
 from cardiorules.stats.recalibration import Recalibration, recalibrate
 from cardiorules.study.cohort import CohortSummary
-from cardiorules.study.leaks.screen import find_leaks, leak_in_rules_notice, set_aside_notice, time_of_outcome
+from cardiorules.study.leaks.screen import find_leaks, leak_in_rules_notice, set_aside_notice, times_among
+from cardiorules.study.leaks.timed_outcome import with_its_time
 from cardiorules.study.mined import Streaming
 from cardiorules.study.plan import Plan
 from cardiorules.tables.notices import Notice
@@ -119,7 +118,7 @@ def _recalibration(plan: Plan, judged: Judged, risk: CohortRisk) -> Recalibratio
 def _leaks(plan: Plan, rule_table: RuleTable) -> list[Notice]:
     """Say which columns were set aside or, where the caller chose the rules, which of theirs would have been."""
     if plan.set_aside:
-        return [set_aside_notice(plan.set_aside, _with_its_time(plan))]
+        return [_set_aside(plan)]
     if plan.spec.algorithm.chooses_columns or plan.spec.outcome is None:
         return []
     names = _columns_in(rule_table.rules, plan.table.names)
@@ -127,17 +126,12 @@ def _leaks(plan: Plan, rule_table: RuleTable) -> list[Notice]:
     return [leak_in_rules_notice(leaks)] if leaks else []
 
 
-def _with_its_time(plan: Plan) -> Json | None:
-    """The job's outcome with the time that seems to go with it, where such a column was set aside and could be used."""
-    stated = plan.spec.outcome
-    outcome = plan.cohort.outcome
-    if stated is None or stated.times or len(outcome.names) != 2:
-        return None
-    event = contrasts_of(plan)[0].label
-    time = time_of_outcome(plan.table, replace(outcome, event=event), plan.cohort.mined.rows, plan.set_aside)
-    if time is None:
-        return None
-    return (stated if stated.conditions else replace(stated, value=outcome.names[event])).to_json() | {"time": time}
+def _set_aside(plan: Plan) -> Notice:
+    spec = plan.spec
+    times = times_among(plan.set_aside, plan.table)
+    timed = with_its_time(spec.outcome, plan.cohort, times) if spec.outcome else None
+    takes_time = spec.algorithm.takes_expected_events and not spec.classifier
+    return set_aside_notice(plan.set_aside, timed, takes_time)
 
 
 def _giveaways(plan: Plan, rule_table: RuleTable) -> list[Notice]:

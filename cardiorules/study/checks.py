@@ -1,5 +1,7 @@
 """What must be refused or said about a job's follow-up, adjusters and strata, once its rows are known."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cardiorules.errors import InputError, listed
@@ -8,6 +10,7 @@ from cardiorules.stats.survival import EVENT
 from cardiorules.study.adjusters import EVENTS_A_TERM, MOST_TERMS, Design
 from cardiorules.study.cohort import Cohort
 from cardiorules.study.expected import AdjustedOutcome, TimedOutcome
+from cardiorules.study.leaks.time_copies import find_time_copies
 from cardiorules.study.spec import Spec
 from cardiorules.tables.notices import Notice
 
@@ -23,10 +26,19 @@ def check_study(spec: Spec, cohort: Cohort) -> list[Notice]:
     if isinstance(outcome, TimedOutcome):
         notices += _follow_up_notices(spec, cohort, outcome)
     if spec.adjust_for:
+        _refuse_time_copies("adjust_for", spec.adjust_for, cohort)
         notices += _adjuster_notices(spec, cohort)
     if spec.by is not None:
         _check_strata(spec.by, cohort)
+        _refuse_time_copies("by", [spec.by], cohort)
     return notices
+
+
+def _refuse_time_copies(option: str, names: Sequence[str], cohort: Cohort) -> None:
+    copies = find_time_copies(cohort.table, cohort.outcome, cohort.mined.rows, names)
+    if copies:
+        message = f"{copies[0]!r} restates the follow-up time, so no hazard ratio given it has a meaning. Leave it out."
+        raise InputError(option, message)
 
 
 def adjusters_design(cohort: Cohort) -> Design:

@@ -33,6 +33,7 @@ class CohortSummary(TypedDict):
     mined: int
     held_out: int
     left_out: dict[str, int]
+    """Rows by their first reason: `by_where`, `repeated`, `incomplete`, `no_outcome`, `no_time`, `no_adjuster`."""
     classes: list[ClassSize]
 
 

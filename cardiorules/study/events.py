@@ -178,14 +178,22 @@ def _event_conditions(table: Table, wanted: OutcomeOption) -> Sequence[Condition
         return wanted.conditions
     if wanted.value is not None:
         return [Condition(name, "=", find_level(wanted.value, table, name, "outcome.value"))]
+    event = plain_event(table, name)
+    if event is None:
+        raise InputError("outcome.value", f"With `time` or `adjust_for`, name the value of {name!r} that is the event.")
+    return [Condition(name, "=", event)]
+
+
+def plain_event(table: Table, name: str) -> Value | None:
+    """The value that marks the event in a column of yes and no. None for any other column."""
     levels = table.categories(name).levels or ()
     events = [level for level in levels if loose_key(level) in WORDS_FOR_AN_EVENT]
     others = [level for level in levels if level not in events]
     # With 1 and 2, the event is as often 2. A column called `censored` or `alive` has it as 0.
     is_clear = len(events) == 1 and all(loose_key(level) in _WORDS_FOR_NONE for level in others)
     if not is_clear or any(root in name.casefold() for root in _NAMED_FOR_NO_EVENT):
-        raise InputError("outcome.value", f"With `time` or `adjust_for`, name the value of {name!r} that is the event.")
-    return [Condition(name, "=", events[0])]
+        return None
+    return events[0]
 
 
 def _times_of(table: Table, wanted: OutcomeOption) -> _Times:

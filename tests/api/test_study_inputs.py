@@ -47,6 +47,8 @@ REFUSED = {
     "an identifier": ({"k": "P" + ROW.cast(str)}, BY_K, "too many to adjust for"),
     "too many levels": ({"k": "L" + (ROW % 90).cast(str)}, BY_K, "89 terms"),
     "adjusting for time": ({}, {"adjust_for": ["t"]}, "part of the outcome"),
+    "adjusting for a copy of it": ({"k": (pl.col("t") * 12 + 1).log()}, BY_K, "restates the follow-up time"),
+    "strata by bands of it": ({"k": pl.col("t").rank("min") // 100}, {"by": "k"}, "restates the follow-up time"),
     "known with the event": ({"k": pl.when(Y == 1).then("age")}, BY_K, "No patient without the event"),
     "known without it": ({"k": pl.when(Y == 0).then("age")}, BY_K | UNTIMED, "No patient with the event"),
     "strata by a number": ({}, {"by": "age"}, "a few levels"),
@@ -66,7 +68,9 @@ def test_what_cannot_work_is_refused_at_once(local, columns, options, words):
 
 def test_a_comparison_refuses_follow_up(local):
     datasets = [{"dataset_id": local.upload(PATIENTS)["id"], "outcome": TIMED}]
-    assert "time" in str(local.post("/v1/comparisons", {"datasets": datasets, "classifiers": ["c45", "cba"]}, 422))
+    problem = str(local.post("/v1/comparisons", {"datasets": datasets, "classifiers": ["c45", "cba"]}, 422))
+    assert "datasets.0.outcome.time" in problem
+    assert "A comparison cannot use follow-up time" in problem
 
 
 ANSWERED = {

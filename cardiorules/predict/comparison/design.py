@@ -73,10 +73,19 @@ class _EntryField(fields.Field[Entry]):
         return Entry(sent["name"], str(sent.get("label", sent["name"])), options)
 
 
+def _refuse_follow_up(outcome: OutcomeOption) -> None:
+    if outcome.times:
+        message = "A comparison cannot use follow-up time, and would take censored patients as free of the event."
+        raise ValidationError({"time": [message]})
+
+
 class ComparedDatasetSchema(Schema):
     dataset_id = fields.String(**about("In the library, the key of a frame."), required=True)
     outcome = fields.Nested(
-        OutcomeSchema, required=True, **about("Its `value` is the positive class; by default the rarer.")
+        OutcomeSchema,
+        required=True,
+        validate=_refuse_follow_up,
+        **about("Its `value` is the positive class; by default the rarer. `time` is refused."),
     )
     options = fields.Dict(
         fields.String(validate=validate.OneOf(TABLE_OPTIONS)),

@@ -13,12 +13,13 @@ import numpy as np
 
 from cardiorules.errors import InputError, listed
 from cardiorules.runtime.arrays import Flags, Ints
-from cardiorules.runtime.values import Json
 from cardiorules.study.leaks.by_values import Pattern, find_patterns
 from cardiorules.study.leaks.follow_up import find_dated_flags, find_times, flag_values
 from cardiorules.study.leaks.names import Kind, meaning_of
 from cardiorules.study.leaks.parts import leaking_in_link, leaking_items
-from cardiorules.study.leaks.sample import Sample, Tally, draw_sample
+from cardiorules.study.leaks.sample import Sample, draw_sample
+from cardiorules.study.leaks.time_copies import find_time_copies
+from cardiorules.study.leaks.timed_outcome import TimedOption
 from cardiorules.study.outcome import Outcome
 from cardiorules.tables.notices import Notice
 from cardiorules.tables.table import Table
@@ -79,6 +80,8 @@ def find_leaks(table: Table, outcome: Outcome, rows: Ints, names: Sequence[str])
 
     # Where several reasons hold, the later one is given.
     reasons = {name: _BY_PATTERN[pattern] for name, pattern in patterns.items()}
+    copies = find_time_copies(table, outcome, rows, [name for name in others if name in suspects])
+    reasons |= dict.fromkeys(copies, "restates the follow-up time")
     reasons |= dict.fromkeys(find_dated_flags(sample, evidence, times), _OTHER_OUTCOME)
     reasons |= _by_name(sample, others)
     reasons |= {name: _FOLLOW_UP_TIME for name in times if meaning_of(name).kind is not Kind.STAY}
@@ -155,40 +158,33 @@ def _is_rarer(flag: Flags | None, other: Flags) -> bool:
     return flag is not None and bool(flag.sum() < other.sum())
 
 
-def time_of_outcome(table: Table, outcome: Outcome, rows: Ints, leaks: Sequence[Leak]) -> str | None:
-    """Of the times among some leaks, the one named after the outcome, or else the one that its event cuts shortest."""
+def times_among(leaks: Sequence[Leak], table: Table) -> list[str]:
+    """Those of some leaks that could be an outcome's time."""
     times = [leak.column for leak in leaks if leak.reason == _FOLLOW_UP_TIME and leak.column in table.position]
-    times = [name for name in times if table.is_numeric(name)]
-    if not times or outcome.column is None:
-        return None
-    sample = draw_sample(table, outcome, rows, _SCREENED_ROWS)
-    had_event = (outcome.labels[sample.rows] == outcome.event).astype(np.int64)
-    subjects = {meaning_of(name).subject for name in outcome.columns}
-
-    def fit(name: str) -> tuple[bool, float]:
-        _, z_score = Tally.of(sample.column(name), had_event, 2).shortness()
-        return meaning_of(name).subject in subjects, z_score
-
-    return max(times, key=fit)
+    return [name for name in times if table.is_numeric(name)]
 
 
-def set_aside_notice(leaks: Sequence[Leak], timed_outcome: Json | None = None) -> Notice:
+def set_aside_notice(leaks: Sequence[Leak], timed: TimedOption | None = None, takes_time: bool = True) -> Notice:
     """The one line that tells which columns were set aside, why, and how to bring one back.
 
     Args:
         leaks: What was set aside.
-        timed_outcome: The option that would use one of them as the outcome's time, if there is such a column.
+        timed: The option that would use one of them as the outcome's time, if there is such a column.
+        takes_time: Whether the job's algorithm could use that option.
     """
     remedy = json.dumps(["*", leaks[0].column], ensure_ascii=False)
     message = (
         f"Set aside as not known beforehand: {_by_reason(leaks)}. "
         f'To mine one all the same, name it: `"include": {remedy}`.'
     )
-    if timed_outcome:
-        option = json.dumps(timed_outcome, ensure_ascii=False)
-        message += (
-            f' Censored patients count as free of the event. To allow for their follow-up: `"outcome": {option}`.'
-        )
+    if timed:
+        stated = {key: value for key, value in timed.outcome.to_json().items() if value is not None}
+        option = json.dumps(stated, ensure_ascii=False)
+        how = "" if takes_time else ", use `apriori` or `subgroups` without a classifier, and"
+        message += " Censored patients count as free of the event."
+        message += f' To allow for their follow-up{how}: `"outcome": {option}`.'
+        if timed.is_guessed:
+            message += " Check that this `value` marks the event, and not the censored patients."
     return Notice("set-aside", message, _only_column(leaks))
 
 

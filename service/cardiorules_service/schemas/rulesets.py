@@ -131,7 +131,11 @@ class RuleSetSchema(Schema):
     created_at = moment()
     engine_version = text()
     spec = mapping("The job, with every default filled in.")
-    cohort = mapping("`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.")
+    cohort = mapping(
+        "`rows`, `mined`, `held_out`, `classes` with their sizes, and `left_out`. That counts each row under its first "
+        "reason: `by_where`, `repeated`, `incomplete`, `no_outcome`, with `outcome.time` `no_time`, and with "
+        "`adjust_for` `no_adjuster`."
+    )
     outcome = one(StudyOutcomeSchema, "null without an outcome, and in rule sets of format 1.", nullable=True)
     columns = many(fields.String(), "The columns that were mined.")
     set_aside = many(SetAsideSchema, "Columns not mined because they are known only once the outcome is.")

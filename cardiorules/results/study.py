@@ -66,7 +66,10 @@ def _pooled(plan: Plan) -> list[Value]:
     levels = column.levels or ()
     if len(levels) > LISTED_LEVELS or plan.table.profile(name).is_private:
         return []
-    codes = column.values[outcome.labels == 1 - outcome.event]
+    without_event = outcome.labels == 1 - outcome.event
+    if isinstance(outcome, TimedOutcome):
+        without_event &= outcome.endings != COMPETING
+    codes = column.values[without_event]
     return [levels[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]
 
 

@@ -9,13 +9,13 @@ from cardiorules.runtime.values import plain_number
 from cardiorules.stats.survival import EVENT
 from cardiorules.study.adjusters import EVENTS_A_TERM, MOST_TERMS, Design
 from cardiorules.study.cohort import Cohort
+from cardiorules.study.events import FEW_AT_THE_HORIZON
 from cardiorules.study.expected import AdjustedOutcome, TimedOutcome
 from cardiorules.study.leaks.time_copies import find_time_copies
 from cardiorules.study.spec import Spec
 from cardiorules.tables.notices import Notice
 
 MOST_STRATA = 50
-_FEW_AT_THE_HORIZON = 0.1
 _MOST_ROWS_TO_CHECK = 100_000
 
 
@@ -81,7 +81,7 @@ def _follow_up_notices(spec: Spec, cohort: Cohort, outcome: TimedOutcome) -> lis
         notices.append(Notice("no-events-by-horizon", message, name))
 
     followed = np.count_nonzero(times >= outcome.horizon)
-    if followed < _FEW_AT_THE_HORIZON * len(times):
+    if followed < FEW_AT_THE_HORIZON * len(times):
         message = (
             f"Only {followed:,} of {len(times):,} patients were still followed at the horizon, "
             f"{plain_number(outcome.horizon)}, so risks there are uncertain. An earlier `outcome.horizon` is safer."

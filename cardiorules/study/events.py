@@ -21,6 +21,8 @@ from cardiorules.tables.table import Table
 
 _WORDS_FOR_NONE = (0, "no", "n", "negative", "absent")
 _NAMED_FOR_NO_EVENT = ("cens", "aliv", "surv", "free")
+FEW_AT_THE_HORIZON = 0.1
+"""As a share of the patients. Where fewer are still followed, a risk is uncertain."""
 _MOST_WITHOUT_A_TIME = 0.5
 """Of the patients with the event, or of those without. More means that the column is not their follow-up."""
 
@@ -228,6 +230,8 @@ def _horizon(wanted: OutcomeOption, times: Floats, endings: Array) -> float:
         raise InputError("outcome.competing", message)
     if wanted.horizon is None:
         median = median_follow_up(times, endings) if np.mean(endings == CENSORED) > 0.1 else float(np.median(times))
+        # Where most patients have the event, hardly anybody is left by the median follow-up.
+        median = min(median, float(np.quantile(times, 1 - FEW_AT_THE_HORIZON, method="lower")))
         unit = 10.0 ** (math.floor(math.log10(median or longest)) - 1)
         return float(f"{math.floor((median or longest) / unit) * unit:.2g}")
     if wanted.horizon > longest:

@@ -130,7 +130,7 @@ class OutcomeSchema(Schema):
         validate=validate.Range(0, min_inclusive=False),
         metadata={
             "description": "The time at which risks are given, in the unit of `time`. "
-            "By default, the median follow-up, rounded down.",
+            "By default, the median follow-up or, if earlier, the time that a tenth of patients reach, rounded down.",
             "exclusiveMinimum": 0,
         },
     )

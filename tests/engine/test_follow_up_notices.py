@@ -76,3 +76,17 @@ def test_gaps_are_judged_by_the_hazard_and_not_by_the_crude_share():
     ill = ill.with_columns(lab=pl.when(pl.int_range(pl.len()) % 5 > 0).then("lab"))
     message = said(summary_of(ill, TIMED | {"horizon": 5}), "measured-with-outcome")
     assert re.search(r"the risk of died = 1 by time 5 is \d+%; where it was not, \d+%", message)
+
+
+def test_a_competing_event_is_not_said_to_count_as_no_event():
+    frame = patients().with_columns(died=DIED * (1 + pl.col("wave") % 2))
+    summary = summary_of(frame, TIMED | {"competing": {"column": "died", "value": 2}})
+    assert summary["outcome"]["pooled"] == [0]
+    assert not said(summary, "pooled-values")
+
+
+def test_enough_patients_reach_the_default_horizon():
+    death = np.random.default_rng(0).exponential(1, 600)
+    end = np.where(np.arange(600) % 5 == 0, death / 2, 9)
+    frame = patients().with_columns(time=np.minimum(death, end), died=(death < end) * 1)
+    assert not said(summary_of(frame, TIMED), "few-at-horizon")

@@ -101,8 +101,9 @@ class Case:
     def allowing_for(self) -> str:
         """The end of a sentence that compares the rule's patients with the others."""
         given = ["follow-up"] if self.cohort.outcome.is_timed else []
-        given += self.plan.spec.adjust_for
-        return f", allowing for {', '.join(given)}" if given else ""
+        if self.plan.spec.adjust_for:
+            given.append(", ".join(self.plan.spec.adjust_for))
+        return f", allowing for {' and '.join(given)}" if given else ""
 
     def with_its_estimates(self) -> RuleTable:
         """The rule as the job stored it or, if the job did not test it, with the estimates that `given` would add."""

@@ -128,8 +128,11 @@ def _adds_something(case: Case, fit: Refit) -> bool:
 def _what_it_adds(case: Case, fit: Refit) -> str:
     """A sentence with the rule's ratio and p-value given the findings."""
     value, low, high = fit.effect
-    others = [*case.plan.spec.adjust_for, "the findings"] if fit.findings else case.plan.spec.adjust_for
-    given = f"Given {', '.join(others)}" if others else "Taken alone"
+    adjusters = case.plan.spec.adjust_for
+    others = [", ".join(adjusters)] if adjusters else []
+    if fit.findings:
+        others.append("the findings")
+    given = f"Given {' and '.join(others)}" if others else "Taken alone"
     if fit.findings and high > _WIDEST_INTERVAL * low:
         return f"{given}{_rows(case, fit)}, too few patients are left to give it {_a_ratio(case)} of its own."
     figures = f"{value:.2f} (95% interval {low:.2f} to {high:.2f}, {p_text(_p_of(fit.gain))})"

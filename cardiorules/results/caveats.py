@@ -4,8 +4,14 @@ import numpy as np
 
 from cardiorules.review.verdicts.listed import name_of
 from cardiorules.rules.table import SHORTLIST, RuleTable
-from cardiorules.stats.columns import FINDING_KIND, FINDING_P_ADJUSTED, INDEPENDENT_EFFECT, P_ADJUSTED, STAGE
-from cardiorules.stats.study_columns import OTHERS_RISK, RISK_AT_HORIZON
+from cardiorules.stats.columns import P_ADJUSTED, STAGE
+from cardiorules.stats.study_columns import (
+    FINDING_KIND,
+    FINDING_P_ADJUSTED,
+    INDEPENDENT_EFFECT,
+    OTHERS_RISK,
+    RISK_AT_HORIZON,
+)
 from cardiorules.tables.notices import Notice
 
 _MOST_NAMED = 3

@@ -12,10 +12,11 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.rules.table import SHORTLIST, STAGES, RuleTable
 from cardiorules.runtime.arrays import Flags, Floats, Ints
 from cardiorules.runtime.values import Value, loose_key
-from cardiorules.stats.columns import FINDING_RANK, KEPT_BY_MEASURE_TREE, STAGE
+from cardiorules.stats.columns import KEPT_BY_MEASURE_TREE, STAGE
 from cardiorules.stats.measures import BY_ANY_NAME, MEASURES, Measure, find_measure
 from cardiorules.stats.sections import all_columns
 from cardiorules.stats.significance import Ranked
+from cardiorules.stats.study_columns import FINDING_RANK
 
 _RULES_A_SLICE = 32_768
 

@@ -1,4 +1,4 @@
-"""What one result about a rule is. `stats.columns` lists them all."""
+"""What one result about a rule is. `stats.registry` holds them all."""
 
 from __future__ import annotations
 

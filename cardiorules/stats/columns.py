@@ -1,27 +1,20 @@
-"""The registry of what a rule carries beside its conditions and measures. Exports keep this order.
+"""What a rule carries beside its conditions and measures. Exports keep this order.
 
-To report something new, declare it here, and either give it a `derive` function or store it with
-`rule_table.adding({COLUMN: values})` in the step that computes it.
+To report something new, declare it here or, if it comes from a regression, in `study_columns.py`. Either give it a
+`derive` function or store it with `rule_table.adding({COLUMN: values})` in the step that computes it.
 """
+
+from functools import partial
 
 import numpy as np
 
 from cardiorules.rules.column import RuleColumn, Values
 from cardiorules.rules.table import STAGES, TESTED, RuleTable
 from cardiorules.runtime.arrays import Array
-from cardiorules.stats.intervals import intervals, wilson
+from cardiorules.stats.intervals import intervals
 from cardiorules.stats.measures import MEASURES
+from cardiorules.stats.registry import declare, declare_measure_of, declare_numbering
 from cardiorules.stats.significance import chi_square_p
-
-FINDING_KINDS = ("factor", "trend", "combination", "profile")
-
-RULE_COLUMNS: dict[str, RuleColumn] = {}
-
-
-def declare(column: RuleColumn) -> RuleColumn:
-    """Add a column to the registry."""
-    RULE_COLUMNS[column.name] = column
-    return column
 
 
 def _is_significant(rule_table: RuleTable) -> Array:
@@ -40,55 +33,14 @@ def _unknown_events(rule_table: RuleTable) -> Array | None:
     return None if totals is None else totals[:, 0][rule_table.rules.classes] - rule_table.counts.events
 
 
-def _holdout_confidence(rule_table: RuleTable) -> Array | None:
+def _held_out(measure: str, rule_table: RuleTable) -> Array | None:
     counts = rule_table.holdout_counts
-    return MEASURES["confidence"].of(counts) if counts else None
+    return MEASURES[measure].of(counts) if counts else None
 
 
-def _holdout_odds_ratio(rule_table: RuleTable) -> Array | None:
+def _held_out_interval(measure: str, rule_table: RuleTable) -> Values | None:
     counts = rule_table.holdout_counts
-    return MEASURES["odds_ratio"].of(counts) if counts else None
-
-
-def _holdout_odds_ratio_interval(rule_table: RuleTable) -> Values | None:
-    counts = rule_table.holdout_counts
-    return intervals(counts)["odds_ratio"] if counts else None
-
-
-def _holdout_relative_risk(rule_table: RuleTable) -> Array | None:
-    counts = rule_table.holdout_counts
-    return MEASURES["relative_risk"].of(counts) if counts else None
-
-
-def _holdout_relative_risk_interval(rule_table: RuleTable) -> Values | None:
-    counts = rule_table.holdout_counts
-    return intervals(counts)["relative_risk"] if counts else None
-
-
-def declare_measure_of(effect: str, is_crude: bool = False) -> None:
-    """Name the measure in the object at the place `effect`. One that `is_crude` is an odds ratio in any job."""
-    declare(
-        RuleColumn(
-            f"{effect}.measure",
-            f"{effect}.measure",
-            "" if is_crude else "`odds_ratio`, or with `outcome.time` the event's `hazard_ratio`.",
-            kind="label",
-            derive=lambda rule_table: np.zeros(len(rule_table), np.int8),
-            labels=lambda rule_table: ["odds_ratio" if is_crude else rule_table.effect_measure],
-            nullable=False,
-            exported=False,
-        )
-    )
-
-
-def declare_numbering(name: str) -> RuleColumn:
-    """Add a column that numbers the few rules which have some sparse results."""
-    return declare(RuleColumn(name, kind="count", exported=False))
-
-
-def _holdout_interval(rule_table: RuleTable) -> Values | None:
-    counts = rule_table.holdout_counts
-    return wilson(counts) if counts else None
+    return intervals(counts)[measure] if counts else None
 
 
 # The rule itself. Exports put these before the measures.
@@ -198,10 +150,22 @@ FILLED_MISSING_INFORMATION = declare(
 HOLDOUT_COUNTS = declare(RuleColumn("holdout_counts", "holdout.counts", kind="counts"))
 declare(
     RuleColumn(
-        "holdout_confidence", "holdout.confidence", direction="higher", derive=_holdout_confidence, exported=False
+        "holdout_confidence",
+        "holdout.confidence",
+        direction="higher",
+        derive=partial(_held_out, "confidence"),
+        exported=False,
     )
 )
-declare(RuleColumn("holdout_interval", "holdout.interval", kind="interval", derive=_holdout_interval, exported=False))
+declare(
+    RuleColumn(
+        "holdout_interval",
+        "holdout.interval",
+        kind="interval",
+        derive=partial(_held_out_interval, "confidence"),
+        exported=False,
+    )
+)
 
 declare_measure_of("holdout.effect", is_crude=True)
 declare(
@@ -210,21 +174,28 @@ declare(
         "holdout.effect.value",
         "null where it is infinite or undefined.",
         direction="higher",
-        derive=_holdout_odds_ratio,
+        derive=partial(_held_out, "odds_ratio"),
     )
 )
 declare(
     RuleColumn(
-        "holdout_odds_ratio_interval", "holdout.effect.interval", kind="interval", derive=_holdout_odds_ratio_interval
+        "holdout_odds_ratio_interval",
+        "holdout.effect.interval",
+        kind="interval",
+        derive=partial(_held_out_interval, "odds_ratio"),
     )
 )
-declare(RuleColumn("holdout_relative_risk", "holdout.relative_risk", derive=_holdout_relative_risk, exported=False))
+declare(
+    RuleColumn(
+        "holdout_relative_risk", "holdout.relative_risk", derive=partial(_held_out, "relative_risk"), exported=False
+    )
+)
 declare(
     RuleColumn(
         "holdout_relative_risk_interval",
         "holdout.relative_risk_interval",
         kind="interval",
-        derive=_holdout_relative_risk_interval,
+        derive=partial(_held_out_interval, "relative_risk"),
         exported=False,
     )
 )
@@ -307,54 +278,3 @@ UNKNOWN_PATIENTS = declare(
     )
 )
 declare(RuleColumn("unknown_events", "unknown.events", kind="count", derive=_unknown_events, nullable=False))
-
-# Findings.
-FINDING_KIND = declare(
-    RuleColumn(
-        "finding_kind",
-        "finding.kind",
-        "`factor`; `trend`, where risk rises along the column, shown at its most telling cut; `combination`, which is "
-        "more than its parts; or `profile`, which is not, but whose parts are not among the job's rules.",
-        kind="label",
-        labels=lambda _: FINDING_KINDS,
-        nullable=False,
-    )
-)
-FINDING_RANK = declare(
-    RuleColumn(
-        "finding_rank",
-        "finding.rank",
-        "From 1. Within a class, by what it adds to the other findings.",
-        kind="count",
-        direction="lower",
-        nullable=False,
-    )
-)
-declare_measure_of("finding.independent_effect")
-INDEPENDENT_EFFECT = declare(RuleColumn("independent_effect", "finding.independent_effect.value", direction="higher"))
-INDEPENDENT_INTERVAL = declare(
-    RuleColumn("independent_effect_interval", "finding.independent_effect.interval", kind="interval")
-)
-FINDING_P_ADJUSTED = declare(
-    RuleColumn(
-        "finding_p_adjusted",
-        "finding.p_adjusted",
-        "Of what it adds to the other findings. Corrected for the search or, on held-out rows, for the shortlist.",
-    )
-)
-NEW_RATE = declare(RuleColumn("rate_in_new_patients", "finding.rate_in_new_patients.value", direction="higher"))
-NEW_RATE_INTERVAL = declare(
-    RuleColumn("rate_in_new_patients_interval", "finding.rate_in_new_patients.interval", kind="interval")
-)
-STABILITY = declare(
-    RuleColumn(
-        "stability",
-        "finding.stability",
-        "The share of reruns on resampled patients that found the same columns, going the same way.",
-        direction="higher",
-    )
-)
-TREND_STEP = declare(RuleColumn("trend_step", "finding.trend.step", "In the column's own unit.", nullable=False))
-declare_measure_of("finding.trend")
-TREND_EFFECT = declare(RuleColumn("trend_effect", "finding.trend.value"))
-TREND_INTERVAL = declare(RuleColumn("trend_effect_interval", "finding.trend.interval", kind="interval"))

@@ -4,15 +4,12 @@ from cardiorules.rules.column import RuleColumn, Section
 from cardiorules.stats.columns import (
     EXPECTED_EVENTS,
     FILLED_COUNTS,
-    FINDING_KIND,
     HOLDOUT_COUNTS,
-    NEW_RATE,
     PATIENTS_SCORED,
-    RULE_COLUMNS,
-    TREND_STEP,
     UNKNOWN_PATIENTS,
 )
-from cardiorules.stats.study_columns import ESTIMATED, HORIZON, RETESTED, STRATIFIED
+from cardiorules.stats.registry import RULE_COLUMNS
+from cardiorules.stats.study_columns import ESTIMATED, FINDING_KIND, HORIZON, NEW_RATE, RETESTED, STRATIFIED, TREND_STEP
 
 SECTIONS = [
     Section(

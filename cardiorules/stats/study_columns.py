@@ -1,11 +1,66 @@
-"""The rule columns that come from regressing single rules: effects, survival, curves and strata.
+"""The rule columns that come from regressions: findings, effects, survival, curves and strata.
 
 Few rules have most of them, so each group is sparse, under a column that numbers its rules.
 """
 
 from cardiorules.rules.column import RuleColumn
-from cardiorules.stats.columns import declare, declare_measure_of, declare_numbering
+from cardiorules.stats import columns  # noqa: F401  (Exports have its columns first.)
+from cardiorules.stats.registry import declare, declare_measure_of, declare_numbering
 
+FINDING_KINDS = ("factor", "trend", "combination", "profile")
+
+# Findings.
+FINDING_KIND = declare(
+    RuleColumn(
+        "finding_kind",
+        "finding.kind",
+        "`factor`; `trend`, where risk rises along the column, shown at its most telling cut; `combination`, which is "
+        "more than its parts; or `profile`, which is not, but whose parts are not among the job's rules.",
+        kind="label",
+        labels=lambda _: FINDING_KINDS,
+        nullable=False,
+    )
+)
+FINDING_RANK = declare(
+    RuleColumn(
+        "finding_rank",
+        "finding.rank",
+        "From 1. Within a class, by what it adds to the other findings.",
+        kind="count",
+        direction="lower",
+        nullable=False,
+    )
+)
+declare_measure_of("finding.independent_effect")
+INDEPENDENT_EFFECT = declare(RuleColumn("independent_effect", "finding.independent_effect.value", direction="higher"))
+INDEPENDENT_INTERVAL = declare(
+    RuleColumn("independent_effect_interval", "finding.independent_effect.interval", kind="interval")
+)
+FINDING_P_ADJUSTED = declare(
+    RuleColumn(
+        "finding_p_adjusted",
+        "finding.p_adjusted",
+        "Of what it adds to the other findings. Corrected for the search or, on held-out rows, for the shortlist.",
+    )
+)
+NEW_RATE = declare(RuleColumn("rate_in_new_patients", "finding.rate_in_new_patients.value", direction="higher"))
+NEW_RATE_INTERVAL = declare(
+    RuleColumn("rate_in_new_patients_interval", "finding.rate_in_new_patients.interval", kind="interval")
+)
+STABILITY = declare(
+    RuleColumn(
+        "stability",
+        "finding.stability",
+        "The share of reruns on resampled patients that found the same columns, going the same way.",
+        direction="higher",
+    )
+)
+TREND_STEP = declare(RuleColumn("trend_step", "finding.trend.step", "In the column's own unit.", nullable=False))
+declare_measure_of("finding.trend")
+TREND_EFFECT = declare(RuleColumn("trend_effect", "finding.trend.value"))
+TREND_INTERVAL = declare(RuleColumn("trend_effect_interval", "finding.trend.interval", kind="interval"))
+
+# Single rules.
 EVENTS_EXPECTED = declare(
     RuleColumn(
         "events_expected",

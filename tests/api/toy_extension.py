@@ -10,7 +10,7 @@ from marshmallow import validate
 from cardiorules.miners.registry import ALGORITHMS
 from cardiorules.rules.column import RuleColumn
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.stats.columns import declare
+from cardiorules.stats.registry import declare
 from cardiorules.study.algorithm import Algorithm
 from cardiorules.study.fields import Count, about, option
 from cardiorules.study.mined import MinedRules

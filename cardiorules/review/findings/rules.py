@@ -15,7 +15,7 @@ from cardiorules.rules.padding import padded_matrix, sort_padding_last, widened
 from cardiorules.rules.table import SHORTLIST, RuleTable
 from cardiorules.runtime.arrays import Array, Flags, Ints
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats import columns
+from cardiorules.stats import columns, study_columns
 from cardiorules.stats.intervals import wilson_of
 from cardiorules.stats.regression import Rate
 from cardiorules.stats.significance import Correction
@@ -96,15 +96,15 @@ def mark_findings(
         everywhere[positions] = values
         return everywhere
 
-    kinds = [columns.FINDING_KINDS.index(listed.finding.kind) for listed in shortlist]
+    kinds = [study_columns.FINDING_KINDS.index(listed.finding.kind) for listed in shortlist]
     marks = {
         columns.STAGE: spread([SHORTLIST] * len(shortlist), rule_table[columns.STAGE]),
         columns.P_ADJUSTED: spread(adjusted, rule_table[columns.P_ADJUSTED]),
         columns.IS_SIGNIFICANT: spread(adjusted <= correction.alpha, rule_table[columns.IS_SIGNIFICANT]),
-        columns.FINDING_KIND: spread(kinds, np.array(-1, np.int8)),
+        study_columns.FINDING_KIND: spread(kinds, np.array(-1, np.int8)),
     }
-    ranked = rule_table.adding(marks).numbering(columns.FINDING_RANK, positions)
-    return ranked.adding_for(columns.FINDING_RANK, _figures(findings, shortlist, cohort))
+    ranked = rule_table.adding(marks).numbering(study_columns.FINDING_RANK, positions)
+    return ranked.adding_for(study_columns.FINDING_RANK, _figures(findings, shortlist, cohort))
 
 
 def _figures(findings: RuleTable, shortlist: Sequence[Listed], cohort: Cohort) -> dict[RuleColumn, Values]:
@@ -112,14 +112,14 @@ def _figures(findings: RuleTable, shortlist: Sequence[Listed], cohort: Cohort) -
     stabilities = [listed.reliability.stability if listed.reliability else np.nan for listed in shortlist]
     trends = [listed.finding.terms[0].trend for listed in shortlist]
     figures: dict[RuleColumn, Values] = {
-        columns.FINDING_P_ADJUSTED: np.exp([listed.log_p for listed in shortlist]),
-        columns.STABILITY: np.array(stabilities),
-        columns.TREND_STEP: np.array([trend.step if trend else np.nan for trend in trends]),
+        study_columns.FINDING_P_ADJUSTED: np.exp([listed.log_p for listed in shortlist]),
+        study_columns.STABILITY: np.array(stabilities),
+        study_columns.TREND_STEP: np.array([trend.step if trend else np.nan for trend in trends]),
     }
     estimates = {
-        (columns.INDEPENDENT_EFFECT, columns.INDEPENDENT_INTERVAL): [listed.effect for listed in shortlist],
-        (columns.TREND_EFFECT, columns.TREND_INTERVAL): [listed.effect_a_step for listed in shortlist],
-        (columns.NEW_RATE, columns.NEW_RATE_INTERVAL): _rates_in_new_patients(findings, shortlist, cohort),
+        (study_columns.INDEPENDENT_EFFECT, study_columns.INDEPENDENT_INTERVAL): [listed.effect for listed in shortlist],
+        (study_columns.TREND_EFFECT, study_columns.TREND_INTERVAL): [listed.effect_a_step for listed in shortlist],
+        (study_columns.NEW_RATE, study_columns.NEW_RATE_INTERVAL): _rates_in_new_patients(findings, shortlist, cohort),
     }
     for (value_column, interval_column), of_each in estimates.items():
         values, lows, highs = np.array(of_each).T

@@ -19,7 +19,7 @@ from cardiorules.rules.counts import Counts
 from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.arrays import Flags
 from cardiorules.runtime.runner import Runner
-from cardiorules.stats import columns
+from cardiorules.stats import study_columns
 from cardiorules.stats.intervals import Z95
 from cardiorules.stats.significance import fisher_test
 from cardiorules.study.carrying.claims import Claim
@@ -60,8 +60,8 @@ class Evidence:
 def kind_of(claim: Claim) -> Kind:
     """The kind of the first finding. A covering shortlist has no kinds, and claims nothing of a rule's parts."""
     first = claim.first
-    if columns.FINDING_KIND in first:
-        return cast(Kind, columns.FINDING_KINDS[first[columns.FINDING_KIND][0]])
+    if study_columns.FINDING_KIND in first:
+        return cast(Kind, study_columns.FINDING_KINDS[first[study_columns.FINDING_KIND][0]])
     return "factor" if first.rules.lengths[0] == 1 else "profile"
 
 
@@ -109,7 +109,7 @@ def _by_regression(claim: Claim, finding: Finding, model: Model, shown: int, pla
     divides = patients.any() and _others(Term(finding.conditions), model.values).any()
     effect = independent_effect(finding, model, shown) if divides else UNKNOWN
     # A covering shortlist never claimed that its rules add to each other.
-    is_alone = columns.FINDING_KIND not in claim.first or len(model.terms) == 1
+    is_alone = study_columns.FINDING_KIND not in claim.first or len(model.terms) == 1
     if is_alone:
         model = model.having([term])
 
@@ -118,7 +118,7 @@ def _by_regression(claim: Claim, finding: Finding, model: Model, shown: int, pla
     scale = float(shown)
     if term.trend:
         sign *= direction_of(finding.conditions[0])
-        step = float(f"{claim.first[columns.TREND_STEP][0] * claim.counterparts[0].factor:.4g}")
+        step = float(f"{claim.first[study_columns.TREND_STEP][0] * claim.counterparts[0].factor:.4g}")
         scale *= step / term.trend.deviation
     elif not divides:
         return Evidence(finding)

@@ -85,7 +85,7 @@ def _staged(
     shortlist = [_listed(hearings[position]) for position in positions.tolist()]
     marked = mark_findings(rule_table, shortlist, positions, plan.cohort, correction)
     steps = np.array([hearings[position].evidence.step for position in positions.tolist()])
-    return marked.adding_for(columns.FINDING_RANK, {columns.TREND_STEP: steps}) if shortlist else marked
+    return marked.adding_for(study_columns.FINDING_RANK, {study_columns.TREND_STEP: steps}) if shortlist else marked
 
 
 def _listed(hearing: Hearing) -> Listed:

@@ -10,7 +10,7 @@ from cardiorules.review.replication.evidence import Evidence, crude_odds_ratio, 
 from cardiorules.review.replication.studies import Likeness
 from cardiorules.review.verdicts.listed import p_text
 from cardiorules.rules.table import RuleTable, conjoin
-from cardiorules.stats import columns
+from cardiorules.stats import study_columns
 from cardiorules.stats.intervals import Z95
 from cardiorules.study.carrying.claims import Claim
 
@@ -105,10 +105,11 @@ def _least_expected(hearing: Hearing) -> tuple[float, str]:
 def first_estimate(claim: Claim, as_trend: bool) -> Estimate:
     """The first job's figure for what is tested again."""
     first = claim.first
-    if columns.FINDING_KIND not in first:
+    if study_columns.FINDING_KIND not in first:
         return crude_odds_ratio(first.tested_counts)
-    value = first[columns.TREND_EFFECT if as_trend else columns.INDEPENDENT_EFFECT]
-    low, high = first.get(columns.TREND_INTERVAL if as_trend else columns.INDEPENDENT_INTERVAL) or (value, value)
+    value = first[study_columns.TREND_EFFECT if as_trend else study_columns.INDEPENDENT_EFFECT]
+    interval = study_columns.TREND_INTERVAL if as_trend else study_columns.INDEPENDENT_INTERVAL
+    low, high = first.get(interval) or (value, value)
     return Estimate(float(value[0]), float(low[0]), float(high[0]))
 
 

@@ -2,12 +2,12 @@
 
 from cardiorules.review.verdicts.case import Case, Verdict
 from cardiorules.rules.table import SHORTLIST, RuleTable, conjoin
-from cardiorules.stats import columns
+from cardiorules.stats import columns, study_columns
 
 
 def is_trend(finding: RuleTable) -> bool:
     """Whether the one finding of a table is a trend."""
-    return bool(finding[columns.FINDING_KIND][0] == columns.FINDING_KINDS.index("trend"))
+    return bool(finding[study_columns.FINDING_KIND][0] == study_columns.FINDING_KINDS.index("trend"))
 
 
 def name_of(finding: RuleTable) -> str:
@@ -18,7 +18,7 @@ def name_of(finding: RuleTable) -> str:
         return subject
     if is_trend(finding):
         subject = f"the trend along {antecedent[0].column}, shown as {subject}"
-    return f"finding {finding[columns.FINDING_RANK][0]:.0f} ({subject})"
+    return f"finding {finding[study_columns.FINDING_RANK][0]:.0f} ({subject})"
 
 
 def p_text(p: float) -> str:
@@ -32,7 +32,7 @@ def why_shortlisted(case: Case) -> Verdict:
     if not case.job.has_findings:
         return Verdict("shortlisted", "The rule is on the shortlist.")
 
-    sentences = [f"The rule is on the shortlist, as finding {finding[columns.FINDING_RANK][0]:.0f}."]
+    sentences = [f"The rule is on the shortlist, as finding {finding[study_columns.FINDING_RANK][0]:.0f}."]
     if is_trend(finding):
         sentences.append(f"What was tested is the trend along {case.antecedent[0].column}; the cut only shows it.")
     if case.cohort.holdout:
@@ -43,7 +43,7 @@ def why_shortlisted(case: Case) -> Verdict:
 
 
 def _on_held_out_rows(finding: RuleTable, alpha: float) -> str:
-    p_given_others = finding[columns.FINDING_P_ADJUSTED][0]
+    p_given_others = finding[study_columns.FINDING_P_ADJUSTED][0]
     p_alone = finding[columns.P_ADJUSTED][0]
     figures = f"corrected {p_text(p_given_others)} given the other findings, and {p_text(p_alone)} alone"
     if p_given_others <= alpha:

@@ -1,11 +1,12 @@
 """Stored files in an S3 bucket."""
 
+import io
 import os
 import re
 import ssl
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
@@ -24,6 +25,7 @@ SILENCE_SECONDS = 120
 """How long the server may send nothing."""
 _PROBE_SECONDS = 5
 _SMALL_BYTES = 2**20
+_MOST_IN_MEMORY = 16 * 2**20
 _LARGEST_SINGLE_PUT = 5 * 2**30
 
 _ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
@@ -79,13 +81,13 @@ class Bucket:
             return None
 
     def open(self, path: str) -> IO[bytes] | None:
-        """Copy a file to a nameless temporary one, or return None if it is missing."""
+        """Copy a file to memory or, if it is large, to a nameless temporary one. Return None if it is missing."""
         with _as_storage_error():
             with suppress(FileNotFoundError):
-                chunks = self._usual.get(path).stream()
-                file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-                file.writelines(chunks)
-                return file
+                found = self._usual.get(path)
+                if found.meta["size"] <= _MOST_IN_MEMORY:
+                    return io.BytesIO(found.bytes())
+                return _temporary_copy(found.stream())
             self.check()
             return None
 
@@ -118,6 +120,20 @@ class Bucket:
 
     def restrict_all(self) -> None:
         """The bucket's own policy says who may read it."""
+
+
+def _temporary_copy(chunks: Iterable[bytes]) -> IO[bytes]:
+    """A nameless file with these chunks."""
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile())
+        for chunk in chunks:
+            try:
+                file.write(chunk)
+                file.flush()
+            except OSError as error:
+                raise StorageError(f"the temporary folder cannot hold a file from S3: {error.strerror}") from error
+        on_failure.pop_all()
+        return file
 
 
 def _connect(url: str, options: dict[str, str], retries: int, **seconds: float) -> S3Store:

@@ -1,9 +1,18 @@
-"""Fills the disk that is mounted at the given folder, uses the service there, and prints what it answered."""
+"""Fills the disk at the given folder, uses the service there, and prints what it answered.
+
+Where no disk is mounted at the folder, one is simulated.
+"""
 
 import json
+import os
+import shutil
+import sqlite3
 import sys
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
+
+from sqlalchemy import Engine, event
 
 from tests.erasing.test_durability import MI, PATIENT
 from tests.erasing.test_markers import JOBS, MARKER, marked_table, sweep, upload
@@ -11,14 +20,36 @@ from tests.erasing.traces import traces
 from tests.harness import Api
 from tests.support import THESIS_APRIORI
 
+DISK_BYTES = 32 * 2**20
+
+
+def simulate(disk):
+    """Count the files in a folder against a small disk, and fail SQLite's writes when they fill it."""
+
+    def disk_usage(_folder):
+        used = sum(path.stat().st_size for path in disk.rglob("*") if path.is_file())
+        return SimpleNamespace(total=DISK_BYTES, free=max(DISK_BYTES - used, 0))
+
+    def refuse_if_full(_cursor, statement, *_):
+        if statement.startswith(("INSERT", "UPDATE", "DELETE")) and not disk_usage(disk).free:
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode = sqlite3.SQLITE_FULL
+            raise error
+
+    shutil.disk_usage = disk_usage
+    event.listen(Engine, "do_execute", refuse_if_full)
+    event.listen(Engine, "do_executemany", refuse_if_full)
+
 
 def fill(disk):
     with suppress(OSError), (disk / "filler").open("ab", buffering=0) as filler:
-        while True:
-            filler.write(bytes(4096))
+        while free := shutil.disk_usage(disk).free:
+            filler.write(bytes(free))
 
 
 def main(disk):
+    if not os.path.ismount(disk):
+        simulate(disk)
     api = Api({"CARDIORULES_HOME": str(disk / "home"), "CARDIORULES_REQUESTS_PER_MINUTE": "399"})
     marked = upload(api, marked_table())
     kept = api.mine(marked, **JOBS["whole tree"])

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from cardiorules.backend import disk
 from tests.erasing.test_durability import MI
 from tests.erasing.test_markers import delete
@@ -17,10 +15,11 @@ from tests.support import THESIS_APRIORI
 MOUNTED = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"']
 
 
-def test_on_a_disk_that_is_really_full(tmp_path):
-    if not shutil.which("unshare") or subprocess.run([*MOUNTED, tmp_path, "true"], check=False).returncode:
-        pytest.skip("needs a Linux that lets a user mount a tmpfs in a namespace")
-    command = [*MOUNTED, tmp_path, sys.executable, "-m", "tests.erasing.on_small_disk", tmp_path]
+def test_on_a_full_disk(tmp_path):
+    """The disk is real where a user may mount one, and otherwise simulated."""
+    command = [sys.executable, "-m", "tests.erasing.on_small_disk", tmp_path]
+    if shutil.which("unshare") and subprocess.run([*MOUNTED, tmp_path, "true"], check=False).returncode == 0:
+        command = [*MOUNTED, tmp_path, *command]
     ran = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
     assert ran.returncode == 0, ran.stderr[-3000:]
     assert json.loads(ran.stdout) == {

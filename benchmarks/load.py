@@ -268,11 +268,14 @@ def scores():
         )
 
 
-PARTS = (waiting, serve, publication, matches, uploads, scores)
+PARTS = {part.__name__: part for part in (waiting, serve, publication, matches, uploads, scores)}
 
 if __name__ == "__main__":
+    if set(sys.argv[1:]) - PARTS.keys():
+        sys.exit(f"The parts are: {', '.join(PARTS)}.")
     # So that the servers are stopped when this is.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for part in PARTS:
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
-            part()
+    for name in sys.argv[1:] or PARTS:
+        started = time.monotonic()
+        PARTS[name]()
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)

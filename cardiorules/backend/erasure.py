@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import orjson
 from polars.exceptions import PolarsError
@@ -10,18 +11,21 @@ from sqlalchemy import ColumnElement, Connection, select, true, update
 from cardiorules.backend import datasets, removals, schema
 from cardiorules.backend.objects import lost_file
 from cardiorules.backend.rare_values import DUE, ERASED, LIST_FILE, NAMED, NONE, UNSORTED
-from cardiorules.backend.records import Row
-from cardiorules.backend.rulesets import SUMMARY_FILE, format_of, read_file
+from cardiorules.backend.records import Row, find
+from cardiorules.backend.rulesets import SUMMARY_FILE, description_of, format_of, read_file
 from cardiorules.backend.storage_errors import LostFileError
 from cardiorules.backend.store import Store
 from cardiorules.errors import InputError
-from cardiorules.results.pruning import pruned_files, pruned_summary, rare_values_in
+from cardiorules.results.pruning import population_conditions, pruned_files, pruned_summary, rare_values_in
 from cardiorules.results.ruleset import FORMAT_VERSION
 from cardiorules.results.texts import Eraser, Texts
+from cardiorules.rules.conditions import Condition
 from cardiorules.runtime.values import Json
+from cardiorules.study.algorithm import Algorithm
 from cardiorules.tables.rarity import is_plain, rare_among
 from cardiorules.tables.table import Table
 
+_EARLIER_DATASETS = "earlier_datasets"
 _JOB_FIELDS = ("spec", "error", "result")
 _DAMAGE = (PolarsError, orjson.JSONDecodeError)
 """What reading a file raises if it is damaged within."""
@@ -30,24 +34,47 @@ _ruleset = schema.rulesets.c
 _job = schema.jobs.c
 
 
-def set_rare_values_apart(files: dict[str, bytes], summary: Json, tables: Sequence[Table]) -> Json:
+class Inherited(NamedTuple):
+    """The rare `values` of the rule set that a job builds on, and the ids of the datasets that they came from."""
+
+    values: Sequence[str] = ()
+    dataset_ids: Sequence[str] = ()
+
+
+def inherited_by(store: Store, tenant: str, algorithm: Algorithm) -> Inherited:
+    """What a tenant's job with this `algorithm` may take over from an earlier rule set in the `store`."""
+    if algorithm.earlier_ruleset is None:
+        return Inherited()
+    earlier = find(store, schema.rulesets, tenant, algorithm.earlier_ruleset, algorithm.earlier_option)
+    if LIST_FILE not in _file_names(earlier):
+        return Inherited()
+    return Inherited(orjson.loads(read_file(store, earlier, LIST_FILE))["rare"], _datasets_of(earlier))
+
+
+def set_rare_values_apart(
+    files: dict[str, bytes], summary: Json, tables: Sequence[Table], inherited: Inherited
+) -> Json:
     """Keep a new rule set's rare values out of the database, from which they could not be wholly erased.
 
     Args:
         files: Its files by name. If it names rare values, their list and the whole summary are added.
         summary: Its summary.
         tables: The tables that its job read.
+        inherited: What it may have taken over from an earlier rule set.
 
     Returns:
-        The summary for its record. The job's options in it are as the caller wrote them.
+        The description for its record. The job's options in it are as the caller wrote them.
     """
-    rare_values = rare_values_in(files, summary, tables)
+    rare_values = rare_values_in(files, summary, tables, inherited.values)
     if not rare_values:
-        return summary
+        return description_of(summary, files)
     files[LIST_FILE] = orjson.dumps({"rare": rare_values})
     files[SUMMARY_FILE] = orjson.dumps(summary)
     erased: Json = Eraser(rare_values).in_json(summary)
-    return erased | {"spec": summary["spec"]}
+    description = description_of(erased | {"spec": summary["spec"]}, files)
+    if set(rare_values) & set(inherited.values):
+        description[_EARLIER_DATASETS] = list(inherited.dataset_ids)
+    return description
 
 
 @contextmanager
@@ -62,16 +89,21 @@ def errors_without_rare_values(tables: Sequence[Table]) -> Iterator[None]:
         raise
 
 
-def sort_old_rulesets(store: Store, which: ColumnElement[bool] | None = None, most: int | None = None) -> None:
+def sort_old_rulesets(
+    store: Store, which: ColumnElement[bool] | None = None, most: int | None = None, only_found: bool = False
+) -> None:
     """Take from the rule sets of version 0.1.0 the rare values that they do not use, and list the others.
 
     Args:
         store: Where they are.
         which: The condition that picks them. By default, all.
         most: The most to sort now.
+        only_found: Whether to leave those for later that have no file in the storage.
     """
     rulesets = _rulesets(store, (_ruleset.rare_values == UNSORTED) & (true() if which is None else which), most)
     for ruleset in rulesets:
+        if only_found and not any(store.objects.size(f"{ruleset.folder}/{name}") for name in _file_names(ruleset)):
+            continue
         try:
             _sort(store, ruleset)
         except _DAMAGE:
@@ -85,13 +117,13 @@ def sort_old_rulesets(store: Store, which: ColumnElement[bool] | None = None, mo
 def _sort(store: Store, ruleset: Row) -> None:
     files = _readable_files(store, ruleset)
     tables = [_table_if_kept(store, dataset_id) for dataset_id in _datasets_of(ruleset)]
-    changed = pruned_files(files, tables[0])
+    changed = pruned_files(files, tables[0], _needed_by_publications(store, ruleset, files))
     kept_tables = [table for table in tables if table is not None]
     summary = ruleset.description["summary"]
     if not kept_tables:
         summary = pruned_summary(summary, files | changed)
     rare_values = rare_values_in(files | changed, summary, kept_tables)
-    names = ruleset.description["files"]
+    names = _file_names(ruleset)
     if rare_values:
         changed[LIST_FILE] = orjson.dumps({"rare": rare_values})
         names = [*names, LIST_FILE]
@@ -118,7 +150,9 @@ def erase_due(store: Store) -> None:
         listed = files.pop(LIST_FILE, None)
         # The list is empty if another process has just done the work.
         if listed and (values := orjson.loads(listed)["rare"]):
-            _erase(store, ruleset, files, Eraser(values))
+            needed = _needed_by_publications(store, ruleset, files)
+            spared = {value for condition in needed for value in condition.values}
+            _erase(store, ruleset, files, Eraser(values, spared))
         # The list goes last, since a second try needs it.
         if removals.empty_log(store.database):
             _replace(store, ruleset, {LIST_FILE: orjson.dumps({"rare": []})}, ERASED)
@@ -173,9 +207,19 @@ def _rulesets(store: Store, which: ColumnElement[bool], most: int | None = None)
 
 
 def _datasets_of(ruleset: Row) -> list[str]:
-    """The id of a rule set's table of patients, and then those of its linked tables."""
+    """The id of a rule set's table of patients, then those of its linked tables and of inherited values."""
     links = ruleset.description["summary"]["spec"].get("links") or ()
-    return [ruleset.dataset_id, *(link["dataset_id"] for link in links)]
+    earlier_ids = ruleset.description.get(_EARLIER_DATASETS, ())
+    return [ruleset.dataset_id, *(link["dataset_id"] for link in links), *earlier_ids]
+
+
+def _needed_by_publications(store: Store, ruleset: Row, files: Mapping[str, bytes]) -> list[Condition]:
+    """The conditions of a rule set's published populations. Without their values, no call could be answered."""
+    with store.database.connect() as connection:
+        versions = connection.execute(select(schema.publications).filter_by(ruleset_id=ruleset.id)).all()
+    with suppress(*_DAMAGE):
+        return population_conditions(files, [version.description["population"] for version in versions])
+    return []
 
 
 def _table_if_kept(store: Store, dataset_id: str) -> Table | None:
@@ -186,9 +230,13 @@ def _table_if_kept(store: Store, dataset_id: str) -> Table | None:
     return None
 
 
+def _file_names(ruleset: Row) -> list[str]:
+    return list(ruleset.description["files"])
+
+
 def _readable_files(store: Store, ruleset: Row) -> dict[str, bytes]:
     files = {}
-    for name in ruleset.description["files"]:
+    for name in _file_names(ruleset):
         with suppress(LostFileError):
             files[name] = read_file(store, ruleset, name)
     return files

@@ -1,9 +1,12 @@
 """The rare values in a rule set's stored files: dropping those that it does not use, and listing the others."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import orjson
 
+from cardiorules.errors import InputError
+from cardiorules.predict.matching.population import resolve_population
 from cardiorules.predict.matching.vocabulary import DIGEST_PREFIX, Vocabulary, digest_of
 from cardiorules.results.ruleset import PARTS
 from cardiorules.results.texts import Eraser, Texts
@@ -21,13 +24,16 @@ _MOST_DIGESTS = 20
 """A column with more levels, whose counts are lost, is likely to hold notes or names."""
 
 
-def rare_values_in(files: Mapping[str, bytes], summary: Json, tables: Sequence[Table]) -> list[str]:
+def rare_values_in(
+    files: Mapping[str, bytes], summary: Json, tables: Sequence[Table], inherited: Collection[str] = ()
+) -> list[str]:
     """The rare text values that a rule set names, in an order that says nothing of them.
 
     Args:
         files: Its files by name.
         summary: Its summary.
         tables: The tables that its job read.
+        inherited: The rare values of a rule set that it builds on.
     """
     texts = Texts()
     texts.add(summary)
@@ -39,18 +45,31 @@ def rare_values_in(files: Mapping[str, bytes], summary: Json, tables: Sequence[T
             texts.values -= {*binding.true, *binding.false}
     # A linked table's column is named `table.column`.
     columns = texts.columns | {name.partition(".")[2] for name in texts.columns} | texts.values
-    return sorted(rare_among(texts.values, tables, columns), key=lambda value: digest_of("", value))
+    return sorted(rare_among(texts.values, tables, columns, inherited), key=lambda value: digest_of("", value))
 
 
-def pruned_files(files: Mapping[str, bytes], table: Table | None) -> dict[str, bytes]:
+def population_conditions(files: Mapping[str, bytes], populations: Iterable[Json]) -> list[Condition]:
+    """The conditions of the `populations` that a rule set is published for, spelt as its `files` have the values."""
+    if _VOCABULARY not in files:
+        return []
+    vocabulary = Vocabulary.from_bytes(files[_VOCABULARY])
+    conditions = []
+    for population in populations:
+        with suppress(InputError):
+            conditions += resolve_population(population["conditions"], vocabulary)
+    return conditions
+
+
+def pruned_files(files: Mapping[str, bytes], table: Table | None, needed: Sequence[Condition] = ()) -> dict[str, bytes]:
     """Those of a rule set's files that change when it loses the rare values that it does not use.
 
     Args:
         files: Its files by name, as version 0.1.0 stored them. That version can still read the new ones.
         table: Its table of patients, or None if that is deleted.
+        needed: Conditions whose values it keeps, besides those of its rules.
     """
     changed = {}
-    conditions: list[Condition] = []
+    conditions = list(needed)
     for name in filter(lambda name: name.endswith(".parquet"), files):
         rule_table = RuleTable.from_bytes(files[name])
         used = rule_table.rules.compact().conditions

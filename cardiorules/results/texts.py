@@ -12,7 +12,7 @@ import polars as pl
 
 _VALUE_KEYS = frozenset({"value", "values", "class", "classes", "levels", "features", "event", "pooled"})
 """The keys under which a text may be a cell's value. Elsewhere it is a word of ours, even if a cell has it too."""
-_SENTENCE_KEYS = frozenset({"message", "detail", "reason", "text", "texts", "description", "outcome"})
+_SENTENCE_KEYS = frozenset({"message", "detail", "reason", "verdict_reason", "text", "texts", "description", "outcome"})
 """The keys under which a text may quote a cell's value."""
 _ENTRY_KEYS = frozenset({"column", "include", "exclude", "columns", "by", "adjust_for", "only", "never", "must"})
 """The keys under which a text is a column, an item, or both as `column=item`."""
@@ -70,10 +70,15 @@ class Texts:
 
 
 class Eraser:
-    """Puts a numbered mark in place of each of some values, so that two of them are still told apart."""
+    """Puts a numbered mark in place of each of some values, so that two of them are still told apart.
 
-    def __init__(self, values: Iterable[str]) -> None:
-        self._marks = {value: f"(erased {number})" for number, value in enumerate(values, 1)}
+    Args:
+        values: What to erase, in the order of their numbers.
+        spared: Those of them to leave after all. The others keep their numbers.
+    """
+
+    def __init__(self, values: Iterable[str], spared: Collection[object] = ()) -> None:
+        self._marks = {value: f"(erased {number})" for number, value in enumerate(values, 1) if value not in spared}
         # A sentence has a value as it is or as `repr` wrote it.
         self._marks_in_sentences = {
             spelling: mark
@@ -123,6 +128,9 @@ class Eraser:
 
 def _changed(data: Any, key: str | None, in_value: Change, in_sentence: Change, in_column: Change) -> Any:
     """A copy of JSON `data`, which stands under `key`, with each text passed through the change for its kind."""
+    if isinstance(data, dict) and key == "values":
+        # A retest maps the first table's values to the new one's.
+        return {in_value(name): _changed(inner, key, in_value, in_sentence, in_column) for name, inner in data.items()}
     if isinstance(data, dict):
         # The vocabulary has its levels by column.
         return {

@@ -28,16 +28,22 @@ def shared_values(table: Table, name: str) -> set[Value]:
     return {value for value, patients in counts.items() if patients >= FEWEST_SHARING}
 
 
-def rare_among(texts: Collection[str], tables: Iterable[Table], columns: Collection[str] | None = None) -> set[str]:
+def rare_among(
+    texts: Collection[str],
+    tables: Iterable[Table],
+    columns: Collection[str] | None = None,
+    rare_elsewhere: Collection[str] = (),
+) -> set[str]:
     """The texts that some patients have, but in no column enough of them.
 
     Args:
         texts: What to look for.
         tables: Where to look.
         columns: The columns of notes, identifiers and dates to read, which can be long. By default, all.
+        rare_elsewhere: Texts that a few patients of other tables have.
     """
     wanted = {text for text in texts if not is_plain(text)}
-    rare: set[Value] = set()
+    rare: set[Value] = set(rare_elsewhere)
     not_rare: set[Value] = set()
     for table in tables if wanted else ():
         not_rare.update(table.names)

@@ -32,6 +32,7 @@ def _mine(store: Store, job: Row, progress: Progress) -> Product:
     with running(store.settings.threads, progress) as runner:
         runner.step("preparing", until=0.05)
         linked = rulesets.linked_by(store, job.tenant, spec.algorithm.linked_tables)
+        inherited = erasure.inherited_by(store, job.tenant, spec.algorithm)
         earlier = rulesets.earlier_job(store, job.tenant, spec.algorithm)
         table = _table(store, job, dataset_id)
         linked_tables = {name: _table(store, job, dataset.id) for name, dataset in linked.items()}
@@ -40,8 +41,8 @@ def _mine(store: Store, job: Row, progress: Progress) -> Product:
             ruleset = run(make_plan(table, spec, linked_tables, earlier), runner)
     ruleset = ruleset.named(find(store, schema.datasets, job.tenant, dataset_id, "dataset_id").name)
     files = ruleset.to_files()
-    summary = erasure.set_rare_values_apart(files, dict(ruleset.summary), tables)
-    return Product(files, rulesets.description_of(summary, files))
+    description = erasure.set_rare_values_apart(files, dict(ruleset.summary), tables, inherited)
+    return Product(files, description)
 
 
 def _run_fold(store: Store, job: Row, progress: Progress) -> Product:

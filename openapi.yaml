@@ -3022,8 +3022,8 @@ components:
           - 'null'
           default: null
           minimum: 0.0
-          description: The time at which risks are given, in the unit of `time`. By default, the median follow-up, rounded
-            down.
+          description: The time at which risks are given, in the unit of `time`. By default, the median follow-up or, if earlier,
+            the time that a tenth of patients reach, rounded down.
           exclusiveMinimum: 0
         unit:
           type:
@@ -4479,7 +4479,9 @@ components:
           additionalProperties: true
         cohort:
           type: object
-          description: '`rows`, `mined`, `held_out`, `left_out` by reason, and `classes` with their sizes.'
+          description: '`rows`, `mined`, `held_out`, `classes` with their sizes, and `left_out`. That counts each row under
+            its first reason: `by_where`, `repeated`, `incomplete`, `no_outcome`, with `outcome.time` `no_time`, and with
+            `adjust_for` `no_adjuster`.'
           additionalProperties: true
         outcome:
           description: null without an outcome, and in rule sets of format 1.
@@ -5946,7 +5948,7 @@ components:
           type: string
           description: In the library, the key of a frame.
         outcome:
-          description: Its `value` is the positive class; by default the rarer.
+          description: Its `value` is the positive class; by default the rarer. `time` is refused.
           $ref: '#/components/schemas/Outcome'
         options:
           type: object

@@ -22,7 +22,14 @@ from cardiorules.runtime.values import Json, as_json
 from cardiorules.stats.columns import STAGE
 from cardiorules.stats.recalibration import Recalibration, recalibrate
 from cardiorules.study.cohort import CohortSummary
-from cardiorules.study.leaks.screen import find_leaks, leak_in_rules_notice, set_aside_notice, times_among
+from cardiorules.study.leaks.screen import (
+    find_leaks,
+    leak_in_rules_notice,
+    named_as_times,
+    set_aside_notice,
+    times_among,
+    unused_follow_up_notice,
+)
 from cardiorules.study.leaks.timed_outcome import with_its_time
 from cardiorules.study.mined import Streaming
 from cardiorules.study.plan import Plan
@@ -123,7 +130,10 @@ def _leaks(plan: Plan, rule_table: RuleTable) -> list[Notice]:
         return []
     names = _columns_in(rule_table.rules, plan.table.names)
     leaks = find_leaks(plan.table, plan.cohort.outcome, plan.cohort.mined.rows, names)
-    return [leak_in_rules_notice(leaks)] if leaks else []
+    notices = [leak_in_rules_notice(leaks)] if leaks else []
+    # Rules that are sent back do not say that they were found with follow-up.
+    timed = None if plan.earlier else with_its_time(plan.spec.outcome, plan.cohort, named_as_times(plan.table))
+    return [*notices, unused_follow_up_notice(timed)] if timed else notices
 
 
 def _set_aside(plan: Plan) -> Notice:

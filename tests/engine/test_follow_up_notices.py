@@ -90,3 +90,16 @@ def test_enough_patients_reach_the_default_horizon():
     end = np.where(np.arange(600) % 5 == 0, death / 2, 9)
     frame = patients().with_columns(time=np.minimum(death, end), died=(death < end) * 1)
     assert not said(summary_of(frame, TIMED), "few-at-horizon")
+
+
+def test_rules_that_are_sent_back_without_their_time_say_so(cohort):
+    timed = {"column": "chd", "value": 1, "time": "followup_years"}
+    rules = cardiorules.mine(cohort, {"algorithm": "apriori", "outcome": timed, "max_conditions": 1}).to_records(2)
+
+    def warnings(**options):
+        summary = cardiorules.mine(cohort, {"algorithm": "given", "rules": rules, **options}).summary
+        return [notice["message"] for notice in summary["warnings"] if notice["code"] == "follow-up-unused"]
+
+    (message,) = warnings()
+    assert json.dumps(timed) in message
+    assert not warnings(outcome=timed)

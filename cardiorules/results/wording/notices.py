@@ -12,6 +12,7 @@ _GRAVE = (
     "leak-in-adjusters",
     "same-patients",
     "set-aside",
+    "follow-up-unused",
     "other-outcome",
     "none-held",
     "events-at-entry",

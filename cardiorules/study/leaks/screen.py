@@ -178,14 +178,28 @@ def set_aside_notice(leaks: Sequence[Leak], timed: TimedOption | None = None, ta
         f'To mine one all the same, name it: `"include": {remedy}`.'
     )
     if timed:
-        stated = {key: value for key, value in timed.outcome.to_json().items() if value is not None}
-        option = json.dumps(stated, ensure_ascii=False)
-        how = "" if takes_time else ", use `apriori` or `subgroups` without a classifier, and"
-        message += " Censored patients count as free of the event."
-        message += f' To allow for their follow-up{how}: `"outcome": {option}`.'
-        if timed.is_guessed:
-            message += " Check that this `value` marks the event, and not the censored patients."
+        message += f" {_how_to_use(timed, takes_time)}"
     return Notice("set-aside", message, _only_column(leaks))
+
+
+def unused_follow_up_notice(timed: TimedOption) -> Notice:
+    """The warning that a caller's own rules were tested without the time that the table seems to have."""
+    return Notice("follow-up-unused", _how_to_use(timed, takes_time=True), timed.outcome.times[0])
+
+
+def _how_to_use(timed: TimedOption, takes_time: bool) -> str:
+    stated = {key: value for key, value in timed.outcome.to_json().items() if value is not None}
+    option = json.dumps(stated, ensure_ascii=False)
+    how = "" if takes_time else ", use `apriori` or `subgroups` without a classifier, and"
+    message = f'Censored patients count as free of the event. To allow for their follow-up{how}: `"outcome": {option}`.'
+    if timed.is_guessed:
+        message += " Check that this `value` marks the event, and not the censored patients."
+    return message
+
+
+def named_as_times(table: Table) -> list[str]:
+    """The numeric columns whose names alone say that they are follow-up times."""
+    return [name for name in table.names if meaning_of(name).kind is Kind.FOLLOW_UP_TIME and table.is_numeric(name)]
 
 
 def leak_in_rules_notice(leaks: Sequence[Leak]) -> Notice:

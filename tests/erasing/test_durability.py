@@ -198,3 +198,11 @@ def test_a_lost_file_is_named_and_its_record_can_be_deleted(api, fault):
     delete(api, dataset)
     api.call("DELETE", f"/v1/rulesets/{ruleset['id']}", status=204)
     assert api.stored_objects() == []
+
+
+def test_rules_are_read_through_the_temporary_folder_as_from_memory(api, monkeypatch):
+    dataset = api.upload(THESIS_APRIORI)
+    from_memory = api.rules(api.mine(dataset, **MI, min_patients=1), stage="tested")
+    monkeypatch.setattr("cardiorules.backend.bucket._MOST_IN_MEMORY", 0)
+    assert from_memory
+    assert api.rules(api.mine(dataset, **MI, min_patients=1), stage="tested") == from_memory

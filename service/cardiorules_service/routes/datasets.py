@@ -1,9 +1,12 @@
 """The routes that upload, list, show and delete datasets."""
 
+from contextlib import suppress
+
 from flask import Response, request
 from sqlalchemy import select
 
 from cardiorules.backend import datasets, deletion, rare_values, records, schema
+from cardiorules.backend.storage_errors import StorageError
 from cardiorules.errors import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.runtime.values import Json
@@ -20,6 +23,7 @@ from cardiorules_service.unread import count_unread
 
 routes = Routes("datasets", "Tables of patients, a row each.")
 
+_MOST_LIGHT_TABLE_BYTES = 32 * 2**20
 _LONGEST_NAME = 200
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD = {
@@ -114,7 +118,11 @@ def delete_dataset(dataset_id: str) -> Response:
 
 
 def _has_much_to_erase(dataset: records.Row) -> bool:
-    """Whether deleting a dataset rewrites a large rule set."""
+    """Whether deleting a dataset may search a large table for rare values, or rewrite a large rule set."""
+    # If the storage is down, the record is still deleted, and the sweeper does the rest.
+    with suppress(StorageError):
+        if datasets.stored_bytes(store(), dataset) > _MOST_LIGHT_TABLE_BYTES:
+            return True
     may_name_values = schema.rulesets.c.rare_values.in_([rare_values.NAMED, rare_values.UNSORTED])
     finding = select(schema.rulesets).filter_by(dataset_id=dataset.id).where(may_name_values)
     with store().database.connect() as connection:

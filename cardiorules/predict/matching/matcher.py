@@ -1,6 +1,6 @@
 """Answers for records: their rules, their prediction and their risk."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,13 +113,17 @@ class Matcher:
         """Each record's rules. Records are taken in batches, to bound the memory."""
         truths_a_record = max(len(self.rules), len(self.rules.conditions), 1)
         batch_size = max(_PAIRS_A_BATCH // truths_a_record, 1)
+        # The batches share the rules that any of them has had described.
+        descriptions = dict(self._described)
         fitting_rules = []
         for start in range(0, len(records), batch_size):
             batch = slice(start, start + batch_size)
-            fitting_rules += self._fit_batch(records[batch], is_eligible[batch], limit)
+            fitting_rules += self._fit_batch(records[batch], is_eligible[batch], limit, descriptions)
         return fitting_rules
 
-    def _fit_batch(self, records: Sequence[Cells], is_eligible: Flags, limit: int) -> list[FittingRules]:
+    def _fit_batch(
+        self, records: Sequence[Cells], is_eligible: Flags, limit: int, descriptions: dict[int, Json]
+    ) -> list[FittingRules]:
         truths = truth_of_rules(self.rules, records).T
         truths[~is_eligible] = NO
         matched = _first_rules(truths == YES, limit)
@@ -127,7 +131,7 @@ class Matcher:
 
         all_matched = set().union(*matched.by_record)
         all_undecided = set().union(*undecided.by_record)
-        descriptions = self._descriptions(all_matched | all_undecided)
+        self._add_descriptions(descriptions, all_matched | all_undecided)
         columns = {rule: self._columns_tested_by(rule) for rule in all_undecided}
         linked = self.vocabulary.linked
 
@@ -154,13 +158,11 @@ class Matcher:
     def _columns_tested_by(self, rule: int) -> list[str]:
         return list(dict.fromkeys(condition.column for condition in self.rules.antecedent(rule)))
 
-    def _descriptions(self, rules: set[int]) -> Mapping[int, Json]:
-        """The descriptions of at least these rules, by position."""
-        lacking = sorted(rules - self._described.keys())
-        if not lacking:
-            return self._described
-        descriptions = self._describe(self.rule_table.take(np.array(lacking)))
-        return self._described | dict(zip(lacking, descriptions, strict=True))
+    def _add_descriptions(self, descriptions: dict[int, Json], rules: set[int]) -> None:
+        """Add to `descriptions`, which go by position, those of these rules that it lacks."""
+        lacking = sorted(rule for rule in rules if rule not in descriptions)
+        if lacking:
+            descriptions.update(zip(lacking, self._describe(self.rule_table.take(np.array(lacking))), strict=True))
 
 
 class _FirstRules(NamedTuple):

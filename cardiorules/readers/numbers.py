@@ -42,6 +42,8 @@ def holds_numbers(column: TextColumn, reading: Reading) -> bool:
     Raises:
         InputError: The column looks like a measurement, but some of its cells are not numbers.
     """
+    if column.holds_only_words:
+        return False
     is_number = column.is_number
     number_rows = column.count_rows(is_number)
     if not number_rows:

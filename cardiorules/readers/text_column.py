@@ -37,49 +37,51 @@ class TextColumn:
     first_rows: Ints
     row_counts: Ints
     spellings: pl.Series
-    fits_dot: pl.Series
-    fits_comma: pl.Series
 
     @classmethod
     def from_series(cls, series: pl.Series, options: ReadOptions) -> Self:
         """Find the spellings in `series`, with `options` saying which of them mean a missing value."""
         spelling_of_row, first_rows = group_keys(series.hash().to_numpy())
+        spellings = series.gather(first_rows).cast(pl.String).str.strip_chars()
+        if not (spellings.str.len_bytes() == spellings.str.len_chars()).all():
+            spellings = spellings.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
+            # East Asian keyboards type digits in a full width.
+            spellings = spellings.str.replace_many(_FULL_WIDTH)
         cell = pl.col("cell")
-        tidied = cell.str.strip_chars().str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
-        # East Asian keyboards type digits in a full width.
-        tidied = tidied.str.replace_many(_FULL_WIDTH)
-        is_gap = cell.str.to_lowercase().is_in(_gap_spellings(options))
-        judged = (
-            series.gather(first_rows)
-            .cast(pl.String)
-            .to_frame("cell")
-            .select(tidied)
-            .select(pl.when(~is_gap).then(cell))
-            .with_columns(
-                fits_dot=cell.str.contains(number_pattern(".")).fill_null(False),
-                fits_comma=cell.str.contains(number_pattern(",")).fill_null(False),
-            )
-        )
+        unless_a_gap = pl.when(~cell.str.to_lowercase().is_in(_gap_spellings(options))).then(cell)
+        spellings = spellings.to_frame("cell").select(unless_a_gap).to_series()
         return cls(
             name=series.name,
             spelling_of_row=spelling_of_row,
             first_rows=first_rows,
             row_counts=tally(spelling_of_row, len(first_rows)),
-            spellings=judged["cell"],
-            fits_dot=judged["fits_dot"],
-            fits_comma=judged["fits_comma"],
+            spellings=spellings,
         )
 
     def respelt(self, spellings: pl.Series) -> Self:
         """Make a copy with other `spellings`, one for each of its own."""
-        fits_dot = spellings.str.contains(number_pattern(".")).fill_null(False)
-        fits_comma = spellings.str.contains(number_pattern(",")).fill_null(False)
-        return replace(self, spellings=spellings, fits_dot=fits_dot, fits_comma=fits_comma)
+        return replace(self, spellings=spellings)
+
+    @cached_property
+    def fits_dot(self) -> pl.Series:
+        """Whether each spelling is a number if the decimal mark is a dot."""
+        return self.spellings.str.contains(number_pattern(".")).fill_null(False)
+
+    @cached_property
+    def fits_comma(self) -> pl.Series:
+        """Whether each spelling is a number if the decimal mark is a comma."""
+        return self.spellings.str.contains(number_pattern(",")).fill_null(False)
 
     @cached_property
     def first_spellings(self) -> list[str]:
         """The first few spellings that are not missing. Judging these spares most columns a closer look."""
         return [spelling for spelling in self.spellings.head(_SAMPLE_SPELLINGS).to_list() if spelling is not None]
+
+    @property
+    def holds_only_words(self) -> bool:
+        """Whether it has a few spellings, none with a digit, which spares it the tests for numbers."""
+        few = self.first_spellings if len(self.spellings) <= _SAMPLE_SPELLINGS else []
+        return bool(few) and not any(character.isdigit() for character in "".join(few))
 
     @property
     def is_number(self) -> pl.Series:

@@ -51,6 +51,7 @@ _CODES_AMONG_VALUES = (999, 9999)
 _FEWEST_ROWS = 8
 _FEWEST_IN_A_HEAP = 3
 _SAMPLE_ROWS = 5000
+_LEAST_HIGH_CODE = min(*HIGH_CODES, *_CODES_AMONG_VALUES)
 
 
 def without_unknown_codes(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame:
@@ -63,8 +64,9 @@ def without_unknown_codes(frame: pl.DataFrame, reading: Reading) -> pl.DataFrame
     real = {loose_key(value) for value in reading.options.not_missing}
     codes_by_column = {}
     for series in frame:
-        is_key = names_an_identifier(series.name) or series.name == reading.options.basket
-        if series.dtype.is_numeric() and not is_key and _may_hold_codes(series):
+        if not series.dtype.is_numeric() or not _may_hold_codes(series):
+            continue
+        if not names_an_identifier(series.name) and series.name != reading.options.basket:
             values, counts = np.unique(series.drop_nulls().to_numpy().astype(np.float64), return_counts=True)
             if codes := [code for code in _find_codes(values, counts) if code not in real]:
                 codes_by_column[series.name] = codes
@@ -104,14 +106,16 @@ def _may_hold_codes(series: pl.Series) -> bool:
     greatest = cast(float | None, series.max())
     if greatest is None:
         return False
+    if series.min() in LOW_CODES:
+        return True
+    if greatest < _LEAST_HIGH_CODE:
+        return False
     sample = series.gather_every(1 + len(series) // _SAMPLE_ROWS).to_numpy()
     if greatest in HIGH_CODES:
         # Where the next number down is there too, and the one below that, this is only the top of a scale.
         neighbours = [greatest - step for step in (1, 2, 3)]
         if not np.isin(neighbours, sample).all():
             return True
-    if series.min() in LOW_CODES:
-        return True
     return any(code < greatest and (sample == code).sum() > 0.005 * len(sample) for code in _CODES_AMONG_VALUES)
 
 

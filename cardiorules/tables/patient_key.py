@@ -100,6 +100,8 @@ def _possible_keys(table: Table, names: Sequence[str], unwanted: Collection[str]
     for name in names:
         if name in unwanted or name in table.risk_columns or naming.names_a_measurement(name):
             continue
+        if not table.is_profiled(name) and _holds_only_flags(table.series(name)):
+            continue
         profile = table.profile(name)
         if profile.role == "identifier":
             yield name
@@ -110,6 +112,11 @@ def _possible_keys(table: Table, names: Sequence[str], unwanted: Collection[str]
             has_room_for_many = profile.distinct is None and profile.max - profile.min >= MANY_VALUES - 1
             if has_room_for_many and profile.min >= 0:
                 yield name
+
+
+def _holds_only_flags(series: pl.Series) -> bool:
+    """A quick test, which spares a wide table the profiles of its thousands of flags."""
+    return series.dtype.is_integer() and series.max() in (0, 1) and series.min() in (0, 1)
 
 
 def _repeats_by_values(

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
 from cardiorules.clinical.concepts import FLAGS
+from cardiorules.runtime.arrays import tally
 from cardiorules.runtime.values import Value, loose_key
 from cardiorules.tables.naming import may_name_a_patient, names_a_patient
 from cardiorules.tables.roles import RARE_TEXT
@@ -24,6 +26,12 @@ def is_plain(value: Value) -> bool:
 
 def shared_values(table: Table, name: str) -> set[Value]:
     """The values in the column `name` of the `table` that are not rare."""
+    if not table.is_items(name) and _patient_key(table) is None:
+        # A row is then a patient, and a job has the column's codes at hand.
+        column = table.categories(name)
+        levels = column.levels or ()
+        rows = tally(column.values.astype(np.int32), len(levels))
+        return {level for level, count in zip(levels, rows.tolist(), strict=True) if count >= FEWEST_SHARING}
     counts = _patients_by_value(table, name)
     return {value for value, patients in counts.items() if patients >= FEWEST_SHARING}
 
@@ -77,11 +85,18 @@ def _patients_by_value(table: Table, name: str, wanted: Collection[str] | None =
 def _patients_of(table: Table) -> pl.Series:
     """Something that differs from patient to patient, by row. A row without an identifier counts as a patient."""
     row_numbers = pl.int_range(table.rows, dtype=pl.UInt64, eager=True)
+    key = _patient_key(table)
+    if key is None:
+        return row_numbers
+    identifiers = table.series(key)
+    return identifiers.hash().zip_with(identifiers.is_not_null(), row_numbers)
+
+
+def _patient_key(table: Table) -> str | None:
     for name in _key_names(tuple(table.names)):
         if not table.is_items(name) and table.profile(name).role == "identifier":
-            identifiers = table.series(name)
-            return identifiers.hash().zip_with(identifiers.is_not_null(), row_numbers)
-    return row_numbers
+            return name
+    return None
 
 
 @lru_cache(maxsize=4)

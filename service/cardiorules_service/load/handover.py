@@ -117,7 +117,8 @@ class Handover:
                 return connection.recv(), receive_spool(connection)
             except (EOFError, OSError, psutil.NoSuchProcess):
                 log.error("a heavy process died during a request")
-                raise busy("The process that was working on this request died.") from None
+                cause = "If that happens again with an upload, the file is damaged: save it anew, or as CSV."
+                raise busy(f"The process that was working on this request died. {cause}") from None
 
     def _watch(self, connection: Connection, process: psutil.Process, most_bytes: int) -> None:
         """Wait until the answer is ready. This is done from outside, since compiled code may hold the process's GIL."""

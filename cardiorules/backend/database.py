@@ -1,5 +1,7 @@
 """Connecting, migrating, and the little that differs between SQLite and PostgreSQL."""
 
+import fcntl
+import os
 import re
 import secrets
 import sqlite3
@@ -115,6 +117,24 @@ def upsert(connection: Connection, sql_table: Table) -> postgresql.Insert | sqli
     if connection.dialect.name == "sqlite":
         return sqlite.insert(sql_table)
     return postgresql.insert(sql_table)
+
+
+@contextmanager
+def turn_to_write(engine: Engine) -> Iterator[None]:
+    """Queue with other processes for a short, frequent write to the engine's database.
+
+    SQLite makes a writer that finds it busy sleep and try again, for up to many times as long as the other took.
+    A lock on its folder wakes the next writer at once. PostgreSQL needs no such help.
+    """
+    if engine.dialect.name != "sqlite":
+        yield
+        return
+    folder = os.open(Path(engine.url.database or "").parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
 
 
 def check_writable(engine: Engine) -> None:

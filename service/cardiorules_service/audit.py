@@ -12,7 +12,7 @@ from typing import Any
 from flask import g
 
 from cardiorules.backend import schema
-from cardiorules.backend.database import new_id
+from cardiorules.backend.database import new_id, turn_to_write
 from cardiorules.backend.store import Store
 from cardiorules.runtime.values import Json
 from cardiorules_service.context import Caller
@@ -76,5 +76,6 @@ class AuditTrail:
         batch.is_over = True
 
     def _insert(self, records: list[Json]) -> None:
-        with self._store.database.begin() as connection:
+        database = self._store.database
+        with turn_to_write(database), database.begin() as connection:
             connection.execute(schema.audit.insert(), records)

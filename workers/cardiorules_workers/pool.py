@@ -1,5 +1,6 @@
 """Celery's pool of processes, made to report the ones that crash."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +10,8 @@ from celery.worker import state
 from cardiorules.backend.supervision import Crash
 
 
-def reporting_pool(report: Callable[[Crash], None]) -> type:
-    """Make a pool class that calls `report` for each crash.
+def reporting_pool(report: Callable[[Crash], None], starting: threading.Lock) -> type:
+    """Make a pool class that calls `report` for each crash, and holds the lock `starting` while it starts a process.
 
     Celery has no signal for a process that is killed, or that dies before it is ready.
     """
@@ -18,6 +19,10 @@ def reporting_pool(report: Callable[[Crash], None]) -> type:
 
     class Reporting:
         """What is added to each of Celery's two pools. Which of them runs depends on the broker."""
+
+        def _create_worker_process(self, index: int) -> Any:
+            with starting:
+                return super()._create_worker_process(index)  # type: ignore[misc]
 
         def process_flush_queues(self, process: Any) -> None:
             """Report `process` if it crashed. The pool calls this once for every process that has exited."""

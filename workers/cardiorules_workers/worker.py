@@ -22,6 +22,7 @@ from cardiorules_workers.health import Health
 from cardiorules_workers.pool import reporting_pool
 
 _HAND_BACK_SECONDS = 5
+_START_SECONDS = 0.5
 _SILENT_LOOP_SECONDS = 15
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ class MainProcess:
         self._stop = stop
         self._crashes = CrashCounter({"pool process": settings.concurrency})
         self._ending = threading.Lock()
+        self._starting_a_process = threading.Lock()
         self._has_warm_process = False
         self._loop_turned_at: float | None = None
 
@@ -79,7 +81,7 @@ class MainProcess:
         # Celery's command line is not used, since it imports with the current folder on `sys.path`.
         return Worker(
             include=["cardiorules_workers.app"],
-            pool_cls=reporting_pool(self._note_crash),
+            pool_cls=reporting_pool(self._note_crash, self._starting_a_process),
             concurrency=settings.concurrency,
             loglevel=logging.WARNING,
             quiet=True,
@@ -126,10 +128,12 @@ class MainProcess:
         logging.getLogger().setLevel(logging.CRITICAL + 1)
         deadline = threading.Timer(_HAND_BACK_SECONDS, _leave_jobs_to_their_leases)
         deadline.start()
+        # Celery would replace the killed processes, and one that is half started dies with a traceback.
+        self._starting_a_process.acquire(timeout=_START_SECONDS)
         _kill_pool()
         while not _hand_jobs_back():
             time.sleep(0.2)
-        # Celery may have replaced some of its processes meanwhile.
+        # A start that outlasted the wait may have ended meanwhile.
         _kill_pool()
         os._exit(exit_code)
 

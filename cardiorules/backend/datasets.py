@@ -77,26 +77,6 @@ def shown_description_of(store: Store, dataset: Row) -> Json:
         return {**dataset.description, "columns": [], "concepts": {}, "warnings": [warning], "reading": {}}
 
 
-def without_other_outcomes(store: Store, dataset: Row, job: Json) -> Json:
-    """Return a job's options with all of the dataset's outcomes excluded as predictors.
-
-    A cohort from FHIR has several outcomes, and none should predict another unless `include` asks for it.
-
-    Args:
-        store: Where the dataset is.
-        dataset: The record of the dataset to mine.
-        job: The options as they were sent, not yet checked.
-    """
-    outcomes = description_of(store, dataset)["reading"].get("outcomes")
-    if not outcomes or job.get("include"):
-        return job
-    excluded = job.get("exclude", [])
-    if not isinstance(excluded, list):
-        # The job's schema refuses this later, with a proper message.
-        return job
-    return job | {"exclude": [*excluded, *outcomes]}
-
-
 def load_frame(store: Store, dataset: Row) -> pl.DataFrame:
     """Read all of a dataset's rows from the store."""
     return pl.read_parquet(store.objects.get(_table_path(dataset.folder)))

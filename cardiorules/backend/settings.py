@@ -147,6 +147,15 @@ class Settings:
     cors_origins: tuple[str, ...] = _setting((), _words, "Origins whose pages may call the CDS Hooks and FHIR routes.")
     log_level: str = _setting("info", _one_of("debug", "info", "warning", "error"), "The least level that is logged.")
 
+    def describe_excess(self, seconds: float, memory_bytes: int) -> str | None:
+        """Say which budget a job has passed after these `seconds` and with this memory, or return None if neither."""
+        remedy = "Narrow the search, or ask for a larger budget."
+        if seconds > self.job_seconds:
+            return f"The job ran longer than {self.job_seconds:g} seconds (CARDIORULES_JOB_SECONDS). {remedy}"
+        if memory_bytes > self.job_memory_mb * 2**20:
+            return f"The job needed more than {self.job_memory_mb} MB (CARDIORULES_JOB_MEMORY_MB). {remedy}"
+        return None
+
     @classmethod
     def from_env(cls, environ: Mapping[str, str] = os.environ) -> "Settings":
         """Read the settings from the variables in `environ`.
@@ -166,6 +175,12 @@ class Settings:
             broker_url=settings.broker_url or addresses.embedded_url("sqla+sqlite", home / "broker.sqlite"),
             storage_url=settings.storage_url or (home / "objects").as_uri(),
         )
+
+
+def only_about_jobs(environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables in `environ` without those settings that belong to a service, such as a database's address."""
+    about_jobs = (f"{PREFIX}JOB_", f"{PREFIX}THREADS", f"{PREFIX}FHIR_CODES")
+    return {name: text for name, text in environ.items() if not name.startswith(PREFIX) or name.startswith(about_jobs)}
 
 
 def _default_home(settings: Settings) -> Path:

@@ -1,4 +1,4 @@
-"""The link from the API or a worker to the command that started it (`serve`, `demo` or `mine`).
+"""The link from the API or a worker to the command that started it (`serve` or `demo`).
 
 The command sees its own children die, but gunicorn and Celery replace theirs quietly and for ever. So the API and the
 worker report each such crash on a pipe, one JSON object a line, and the command decides when to give up.

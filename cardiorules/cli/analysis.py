@@ -1,11 +1,16 @@
 """The commands that get rules: from a file, or from a made-up cohort."""
 
+import gc
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cardiorules.cli.flags import STAGES, JobFlags, RetestFlags
+
+if TYPE_CHECKING:
+    from cardiorules.cli.host import Host
 
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -44,12 +49,14 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 
         synthetic_cohort().write_csv(save_cohort)
         return
-    from cardiorules.cli.session import connected
+    from cardiorules.cli.remote import service_of_its_own
+    from cardiorules.cli.session import Session
 
-    with connected(None) as session:
+    with service_of_its_own() as host:
         # This import is slow, so it is done while the worker warms up.
         from cardiorules.synthetic import synthetic_cohort
 
+        session = Session(host)
         csv = synthetic_cohort().write_csv().encode()
         dataset = session.upload(csv, "a synthetic cohort (no real patients)")
         for algorithm in ("apriori", "c45"):
@@ -119,7 +126,7 @@ def demo(report: Path | None, save_cohort: Path | None) -> None:
 @click.option(
     "--url",
     envvar="CARDIORULES_URL",
-    help="A running service, with its key in CARDIORULES_API_KEY. By default, a temporary one.",
+    help="A running service, with its key in CARDIORULES_API_KEY. By default, none is used.",
 )
 def mine(
     file: Path,
@@ -135,7 +142,7 @@ def mine(
     **flags: Any,
 ) -> None:
     """Mine a file and print the findings."""
-    from cardiorules.cli.session import connected
+    from cardiorules.cli.session import Session
 
     job = JobFlags(**flags)
     job.check(has_service=url is not None)
@@ -149,7 +156,8 @@ def mine(
         if destination and destination.exists() and any(map(destination.samefile, filter(None, [file, retest]))):
             raise click.UsageError("That would overwrite the file being mined. Choose another name.")
 
-    with connected(url) as session:
+    with _host_at(url) as host:
+        session = Session(host)
         dataset = session.upload(file, file.name, _values_by_name(reading))
         first_job = job.to_json(dataset)
         second.check_rows(first_job, dataset)
@@ -167,6 +175,20 @@ def mine(
             session.save_rules(ruleset, output, stage)
         if report:
             session.save_report(ruleset, report)
+
+
+def _host_at(url: str | None) -> "AbstractContextManager[Host]":
+    if url is not None:
+        from cardiorules.cli.remote import service_at
+
+        return service_at(url)
+    # Imports make no garbage, and searching it for some takes a fifth of a small job's time, then and at the exit.
+    gc.disable()
+    from cardiorules.cli.local import this_process
+
+    gc.freeze()
+    gc.enable()
+    return this_process()
 
 
 def _values_by_name(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:

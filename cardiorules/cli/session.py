@@ -1,6 +1,5 @@
-"""A command's dealings with a service, with progress on standard error and results on standard output."""
+"""A command's steps, with progress on standard error and results on standard output."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -8,32 +7,29 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+import orjson
 
 from cardiorules.cli import display
 from cardiorules.cli.display import messages
-from cardiorules.cli.failures import plainly, printable
+from cardiorules.cli.failures import printable
 from cardiorules.cli.flags import STAGES
 from cardiorules.cli.hints import Options, names_options, with_flags
-from cardiorules.client import Client, ServiceError
+from cardiorules.cli.host import Host, RefusedError
 from cardiorules.results.wording.notices import Note, in_order
 from cardiorules.results.wording.numbers import as_opening, counted
 from cardiorules.results.wording.study import Study
 from cardiorules.runtime.values import Json
 
-_STARTING = "Starting a temporary service (the first start on a machine compiles for about half a minute)."
-_PATIENCE_SECONDS = 10
 _RULES_SHOWN = 20
 _RETESTED_SHOWN = 1000
 _LONGEST_NAME = 200
-_MENDABLE = ("invalid-input", "over-budget", "too-large")
 
 
 class Session:
-    """The steps of `demo` and `mine`. Each calls the service through a `client` and tells the user."""
+    """The steps of `demo` and `mine`. Each calls the `host` and tells the user."""
 
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, host: Host) -> None:
+        self.host = host
         self.is_retest = False
         """Whether the steps have come to the second job, whose options have flags of their own."""
         self._told: set[Note] = set()
@@ -48,8 +44,8 @@ class Session:
             options: The upload's query parameters.
         """
         name = printable(label)[:_LONGEST_NAME]
-        with self._errors_with_flags(is_about_upload=True), messages.status("Uploading"):
-            dataset = self.client.upload(table, **{"name": name, **(options or {})})
+        with self._errors_with_flags(is_about_upload=True), messages.status("Reading"):
+            dataset = self.host.upload(table, {"name": name, **(options or {})})
         if self.is_retest:
             display.print_gap()
         display.print_dataset(dataset, label)
@@ -59,20 +55,10 @@ class Session:
         """Run a job with the options `spec` on the dataset, and return its rule set. Ctrl-C cancels the job."""
         try:
             with self._errors_with_flags(is_about_upload=False):
-                job = self._run(dataset, spec)
+                return self._mine_with_progress_bar(dataset, spec)
         except click.ClickException:
             # How the file was read may be why the job failed.
             self._tell(in_order(dataset["warnings"]), "Note", dataset)
-            raise
-        return self.client.get(f"/v1/rulesets/{job['ruleset_id']}", words=True)
-
-    def _run(self, dataset: Json, spec: Json) -> Json:
-        job = self.client.submit(dataset["id"], spec)
-        try:
-            return self._wait_with_progress_bar(job["id"])
-        except KeyboardInterrupt:
-            with suppress(ServiceError):
-                self.client.cancel(job["id"])
             raise
 
     def show(self, ruleset: Json, dataset: Json) -> None:
@@ -83,10 +69,10 @@ class Session:
             notes = _of_a_retest_in_one_table(notes)
         self._shown_datasets.add(dataset["id"])
         limit = _RETESTED_SHOWN if study.replication else _RULES_SHOWN
-        page = self.client.get(f"/v1/rulesets/{ruleset['id']}/rules", stage=_main_stage(study), limit=limit, words=True)
+        rules, total = self.host.first_rules(ruleset["id"], _main_stage(study), limit)
 
         self._tell([note for note in notes if note.is_grave], "Warning", dataset)
-        display.print_study(study, page["items"], page["total"], self._untested(study))
+        display.print_study(study, rules, total, self._untested(study))
         self._tell([*notes, *_advice(study, notes)], "Note", dataset)
 
     def _untested(self, study: Study) -> dict[str, list[str]]:
@@ -96,8 +82,8 @@ class Session:
             return {}
         # Only the first rule set has words for columns that this table lacks.
         headings = {}
-        with suppress(ServiceError):
-            first = self.client.rules(study.replication["ruleset_id"], stage="shortlist", words=True)
+        with suppress(RefusedError):
+            first, _ = self.host.first_rules(study.replication["ruleset_id"], "shortlist", _RETESTED_SHOWN)
             headings = {rule["id"]: as_opening(rule["words"]["conditions"]) for rule in first}
         return {
             one["first"]["id"]: [
@@ -114,12 +100,12 @@ class Session:
         """
         file_format = path.suffix.lower().removeprefix(".")
         chosen = stage or (_main_stage(Study(ruleset)) if file_format == "xlsx" else "tested")
-        address = f"/v1/rulesets/{ruleset['id']}/rules"
-        if file_format == "json":
-            self._write_json(ruleset, path, chosen)
-        else:
-            self._download(address, path, format=file_format, stage=chosen)
-        written = self.client.get(address, stage=chosen, limit=1)["total"]
+        with messages.status("Writing"):
+            if file_format == "json":
+                self._write_json(ruleset, path, chosen)
+            else:
+                self.host.export(ruleset["id"], chosen, file_format, path)
+        _, written = self.host.first_rules(ruleset["id"], chosen, 1)
         sentence = f"Wrote {counted(written, 'rule')} to {printable(path)}."
         if stage is None and 0 < (ruleset["funnel"]["shortlist"] or 0) < written:
             sentence += " The findings come first, and --stage shortlist writes only them."
@@ -127,7 +113,7 @@ class Session:
 
     def save_report(self, ruleset: Json, path: Path) -> None:
         """Write a rule set's HTML report to `path`."""
-        self._download(f"/v1/rulesets/{ruleset['id']}/report", path)
+        path.write_bytes(self.host.report(ruleset["id"]))
         messages.print(f"Wrote {printable(path)}")
 
     def _tell(self, notes: Sequence[Note], label: str, dataset: Json) -> None:
@@ -144,43 +130,41 @@ class Session:
 
     @cached_property
     def _options(self) -> Options:
-        return Options.from_contract(self.client.get("/openapi.json"))
+        return self.host.options()
 
     @contextmanager
     def _errors_with_flags(self, is_about_upload: bool) -> Iterator[None]:
-        """End the command if the service refuses its input, and say which flags would mend that."""
+        """End the command if the host refuses its input, and say which flags would mend that."""
         try:
             yield
-        except ServiceError as error:
-            if error.problem.get("code") not in _MENDABLE:
-                raise
+        except RefusedError as error:
             lines = self._with_flags(str(error), is_about_upload)
             raise click.ClickException("\n".join(map(printable, lines))) from None
 
-    def _wait_with_progress_bar(self, job_id: str) -> Json:
+    def _mine_with_progress_bar(self, dataset: Json, spec: Json) -> Json:
+        if not messages.is_terminal:
+            return self.host.mine(dataset["id"], spec, lambda _step, _fraction: None)
+        # This import is slow, and a script has no use for it.
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
         columns = [SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
-        with Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal) as bar:
+        with Progress(*columns, console=messages, transient=True) as bar:
             task = bar.add_task("", total=1)
 
-            def update_bar(job: Json) -> None:
-                description = f"{job['spec']['algorithm']}: {_step_of(job)}"
-                bar.update(task, completed=job["progress"], description=description)
+            def update_bar(step: str, fraction: float) -> None:
+                bar.update(task, completed=fraction, description=f"{spec['algorithm']}: {step}")
 
-            return self.client.wait(job_id, update_bar)
+            return self.host.mine(dataset["id"], spec, update_bar)
 
     def _write_json(self, ruleset: Json, path: Path, stage: str) -> None:
         """Write the rules as they arrive, since there may be millions."""
-        with path.open("w", encoding="utf-8") as file:
-            file.write("[")
-            for position, rule in enumerate(self.client.rules(ruleset["id"], stage=stage, limit=1000)):
+        with path.open("wb") as file:
+            file.write(b"[")
+            for position, rule in enumerate(self.host.all_rules(ruleset["id"], stage)):
                 if position > 0:
-                    file.write(",\n")
-                file.write(json.dumps(rule, ensure_ascii=False))
-            file.write("]\n")
-
-    def _download(self, address: str, path: Path, **query: str) -> None:
-        with messages.status("Downloading"):
-            path.write_bytes(self.client.download(address, **query))
+                    file.write(b",\n")
+                file.write(orjson.dumps(rule))
+            file.write(b"]\n")
 
 
 def _of_a_retest_in_one_table(notes: Sequence[Note]) -> list[Note]:
@@ -209,28 +193,3 @@ def _main_stage(study: Study) -> str:
     if study.is_given:
         return "tested"
     return [stage for stage in STAGES if study.funnel[stage] is not None][-1]
-
-
-def _step_of(job: Json) -> str:
-    if job["state"] == "queued":
-        return "waiting for a worker"
-    return str(job["step"] or "starting")
-
-
-@contextmanager
-def connected(url: str | None) -> Iterator[Session]:
-    """Open a session with the service at `url`, or with a temporary one if it is None.
-
-    An error that the user can mend ends the command with one plain line.
-    """
-    if url is not None:
-        with plainly(ServiceError), Client(url, patience=_PATIENCE_SECONDS) as client:
-            yield Session(client)
-        return
-    messages.print(_STARTING, style="dim")
-    # These are slow to import, and a session with a running service does not need them.
-    from cardiorules.cli.children import ChildDiedError
-    from cardiorules.cli.temporary import temporary_service
-
-    with plainly(ServiceError, ChildDiedError), temporary_service(_PATIENCE_SECONDS) as client:
-        yield Session(client)

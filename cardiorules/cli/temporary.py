@@ -1,4 +1,4 @@
-"""The temporary service that `demo` and `mine` start, which leaves nothing behind."""
+"""The temporary service that `demo` starts, which leaves nothing behind."""
 
 import os
 import secrets
@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
+from cardiorules.backend.settings import only_about_jobs
 from cardiorules.cli.children import ChildDiedError, stop_signals
 from cardiorules.cli.display import messages
 from cardiorules.cli.failures import printable
 from cardiorules.cli.stack import Stack
 from cardiorules.client import Client
 
-_INHERITED_VARIABLES = ("CARDIORULES_JOB_", "CARDIORULES_THREADS", "CARDIORULES_FHIR_CODES")
 _SUPERVISE_SECONDS = 0.2
 _LOG_LINES_SHOWN = 40
 
@@ -55,13 +55,7 @@ def _exit_with_cleanup(signal_number: int, _frame: object) -> NoReturn:
 
 
 def _environment(home: str, key: str) -> dict[str, str]:
-    # Only budgets and the terminology carry over: a throwaway stack must not use a production database's address.
-    inherited = {
-        name: text
-        for name, text in os.environ.items()
-        if not name.startswith("CARDIORULES_") or name.startswith(_INHERITED_VARIABLES)
-    }
-    return inherited | {
+    return only_about_jobs(os.environ) | {
         "CARDIORULES_HOME": home,
         "CARDIORULES_API_KEY": key,
         "CARDIORULES_API_PROCESSES": "1",

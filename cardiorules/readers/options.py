@@ -93,12 +93,13 @@ def query_fields(format_names: Sequence[str]) -> dict[str, fields.Field[Any]]:
     return {name: make_query_field() for name, make_query_field in makers.items()}
 
 
-def load_options(given: Mapping[str, Any], format_names: Sequence[str]) -> ReadOptions:
+def load_options(given: Mapping[str, Any], format_names: Sequence[str], field: str = "read") -> ReadOptions:
     """Check the options that a caller of the library gives, as those of an upload are checked.
 
     Args:
         given: The options by name. One that takes a list may be given a single value.
         format_names: The values that `format` may take.
+        field: What an error calls the options as a whole, if anything.
     """
     checks = query_fields(format_names)
     values = dict(given)
@@ -108,4 +109,4 @@ def load_options(given: Mapping[str, Any], format_names: Sequence[str]) -> ReadO
     try:
         return ReadOptions(**Schema.from_dict(checks)().load(values))
     except ValidationError as error:
-        raise next(field_errors(error.messages, "read")) from None
+        raise next(field_errors(error.messages, field)) from None

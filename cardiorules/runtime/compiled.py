@@ -15,25 +15,33 @@ All uses of private or low-level interfaces stay in this file. Check these when 
 
 - `Dispatcher`, to recognise the kernels that a module has imported;
 - the naming of cache files after a function's `__qualname__`, through which the cache key is extended;
+- `FunctionCache` and `rtsys`, to load a kernel without setting up the compiler;
 - `config.CACHE_DIR`, set after numba is imported, where none of its own folders can be written to;
 - `cpu_target` and its `magic_tuple`, for the processor that numba compiles for;
 - the option `_nrt`, which switches reference counting on or off;
 - the option `no_cfunc_wrapper`, which leaves out an entry point for C that nothing calls;
-- `intrinsic` and llvmlite's `ir`, for three bit instructions that numba does not offer.
+- the option `no_cpython_wrapper`, which does the same for Python's entry to an inlined kernel;
+- `intrinsic` and llvmlite's `ir`, for three bit instructions that numba does not offer;
+- `register_model`, for the type `Lanes`.
 """
 
 import hashlib
 import inspect
+import operator
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
+from numba.core.runtime.nrt import rtsys
+from numba.extending import intrinsic, models, overload, register_model
 
 from cardiorules.runtime.kernel_cache import spare_folder
 
@@ -54,21 +62,45 @@ def lean(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function that allocates nothing into each kernel that calls it."""
-    return _compile(function, _nrt=False, forceinline=True)
+    """Compile a function that allocates nothing into each kernel that calls it. Python cannot call it."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def _compile(function: Function, **options: Any) -> Function:
     function.__qualname__ += "_" + _cache_key(function)
-    options |= {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**options)(function)
+    cache_for: Any = _Cache
     try:
-        return cast(Function, numba.njit(**options)(function))
+        dispatcher._cache = cache_for(function)
     except RuntimeError:
         # numba has found no folder for its cache.
         if folder := spare_folder():
             numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-        options["cache"] = folder is not None
-        return cast(Function, numba.njit(**options)(function))
+            dispatcher._cache = cache_for(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):
+    """numba's cache, less the setting up of its compiler before a load. That takes a seventh of a small command."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """The machine code for a signature, or None if it has yet to be compiled."""
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)  # type: ignore[no-untyped-call]
+
+
+def noticing_compilation(notice: Callable[[], object]) -> AbstractContextManager[object]:
+    """A block in which `notice` is called whenever a kernel has to be compiled, because the cache lacks it."""
+
+    class Listener(event.Listener):
+        def on_start(self, _event: Any) -> None:
+            notice()
+
+        def on_end(self, _event: Any) -> None:
+            pass
+
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", Listener()))
 
 
 def _cache_key(function: Callable[..., Any]) -> str:
@@ -143,3 +175,69 @@ lowest_bit = cast(Callable[[Any], int], intrinsic(_define_lowest_bit))
 
 extract_bits = cast(Callable[[Any, Any], Any], intrinsic(_define_extract_bits))
 """The bits of a word that a mask selects, packed together at the low end."""
+
+
+LANE_WORDS = 16
+LANES = 64 * LANE_WORDS
+Lanes = Any
+"""In a kernel: a row of `LANES` bits, which stays in vector registers. It has the operators `&`, `|` and `^`."""
+
+_VECTOR = ir.VectorType(ir.IntType(64), LANE_WORDS)
+
+
+class _LanesType(numba.types.Type):
+    pass
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes_type: Any) -> None:
+        super().__init__(manager, lanes_type, _VECTOR)  # type: ignore[no-untyped-call]
+
+
+_LANES_TYPE = _LanesType("Lanes")
+
+
+def _row_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(builder.bitcast(matrix.data, _VECTOR.as_pointer()), [arguments[1]])
+
+
+def _define_load_lanes(_typing_context: Any, matrix: Any, _row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_row_address(context, builder, signature, arguments), align=8)
+
+    return _LANES_TYPE(matrix, numba.int64), generate
+
+
+def _define_store_lanes(_typing_context: Any, matrix: Any, _row: Any, _lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _row_address(context, builder, signature, arguments), align=8)
+
+    return numba.void(matrix, numba.int64, _LANES_TYPE), generate
+
+
+def _give_lanes_an_operator(python_operator: Any, instruction: str) -> None:
+    def define(_typing_context: Any, _left: Any, _right: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(*arguments)
+
+        return _LANES_TYPE(_LANES_TYPE, _LANES_TYPE), generate
+
+    apply: Any = intrinsic(define)
+
+    def implementation_for(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if left == right == _LANES_TYPE else None
+
+    overload(python_operator, strict=False)(implementation_for)
+
+
+_give_lanes_an_operator(operator.and_, "and_")
+_give_lanes_an_operator(operator.or_, "or_")
+_give_lanes_an_operator(operator.xor, "xor")
+
+load_lanes = cast(Callable[[Any, Any], Lanes], intrinsic(_define_load_lanes))
+"""A row of a contiguous matrix that is `LANE_WORDS` words wide."""
+
+store_lanes = cast(Callable[[Any, Any, Lanes], None], intrinsic(_define_store_lanes))
+"""Write lanes to a row of such a matrix."""

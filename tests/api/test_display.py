@@ -1,4 +1,4 @@
-"""What `cardiorules mine` prints and writes. It runs in this process, against the application."""
+"""What `cardiorules mine` prints and writes. It runs in this process, alone and against the application."""
 
 import io
 import json
@@ -10,8 +10,11 @@ from click.testing import CliRunner
 from rich.cells import cell_len
 from rich.console import Console
 
-from cardiorules.cli import display, session
+from cardiorules.cli import display, remote
+from cardiorules.cli import local as local_host
 from cardiorules.cli.analysis import mine
+from cardiorules.cli.failures import plainly
+from cardiorules.cli.host import RefusedError
 from cardiorules.client import ServiceError
 from cardiorules.results.wording.numbers import counted, percent, ratio
 from tests.shortlists import FAILING_JOB, one_finding_fails
@@ -53,20 +56,31 @@ class InProcessClient:
 
 @pytest.fixture
 def run(local, tmp_path, monkeypatch):
-    """Runs the command on a table or on some text, and gives what it printed."""
+    """Runs the command on a table or on some text, with a service and without, and gives what both printed."""
 
     @contextmanager
-    def connected(_url):
-        yield session.Session(InProcessClient(local))
+    def service_at(_url):
+        with plainly(ServiceError, RefusedError):
+            yield remote.RemoteHost(InProcessClient(local))
 
-    monkeypatch.setattr(session, "connected", connected)
+    monkeypatch.setattr(remote, "service_at", service_at)
     monkeypatch.chdir(tmp_path)
+
+    def run_once(*flags, code):
+        result = CliRunner().invoke(mine, ["in.csv", *flags], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        written = {
+            path.name: path.read_bytes() for path in tmp_path.glob("*") if path.suffix in (".csv", ".json", ".html")
+        }
+        return result.output, written
 
     def run_command(table, *flags, code=0):
         (tmp_path / "in.csv").write_text(table if isinstance(table, str) else table.write_csv())
-        result = CliRunner().invoke(mine, ["in.csv", *flags], catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result.output
+        alone, written_alone = run_once(*flags, code=code)
+        output, written = run_once(*flags, *(() if code == 2 else ("--url", "http://service")), code=code)
+        assert alone.replace(local_host._COMPILING + "\n", "") == output
+        assert written_alone == written
+        return output
 
     return run_command
 

@@ -12,7 +12,7 @@ from cardiorules.backend import database
 from cardiorules.backend.supervision import Crash
 from cardiorules.cli import children
 from cardiorules.client import ServiceError
-from tests.deploy.test_children import MINE, SMALL, TABLE, serving, submit
+from tests.deploy.test_children import SMALL, serving, submit
 from tests.deploy.test_commands import command
 from tests.support import needs_servers
 
@@ -68,7 +68,6 @@ def sabotaged(folder, code):
     site = folder / "site"
     site.mkdir()
     (site / "sitecustomize.py").write_text(SABOTAGE + code)
-    (folder / "in.csv").write_text(TABLE)
     paths = [str(site), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
@@ -77,13 +76,17 @@ def sabotaged(folder, code):
     ("arguments", "code", "expected"),
     [
         (["demo"], "on_warm_up('cardiorules_workers', fail)", ["pool process keeps dying", "cache is read-only"]),
-        (MINE, "if in_pool: crash()" + STALL_API, ["pool process keeps dying", "Segmentation fault"]),
-        (MINE, "if in_pool: os._exit(0)" + STALL_API, ["pool process keeps dying", "exit code 0"]),
-        (MINE, "on_job(crash)", ["pool process keeps dying", "Segmentation fault"]),
-        (MINE, "if in_worker: crash()" + STALL_API, ["The worker keeps dying", "Segmentation fault"]),
-        (MINE, "on_warm_up('cardiorules_service', fail)" + STALL_POOL, ["The API stopped", "cache is read-only"]),
-        (MINE, "on_warm_up('cardiorules_service', crash)" + STALL_POOL, ["server process keeps dying", "SIGSEGV"]),
-        (MINE, "on_upload(lambda *_: os.killpg(0, signal.SIGKILL))" + STALL_POOL, ["The API keeps dying", "SIGKILL"]),
+        (["demo"], "if in_pool: crash()" + STALL_API, ["pool process keeps dying", "Segmentation fault"]),
+        (["demo"], "if in_pool: os._exit(0)" + STALL_API, ["pool process keeps dying", "exit code 0"]),
+        (["demo"], "on_job(crash)", ["pool process keeps dying", "Segmentation fault"]),
+        (["demo"], "if in_worker: crash()" + STALL_API, ["The worker keeps dying", "Segmentation fault"]),
+        (["demo"], "on_warm_up('cardiorules_service', fail)" + STALL_POOL, ["The API stopped", "cache is read-only"]),
+        (["demo"], "on_warm_up('cardiorules_service', crash)" + STALL_POOL, ["server process keeps dying", "SIGSEGV"]),
+        (
+            ["demo"],
+            "on_upload(lambda *_: os.killpg(0, signal.SIGKILL))" + STALL_POOL,
+            ["The API keeps dying", "SIGKILL"],
+        ),
         (
             ["serve", "--port", "0"],
             "on_warm_up('cardiorules_workers', fail)" + STALL_API,
@@ -125,7 +128,7 @@ def test_a_worker_by_itself_gives_up_with_a_cause_and_no_heartbeat(tmp_path, cod
 
 
 def test_one_crash_does_not_end_the_command(tmp_path):
-    assert "Factors associated with chd" in command(tmp_path, *MINE, **sabotaged(tmp_path, "on_job(crash_once)"))
+    assert "Factors associated with chd" in command(tmp_path, "demo", **sabotaged(tmp_path, "on_job(crash_once)"))
 
 
 def test_serve_restarts_a_child_until_it_keeps_dying(tmp_path):

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.deploy import stopping
-from tests.deploy.test_children import MINE, TABLE, running, serving
+from tests.deploy.test_children import running, serving
 from tests.servers import eventually
 
 LISTENER = """
@@ -62,9 +62,8 @@ def test_serve_stops_while_it_starts(tmp_path):
     assert_nothing_is_left(tmp_path)
 
 
-def test_a_second_signal_does_not_cut_short_the_clean_up_of_mine(tmp_path):
-    (tmp_path / "in.csv").write_text(TABLE)
-    with running(tmp_path, *MINE) as process:
+def test_a_second_signal_does_not_cut_short_the_clean_up_of_the_demo(tmp_path):
+    with running(tmp_path, "demo") as process:
         eventually(lambda: list(tmp_path.glob("*/broker.sqlite")))
         process.send_signal(signal.SIGTERM)
         stopping.without_pause(process)

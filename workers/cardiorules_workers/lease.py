@@ -69,21 +69,13 @@ class Lease:
         process = psutil.Process()
         while not self._lost and not self._done.wait(_WATCH_SECONDS):
             now = time.monotonic()
-            excess = self._describe_excess(now - started, process.memory_info().rss)
+            excess = self._settings.describe_excess(now - started, process.memory_info().rss)
             try:
                 if excess:
-                    self._attempt.fail("over-budget", f"{excess} Narrow the search, or ask for a larger budget.")
+                    self._attempt.fail("over-budget", excess)
                     self._lost = True
                 elif now - last_renewal >= _RENEW_SECONDS:
                     last_renewal = now
                     self._lost = not self._attempt.renew(*self._progress)
             except DBAPIError:
                 log.warning("lease not renewed", exc_info=True)
-
-    def _describe_excess(self, seconds: float, memory_bytes: int) -> str | None:
-        """Say which budget the job has passed, or return None if it is within both."""
-        if seconds > self._settings.job_seconds:
-            return f"The job ran longer than {self._settings.job_seconds:g} seconds (CARDIORULES_JOB_SECONDS)."
-        if memory_bytes > self._settings.job_memory_mb * 2**20:
-            return f"The job needed more than {self._settings.job_memory_mb} MB (CARDIORULES_JOB_MEMORY_MB)."
-        return None

@@ -3,10 +3,7 @@
 import base64
 import io
 
-import nanoarrow  # type: ignore[import-untyped]
 import polars as pl
-from arro3.core import dictionary_dictionary
-from arro3.io import read_parquet
 
 from cardiorules.errors import InputError
 from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
@@ -40,6 +37,11 @@ def _read(data: bytes, reading: Reading) -> pl.DataFrame:
 
 def _note_ordered_dictionaries(data: bytes, arrow_schema: str, reading: Reading) -> None:
     """Note the levels of the ordered categories of pandas and R. Polars reads neither their flag nor their order."""
+    # Only files with categories need these.
+    import nanoarrow  # type: ignore[import-untyped]
+    from arro3.core import dictionary_dictionary
+    from arro3.io import read_parquet
+
     try:
         schema = nanoarrow.ArrayStream.from_readable(base64.b64decode(arrow_schema)).schema
         ordered = [field.name for field in schema.fields if field.dictionary_ordered]

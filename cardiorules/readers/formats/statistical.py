@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import polars as pl
-import pyreadstat
 
 from cardiorules.errors import InputError
 from cardiorules.readers.cells import CELL_OPTIONS, table_of_cells
@@ -17,22 +16,16 @@ from cardiorules.readers.reading import Reading
 from cardiorules.readers.text_size import check_declared_text
 from cardiorules.readers.value_labels import with_value_labels
 
-_UNREADABLE = (
-    pyreadstat.ReadstatError,
-    pyreadstat.PyreadstatError,
-    pl.exceptions.PolarsError,
-    ValueError,
-    OverflowError,
-    TypeError,
-    IndexError,
-)
+_UNREADABLE = (pl.exceptions.PolarsError, ValueError, OverflowError, TypeError, IndexError)
 # Before Stata 13 a file began with its version, its byte order, a 1 and a 0.
 _STATA_START = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00")
 
 
-def _read(read_file: Callable[..., tuple[Any, Any]], kind: str, data: bytes, reading: Reading) -> pl.DataFrame:
-    """Read a file with pyreadstat's `read_file`. An error calls it a `kind` file."""
-    read = partial(read_file, output_format="polars", encoding=reading.options.encoding)
+def _read(function_name: str, kind: str, data: bytes, reading: Reading) -> pl.DataFrame:
+    """Read a file with the function of this name in pyreadstat. An error calls it a `kind` file."""
+    import pyreadstat  # Only these files need it.
+
+    read = partial(getattr(pyreadstat, function_name), output_format="polars", encoding=reading.options.encoding)
     try:
         _, metadata = read(io.BytesIO(data), metadataonly=True)
         width = metadata.number_columns or 1
@@ -46,7 +39,7 @@ def _read(read_file: Callable[..., tuple[Any, Any]], kind: str, data: bytes, rea
         raise
     except UnicodeDecodeError:
         raise InputError("encoding", f"This {kind} file is in a code page. Name it with `encoding`.") from None
-    except _UNREADABLE:
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, *_UNREADABLE):
         raise InputError("file", f"This is not a readable {kind} file. Save it again, or check `encoding`.") from None
 
     for name, label in metadata.column_names_to_labels.items():
@@ -75,6 +68,8 @@ def _check_text(read: Callable[..., tuple[Any, Any]], data: bytes, metadata: Any
 
 def _labels_in_catalogue(metadata: Any, reading: Reading) -> dict[str, Any]:
     """Find each column's value labels in the catalogue that came in the zip. SAS keeps none in the table's file."""
+    import pyreadstat
+
     if reading.sas_catalogue is None:
         return {}
     _, catalogue = pyreadstat.read_sas7bcat(
@@ -84,22 +79,20 @@ def _labels_in_catalogue(metadata: Any, reading: Reading) -> dict[str, Any]:
     return {name: catalogue.value_labels[key] for name, key in formats.items() if key in catalogue.value_labels}
 
 
-def _format(
-    name: str, kind: str, read_file: Callable[..., tuple[Any, Any]], recognises: Callable[[bytes], bool]
-) -> Format:
+def _format(name: str, kind: str, function_name: str, recognises: Callable[[bytes], bool]) -> Format:
     return Format(
         names=(name,),
         is_text=False,
         recognises=recognises,
-        read=partial(_read, read_file, kind),
+        read=partial(_read, function_name, kind),
         finish=table_of_cells,
         options=("encoding", "labels", *CELL_OPTIONS),
     )
 
 
 FORMATS = (
-    _format("sav", "SPSS .sav", pyreadstat.read_sav, starts_with(b"$FL2", b"$FL3")),
-    _format("dta", "Stata .dta", pyreadstat.read_dta, lambda data: _STATA_START.match(data) is not None),
-    _format("sas7bdat", "SAS .sas7bdat", pyreadstat.read_sas7bdat, starts_with(bytes(12) + b"\xc2\xea\x81\x60")),
-    _format("xpt", "SAS transport", pyreadstat.read_xport, starts_with(b"HEADER RECORD*******LIB")),
+    _format("sav", "SPSS .sav", "read_sav", starts_with(b"$FL2", b"$FL3")),
+    _format("dta", "Stata .dta", "read_dta", lambda data: _STATA_START.match(data) is not None),
+    _format("sas7bdat", "SAS .sas7bdat", "read_sas7bdat", starts_with(bytes(12) + b"\xc2\xea\x81\x60")),
+    _format("xpt", "SAS transport", "read_xport", starts_with(b"HEADER RECORD*******LIB")),
 )

@@ -8,6 +8,7 @@ from flask import Response
 from cardiorules.backend import datasets, jobs, schema
 from cardiorules.backend.records import Idempotency, NotFoundError, Row
 from cardiorules.predict.comparison.design import ComparisonRequestSchema, Design
+from cardiorules.readers.dataset import without_other_outcomes
 from cardiorules.runtime.values import as_json
 from cardiorules_service.answers import answer
 from cardiorules_service.context import caller, find_record, store
@@ -45,7 +46,7 @@ def submit_comparison(body: dict[str, Any]) -> Response:
         for position, dataset in enumerate(requested.datasets):
             row = find_record(schema.datasets, dataset.dataset_id, f"datasets.{position}.dataset_id")
             rows.append(row)
-            options = datasets.without_other_outcomes(store(), row, dataset.options)
+            options = without_other_outcomes(datasets.description_of(store(), row), dataset.options)
             compared.append(replace(dataset, options=options))
         tables = tables_of(rows)
         design = replace(requested, datasets=compared).fitted_to(tables)

@@ -9,8 +9,8 @@ from cardiorules.backend import datasets, deletion, rare_values, records, schema
 from cardiorules.backend.storage_errors import StorageError
 from cardiorules.errors import InputError
 from cardiorules.readers import Reading, ReadOptions, read_table
+from cardiorules.readers.dataset import describe_dataset
 from cardiorules.runtime.values import Json
-from cardiorules.tables.description import describe_table
 from cardiorules_service.answers import answer, location, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, site_codes, store
 from cardiorules_service.load.admission import heavy, take_turn
@@ -61,7 +61,7 @@ def upload_dataset(query: Json) -> Response:
         reading = Reading(ReadOptions(**query), code_lists=site_codes())
         frame = read_table(data, reading)
         del data  # A large file should not stay in memory while its table is profiled and saved.
-        description = {**describe_table(reading.as_table(frame), reading.notices), "reading": reading.choices}
+        description = describe_dataset(reading.as_table(frame), reading)
         dataset = datasets.save(store(), tenant, name, frame, description, request_key)
         count_unread(reading.unread)
     return answer(_describe(dataset), 201, location(f"/v1/datasets/{dataset.id}"))

@@ -9,6 +9,7 @@ from flask import Response, current_app, request
 from cardiorules.backend import broker, datasets, deletion, jobs, logs, records, schema
 from cardiorules.backend.records import ConflictError, Idempotency, Row, iso_time
 from cardiorules.predict.jobs import JOB_READER
+from cardiorules.readers.dataset import without_other_outcomes
 from cardiorules_service.answers import answer, location, no_content, page_of_records
 from cardiorules_service.context import caller, find_record, store
 from cardiorules_service.plans import inputs_of, plan_for
@@ -34,7 +35,7 @@ def submit_job(body: dict[str, Any]) -> Response:
 
     def submit(request_key: Idempotency) -> Row:
         dataset = find_record(schema.datasets, body.pop("dataset_id"), "dataset_id")
-        requested = JOB_READER.build(datasets.without_other_outcomes(store(), dataset, body))
+        requested = JOB_READER.build(without_other_outcomes(datasets.description_of(store(), dataset), body))
         spec = plan_for(dataset, requested).spec
         stored = {"dataset_id": dataset.id, **spec.to_json()}
         return jobs.submit(store(), caller().tenant, "mining", stored, inputs_of(dataset, spec), request_key)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit
 
 from cardiorules.predict.classifiers.additive.choosing import choose_again, choose_terms
@@ -128,6 +127,9 @@ def _without_points(term: Term) -> PointsTerm:
 
 def _calibrated(table: PointsTable, values: TermValues, rate: float) -> PointsTable:
     """The table with its even odds placed so that the patients' mean risk, after all rounding, is their `rate`."""
+    # This takes longer to import than a small job takes to run.
+    from scipy.optimize import brentq
+
     totals, patients = np.unique(table.totals_in(values), return_counts=True)
 
     def excess_risk(even_odds_at: float) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, and_, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, and_, delete, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from cardiorules.backend import counters, rare_values, removals
@@ -21,6 +21,8 @@ from cardiorules.runtime.values import Json
 
 ACTIVE = ("queued", "running")
 ENDED = ("succeeded", "failed", "cancelled")
+LOOP_PART = "rounds"
+"""The kind of the parts in `loop_parts.py`. A comparison's folds are of the kind `part`."""
 _SAVING_SECONDS = 600
 _WORKER_LOST = {
     "code": "worker-lost",
@@ -89,16 +91,16 @@ def submit(
 
 def _count_queued(connection: Connection, tenant: str) -> int:
     """Count the tenant's waiting work. A comparison counts as its parts."""
-    is_waiting = and_(jobs.c.state == "queued", jobs.c.kind != "comparison")
+    is_waiting = and_(jobs.c.state == "queued", jobs.c.kind.in_(["mining", "part"]))
     counting = select(func.count()).where(jobs.c.tenant == tenant, is_waiting)
     return connection.execute(counting).scalar_one()
 
 
 def is_ready() -> ColumnElement[bool]:
-    """Return the SQL condition that a job is queued and has no part left to run."""
+    """Return the SQL condition that a job is queued and has no fold left to run."""
     part = jobs.alias()
-    has_active_part = exists().where(part.c.parent_id == jobs.c.id, part.c.state.in_(ACTIVE))
-    return (jobs.c.state == "queued") & ~has_active_part
+    has_active_fold = exists().where(part.c.parent_id == jobs.c.id, part.c.kind == "part", part.c.state.in_(ACTIVE))
+    return (jobs.c.state == "queued") & ~has_active_fold
 
 
 def parts_of(store: Store, job: Row) -> Sequence[Row]:
@@ -184,6 +186,10 @@ class Attempt:
         renewing = update(jobs).where(self._still_mine).values(lease_until=lease_until, step=step, progress=progress)
         with self.store.database.begin() as connection:
             return bool(connection.execute(renewing).rowcount)
+
+    def lock_job(self, connection: Connection) -> bool:
+        """Keep the job from ending during the connection's transaction. Return False if it was taken away."""
+        return bool(connection.execute(update(jobs).where(self._still_mine).values(attempt=jobs.c.attempt)).rowcount)
 
     def write(self, files: dict[str, bytes]) -> None:
         """Store `files`, by name, in the attempt's folder. They are removed again unless the attempt succeeds."""
@@ -275,15 +281,17 @@ def _end(connection: Connection, which: ColumnElement[bool], state: str, **chang
     ending = (
         update(jobs).where(which, jobs.c.state.in_(ACTIVE)).values(state=state, finished_at=Now(), step=None, **changes)
     )
-    ended = connection.execute(ending.returning(jobs.c.id, jobs.c.attempt, jobs.c.parent_id)).all()
+    ended = connection.execute(ending.returning(jobs.c.id, jobs.c.attempt, jobs.c.parent_id, jobs.c.kind)).all()
     for job in ended:
         if job.parent_id is None:
             counters.add(connection, f"jobs:{state}")
         if state != "succeeded" and job.attempt > 0:
             removals.schedule(connection, _folder(job))
+    if mining_ids := [job.id for job in ended if job.kind == "mining"]:
+        connection.execute(delete(jobs).where(jobs.c.parent_id.in_(mining_ids)))
     if ended and state != "succeeded":
-        # When a part fails or is cancelled, so is its parent. When a parent is, its other parts are cancelled.
-        parent_ids = [job.parent_id for job in ended if job.parent_id]
+        # When a fold fails or is cancelled, so is its parent. When a parent is, its other parts are cancelled.
+        parent_ids = [job.parent_id for job in ended if job.kind == "part"]
         _end(connection, jobs.c.id.in_(parent_ids), state, **changes)
         ended_ids = [job.id for job in ended]
         _end(connection, jobs.c.parent_id.in_(ended_ids), "cancelled")

@@ -1,7 +1,9 @@
 """Search, test and review: all that decides a rule's stage, and so all that a negative control repeats."""
 
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import TypedDict, cast
+
+import numpy as np
 
 from cardiorules.review.findings.rules import mark_findings, with_findings
 from cardiorules.review.findings.shortlist import make_shortlist
@@ -9,13 +11,17 @@ from cardiorules.review.replication.retest import Retest, retest
 from cardiorules.review.stages import Funnel, funnel_of, with_covering_shortlist, with_productive
 from cardiorules.review.testing import count_rules, with_significance
 from cardiorules.rules.covers import Covers
-from cardiorules.rules.table import RuleTable
-from cardiorules.runtime.runner import Runner
+from cardiorules.rules.table import STAGES, RuleTable
+from cardiorules.runtime.arrays import Floats
+from cardiorules.runtime.runner import Loop, Runner
 from cardiorules.stats.columns import BEST_SUBRULE_CONFIDENCE, STAGE
 from cardiorules.stats.pooling import filled_columns
 from cardiorules.stats.significance import Correction, Ranked
 from cardiorules.study.mined import MinedRules
 from cardiorules.study.plan import Plan
+
+NEGATIVE_CONTROL = "negative control"
+"""The name of its loop."""
 
 
 @dataclass(frozen=True)
@@ -112,10 +118,22 @@ def negative_control(plan: Plan, runner: Runner) -> NegativeControl | None:
     runner.step("running the negative control", until=1.0)
     if not shuffles:
         return None
-    funnels = []
-    for number in range(shuffles):
-        shuffled = replace(plan.changing(resamples=0), cohort=plan.cohort.shuffled(number), earlier=None)
-        funnels.append(find_and_judge(shuffled, runner.quiet()).funnel)
-        runner.advance((number + 1) / shuffles)
+
+    def run_shuffles(numbers: range, runner: Runner) -> Floats:
+        rows = []
+        for number in numbers:
+            shuffled = replace(plan.changing(resamples=0), cohort=plan.cohort.shuffled(number), earlier=None)
+            funnel = find_and_judge(shuffled, runner.quiet()).funnel
+            rows.append([funnel[stage] for stage in STAGES])  # type: ignore[literal-required]
+            runner.advance(len(rows) / len(numbers))
+        # A stage that was not run is None, which becomes NaN.
+        return np.array(rows, np.float64)
+
+    funnels = [_funnel_from(row) for row in runner.run_loop(Loop(NEGATIVE_CONTROL, run_shuffles, shuffles))]
     with_findings = sum(bool(funnel["significant"]) for funnel in funnels)
     return NegativeControl(shuffles=shuffles, shuffles_with_findings=with_findings, funnels=funnels)
+
+
+def _funnel_from(counts: Floats) -> Funnel:
+    by_stage = {stage: None if np.isnan(count) else int(count) for stage, count in zip(STAGES, counts, strict=True)}
+    return cast(Funnel, by_stage)

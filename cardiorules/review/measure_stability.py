@@ -20,8 +20,10 @@ _MOST_RULES_TIMES_ROWS = 400_000_000
 _FEWEST_RULES = 200
 
 
-def redrawn_rules(rule_table: RuleTable, plan: Plan, correction: Correction, runner: Runner) -> Iterator[RuleTable]:
-    """For each of the job's `resamples`: the same sample of rules, as other patients might have shown them.
+def redrawn_rules(
+    rule_table: RuleTable, plan: Plan, correction: Correction, numbers: range, runner: Runner
+) -> Iterator[RuleTable]:
+    """For some of the job's `resamples`: the same sample of rules, as other patients might have shown them.
 
     Only their counts and whether they are significant are drawn again. Their risk, and the confidence of their best
     sub-rule, stay as they are.
@@ -30,6 +32,7 @@ def redrawn_rules(rule_table: RuleTable, plan: Plan, correction: Correction, run
         rule_table: The job's tested rules.
         plan: The job, with its patients and its seed.
         correction: How the job's p-values were corrected.
+        numbers: Which of the resamples to give.
         runner: The job's threads.
     """
     cohort = plan.cohort
@@ -43,8 +46,10 @@ def redrawn_rules(rule_table: RuleTable, plan: Plan, correction: Correction, run
         counts = sample.rules.counts(patients, runner, within=half)
         return cohort.outcome.with_expected(counts, sample.rules, patients, runner, within=half).doubled()
 
-    for _ in range(plan.spec.resamples or 0):
+    for number in range(numbers.stop):
         half = generator.integers(0, 2, cohort.table.rows, np.bool_)
+        if number not in numbers:
+            continue
         counts = doubled_counts(cohort.mined, half)
         redrawn = sample.adding({COUNTS: counts.cells})
         if needs_test:

@@ -13,7 +13,7 @@ from cardiorules.rules.table import RuleTable
 from cardiorules.rules.tree import Tree
 from cardiorules.rules.tree_view import TreeView
 from cardiorules.runtime.arrays import Array, Codes, Floats, group_rows, tally
-from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.runner import Loop, Runner
 from cardiorules.runtime.values import Value, finite_or_none
 from cardiorules.stats.columns import IS_SIGNIFICANT, KEPT_BY_MEASURE_TREE, RISK_BAND
 from cardiorules.stats.measures import BY_ANY_NAME
@@ -89,11 +89,11 @@ def apply_measure_tree(rule_table: RuleTable, plan: Plan, correction: Correction
 
     important = _important(view.tree, coded)
     if important and plan.spec.resamples:
-        reruns = [
-            _named_by(redrawn, len(rule_table), plan) for redrawn in redrawn_rules(rule_table, plan, correction, runner)
-        ]
-        for measure in important:
-            measure["stability"] = sum(measure["name"] in names for names in reruns) / len(reruns)
+        names = [measure["name"] for measure in important]
+        for measure, stability in zip(
+            important, _stabilities(names, rule_table, plan, correction, runner), strict=True
+        ):
+            measure["stability"] = stability
 
     share_correct = float(weights[predicted == labels].sum() / weights[labels >= 0].sum())
     facts = {
@@ -125,6 +125,20 @@ def _grow(rule_table: RuleTable, plan: Plan, runner: Runner, weight_a_rule: floa
     labelled = np.flatnonzero(labels >= 0)
     view = learn(columns, labelled, labels[labelled], label_names, TreeOptions(), runner, weights[labelled])
     return _Grown(view, coded, columns, labels, weights, row_of_rule)
+
+
+def _stabilities(
+    names: Sequence[str], rule_table: RuleTable, plan: Plan, correction: Correction, runner: Runner
+) -> list[float]:
+    """For each of the named measures, the share of the job's reruns in which it is important."""
+
+    def run_reruns(numbers: range, runner: Runner) -> Floats:
+        reruns = redrawn_rules(rule_table, plan, correction, numbers, runner)
+        named = [_named_by(redrawn, len(rule_table), plan) for redrawn in reruns]
+        return np.array([[name in by_rerun for name in names] for by_rerun in named], np.float64)
+
+    loop = Loop("reruns of the measure tree", run_reruns, plan.spec.resamples or 0, about=names)
+    return list(runner.run_loop(loop).mean(axis=0).tolist())
 
 
 def _named_by(redrawn: RuleTable, all_rules: int, plan: Plan) -> set[str]:

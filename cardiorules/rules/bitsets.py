@@ -6,7 +6,7 @@ because numba then leaves out its check for negative indices.
 
 import numpy as np
 
-from cardiorules.runtime.arrays import Codes, Floats, Ints, Words
+from cardiorules.runtime.arrays import Array, Codes, Floats, Ints, Words
 from cardiorules.runtime.compiled import inlined, kernel, lean, lowest_bit, popcount
 
 
@@ -59,6 +59,25 @@ def count_bits(words: Words, start: int, stop: int) -> int:
     count = 0
     for word in range(np.uint64(start), np.uint64(stop)):
         count += popcount(words[word])
+    return count
+
+
+@inlined
+def list_slots(cover: Words, slots: Array) -> int:
+    """Write the slots of a cover to the start of `slots`, which needs four to spare, and return how many there are."""
+    count = 0
+    for word in range(len(cover)):
+        remaining = cover[word]
+        position = np.uint64(count)
+        count += popcount(remaining)
+        # Four at a time, needed or not, since the processor could not predict the end of a loop over single bits.
+        while True:
+            for _ in range(4):
+                slots[position] = 64 * word + lowest_bit(remaining)
+                remaining &= remaining - np.uint64(1)
+                position += np.uint64(1)
+            if not remaining:
+                break
     return count
 
 

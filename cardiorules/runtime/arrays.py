@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardiorules.runtime.compiled import inlined, kernel
+from cardiorules.runtime.compiled import inlined, kernel, lean
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -20,6 +20,7 @@ np.empty(31 * 2**20, np.uint8)
 
 # 2**64 divided by the golden ratio. Multiplying by it spreads similar keys far apart.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MOST_TO_PACK = 2**21
 
 
 @kernel
@@ -136,10 +137,11 @@ def scramble(word: Any) -> Any:
     return word ^ (word >> np.uint64(31))
 
 
-@kernel
-def _mix_into(keys: Words, column: Ints) -> None:
-    for row in range(len(keys)):
-        keys[row] = scramble(keys[row] ^ np.uint64(column[row]))
+@lean
+def _fill_keys(keys: Words, seed: int, stream: int) -> None:
+    start = scramble(scramble(np.uint64(seed)) ^ np.uint64(stream))
+    for item in range(len(keys)):
+        keys[item] = scramble(start ^ np.uint64(item))
 
 
 def shuffled_order(count: int, seed: int, stream: int = 0) -> Ints:
@@ -150,8 +152,12 @@ def shuffled_order(count: int, seed: int, stream: int = 0) -> Ints:
         seed: The seed that fixes the order.
         stream: A number that tells apart several independent orders from one seed.
     """
-    keys = np.zeros(count, np.uint64)
-    _mix_into(keys, np.full(count, seed))
-    _mix_into(keys, np.full(count, stream))
-    _mix_into(keys, np.arange(count))
+    keys = np.empty(count, np.uint64)
+    _fill_keys(keys, seed, stream)
+    if count < _MOST_TO_PACK:
+        # Sorting keys that end in their item is three times as quick as `argsort`, and the same unless they tie.
+        item_mask = np.uint64(2 ** int(count).bit_length() - 1)
+        packed = np.sort((keys & ~item_mask) | np.arange(count, dtype=np.uint64))
+        if ((packed[1:] ^ packed[:-1]) > item_mask).all():
+            return np.asarray(packed & item_mask).view(np.int64)
     return np.argsort(keys)

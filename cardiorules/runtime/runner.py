@@ -5,10 +5,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -17,8 +19,24 @@ Result = TypeVar("Result")
 Progress = Callable[[str, float], None]
 """A callback that is told the step's name and the fraction of the job done. It may raise to stop the job."""
 
+Rounds = Callable[[range, "Runner"], NDArray[np.float64]]
+"""Does some rounds of a loop, such as shuffles, and gives a row of numbers for each. No round depends on another."""
+
+Sharing = Callable[["Loop", "Runner"], NDArray[np.float64]]
+"""Gets all the rounds of a loop done, perhaps on other machines, and gives their rows in order."""
+
 # Slices differ in cost, so each thread gets several, to even out the load.
 _SLICES_PER_THREAD = 8
+
+
+class Loop(NamedTuple):
+    """A long loop of a job. Any process that runs the same job comes to the same loops."""
+
+    name: str
+    rounds: Rounds
+    length: int
+    about: object = None
+    """What the rounds depend on that rounding could change on another machine. Its `repr` must show it."""
 
 
 class _Step(NamedTuple):
@@ -42,6 +60,7 @@ class Runner:
     threads: int = 1
     progress: Progress | None = None
     _pool: ThreadPoolExecutor | None = None
+    sharing: Sharing | None = None
     _step: _Step = _NO_STEP
     _done: float = 0.0
 
@@ -76,13 +95,20 @@ class Runner:
         slices = [slice(start, start + size) for start in range(0, max(count, 1), size)]
         return self.map(function, slices)
 
+    def run_loop(self, loop: Loop) -> NDArray[np.float64]:
+        """The rows of all of a loop's rounds. Loops within a round are not shared again."""
+        alone = replace(self, sharing=None)
+        if self.sharing is None:
+            return loop.rounds(range(loop.length), alone)
+        return self.sharing(loop, alone)
+
     def quiet(self) -> "Runner":
         """A runner on the same threads, for work that should not move the progress but can still be stopped."""
 
         def repeat_progress(_name: str, _fraction: float) -> None:
             self.advance(0.0)
 
-        return Runner(self.threads, repeat_progress, self._pool)
+        return Runner(self.threads, repeat_progress, self._pool, self.sharing)
 
     def advance(self, fraction: float) -> None:
         """Report the `fraction` of the current step that is done. The job's progress never goes back."""
@@ -93,18 +119,19 @@ class Runner:
 
 
 @contextmanager
-def running(threads: int | None, progress: Progress | None) -> Iterator[Runner]:
+def running(threads: int | None, progress: Progress | None, sharing: Sharing | None = None) -> Iterator[Runner]:
     """Provide a runner for one job, and shut its threads down afterwards.
 
     Args:
         threads: The number of threads, or None for one on each core that the process may use.
         progress: The callback to report to, if any.
+        sharing: What spreads the job's long loops over other processes, if anything.
     """
     threads = threads or _usable_cores()
     # Each job has a new pool, because one that outlives its job deadlocks in a forked process.
     pool = ThreadPoolExecutor(threads) if threads > 1 else None
     try:
-        yield Runner(threads, progress, pool)
+        yield Runner(threads, progress, pool, sharing)
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)

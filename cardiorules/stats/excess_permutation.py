@@ -10,7 +10,7 @@ from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.totals import known_rules, totals_of_many
 from cardiorules.runtime.arrays import Flags, Floats, Words
-from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.runner import Loop, Runner
 from cardiorules.stats.excess import Side, chi_squares, facing_the_event, log_p_of_excess
 
 _SHUFFLES_A_BATCH = 32
@@ -52,7 +52,8 @@ def smallest_log_p_of_excess(
     # Stirling's bounds on a tail's first term give ln p >= -chi-square - slack, which spares most exact tests.
     slack = math.log(4 * patients.size) / 2
 
-    def run_batch(first: int) -> Floats:
+    def run_batch(batch: int) -> Floats:
+        first = batch * _SHUFFLES_A_BATCH
         deals = [deal(number) for number in range(first, min(first + _SHUFFLES_A_BATCH, shuffles))]
         columns = [one.had_event for one in deals] + [one.expected for one in deals]
         weights = np.column_stack([patients.by_slot(column).astype(np.float32) for column in columns])
@@ -73,6 +74,10 @@ def smallest_log_p_of_excess(
             contends = chi_squares(inside, outside, is_timed) > np.maximum(-smallest - slack, 0)
             log_ps = log_p_of_excess(inside.take(contends), outside.take(contends), is_timed)
             np.minimum.at(smallest, np.nonzero(contends)[1], log_ps)
-        return smallest
+        return np.pad(smallest, (0, _SHUFFLES_A_BATCH - len(deals)))
 
-    return np.concatenate(runner.map(run_batch, range(0, shuffles, _SHUFFLES_A_BATCH)))
+    def run_batches(batches: range, runner: Runner) -> Floats:
+        return np.array(runner.map(run_batch, batches))
+
+    loop = Loop("shuffles", run_batches, math.ceil(shuffles / _SHUFFLES_A_BATCH), about=len(family))
+    return runner.run_loop(loop).ravel()[:shuffles]

@@ -6,29 +6,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardiorules.rules.bitsets import count_bits, find_cover
+from cardiorules.rules.bitsets import find_cover
 from cardiorules.rules.covers import Conjunctions
-from cardiorules.rules.patient_set import PatientSet, pack_bits
-from cardiorules.rules.unknowns import Unknowns
-from cardiorules.runtime.arrays import Codes, Floats, Ints, Words, shuffled_order
-from cardiorules.runtime.compiled import inlined, kernel, popcount
-from cardiorules.runtime.runner import Runner
-from cardiorules.stats.fisher import log_p_value
+from cardiorules.rules.lane_counts import LaneCounter, count_by_lane, count_in, empty_rows, lanes_above
+from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.totals import known_rules
+from cardiorules.runtime.arrays import Codes, Floats, Words, shuffled_order
+from cardiorules.runtime.compiled import LANE_WORDS, LANES, inlined, kernel, lean, lowest_bit
+from cardiorules.runtime.runner import Loop, Runner
+from cardiorules.stats.fisher import half_g_squared, log_p_value
 
-_SHUFFLED_WORDS = 2**20
-"""The most words that the shuffled outcomes of one batch may take."""
-_LARGEST_BATCH = 256
+_FEWEST_ROUNDS = 32
+"""So that workers can share even one batch of shuffles, its rules are divided among rounds."""
+_FEWEST_RULES_A_ROUND = 4096
+_FEWEST_RULES_A_SLICE = 1024
+_LOG_OF_TAIL_FACTOR = 5.0
+"""About ln(2 pi z^2), by which -2 ln p exceeds z^2 for the p-values that shuffles reach."""
 
 
-class _RulesWithUnknowns(NamedTuple):
-    """The rules that leave some patients out, ordered so that those with the same known patients are together."""
+class _Rules(NamedTuple):
+    """Rules of one class, ordered so that those with the same known patients are together."""
 
     antecedents: Codes
     known_columns: Codes
-    """By rule: a padded row of positions in `known_bits`."""
-    targets: Codes
-    known_bits: Words
-    """By column with gaps: the bitset of the patients in whom it is known."""
+    """By rule: its columns with gaps, as a padded row of conditions that they are known."""
+
+
+class _Bitsets(NamedTuple):
+    conditions: Words
+    known: Words
+    everyone: Words
+
+
+class _Round(NamedTuple):
+    batch: int
+    target: int
+    rules: _Rules
 
 
 def smallest_log_p(
@@ -36,7 +49,7 @@ def smallest_log_p(
 ) -> Floats:
     """For each shuffle of the patients' classes, the smallest ln p of any rule in the family.
 
-    A shuffle changes no rule's cover, so each cover is found once for a whole batch of shuffles. In every shuffle,
+    A shuffle changes no rule's cover, so each cover is found once for a batch of `LANES` shuffles. In every shuffle,
     each rule is tested among its own known patients.
 
     Args:
@@ -45,149 +58,150 @@ def smallest_log_p(
         targets: The classes that the rules predict.
         shuffles: The number of shuffles.
         seed: Decides the shuffles.
-        runner: Shares out the batches.
+        runner: Shares out the work.
     """
-    bits = patients.bitsets(family.conditions, runner)
-    words = len(patients.everyone)
-    occupied = np.flatnonzero(patients.slots >= 0)
-    labels = patients.labels[patients.slots[occupied]]
-
-    target_sizes = patients.sizes[list(targets)]
-    target_of_class = np.zeros(len(patients.sizes), np.int32)
-    target_of_class[list(targets)] = np.arange(len(targets))
-    complete, with_unknowns = _split_by_unknowns(family, target_of_class, patients, runner)
-    target_of_rule = target_of_class[complete.classes]
-    batch_size = int(np.clip(_SHUFFLED_WORDS // (words * len(targets)), 1, _LARGEST_BATCH))
-
-    def run_batch(first: int) -> Floats:
-        count = min(batch_size, shuffles - first)
-        outcomes = np.empty((len(targets), words, count), np.uint64)
-        label_of_slot = np.full(len(patients.slots), -1, np.int32)
-        for shuffle in range(count):
-            order = shuffled_order(len(occupied), seed, stream=-1 - first - shuffle)
-            label_of_slot[occupied] = labels[order]
-            for target, label in enumerate(targets):
-                outcomes[target, :, shuffle] = pack_bits(label_of_slot == label)
-        everyone = patients.everyone
-        smallest = _smallest_in_batch(complete.antecedents, target_of_rule, bits, everyone, outcomes, target_sizes)
-        if with_unknowns is not None:
-            _lower_among_known(with_unknowns, bits, everyone, outcomes, smallest)
-        return smallest
-
-    return np.concatenate(runner.map(run_batch, range(0, shuffles, batch_size)))
-
-
-def _split_by_unknowns(
-    family: Conjunctions, target_of_class: Codes, patients: PatientSet, runner: Runner
-) -> tuple[Conjunctions, _RulesWithUnknowns | None]:
-    """The rules whose columns are known in everyone, and the rest."""
-    unknowns = Unknowns.of(family.conditions, patients.table)
-    if not unknowns:
-        return family, None
-    sets = unknowns.sets_of(family.antecedents, family.classes)
-    is_complete = sets.columns[sets.of_rule, 0] < 0
-    rest = np.flatnonzero(~is_complete)
-    rest = rest[np.argsort(sets.of_rule[rest], kind="stable")]
-    with_unknowns = _RulesWithUnknowns(
-        antecedents=family.antecedents[rest],
-        known_columns=sets.columns[sets.of_rule[rest]],
-        targets=target_of_class[family.classes[rest]],
-        known_bits=patients.bitsets(unknowns.conditions, runner),
+    known, known_of_rule = known_rules(family, patients)
+    bitsets = _Bitsets(
+        patients.bitsets(family.conditions, runner), patients.bitsets(known.conditions, runner), patients.everyone
     )
-    return family.take(np.flatnonzero(is_complete)), with_unknowns
+    batches = range(0, shuffles, LANES)
+    pieces = math.ceil(_FEWEST_ROUNDS / len(batches) / len(targets))
+    by_target = {target: _divided(family, known, known_of_rule, target, pieces) for target in targets}
+    rounds = [
+        _Round(batch, target, rules)
+        for batch in range(len(batches))
+        for target in targets
+        for rules in by_target[target]
+    ]
+    smallest = np.zeros((len(batches), LANES))
+    latest: dict[tuple[int, int], Words] = {}
+
+    def run_round(one: _Round, runner: Runner) -> Floats:
+        first = batches[one.batch]
+        count = min(LANES, shuffles - first)
+        if (first, one.target) not in latest:
+            latest.clear()
+            latest[first, one.target] = _shuffled_events(patients, one.target, first, count, seed, runner)
+
+        def run_slice(chosen: slice) -> Floats:
+            rules = _Rules(one.rules.antecedents[chosen], one.rules.known_columns[chosen])
+            # The minimums of earlier rounds spare this one most of its exact tests.
+            lowered = smallest[one.batch].copy()
+            _lower(lowered[:count], rules, bitsets, LaneCounter.of(latest[first, one.target]))
+            return np.asarray(lowered)
+
+        by_slice = runner.in_slices(run_slice, len(one.rules.antecedents), smallest=_FEWEST_RULES_A_SLICE)
+        smallest[one.batch] = np.min(by_slice, axis=0)
+        return np.array(smallest[one.batch])
+
+    def run_rounds(numbers: range, runner: Runner) -> Floats:
+        return np.array([run_round(rounds[number], runner.quiet()) for number in numbers]).reshape(-1, LANES)
+
+    results = runner.run_loop(Loop("shuffles", run_rounds, len(rounds), about=len(family)))
+    for one, result in zip(rounds, results, strict=True):
+        smallest[one.batch] = np.minimum(smallest[one.batch], result)
+    return smallest.ravel()[:shuffles]
+
+
+def _divided(family: Conjunctions, known: Conjunctions, known_of_rule: Codes, target: int, pieces: int) -> list[_Rules]:
+    """The family's rules for one class, in at most so many pieces."""
+    own = np.flatnonzero(family.classes == target)
+    if not len(own):
+        return []
+    own = own[np.argsort(known_of_rule[own], kind="stable")]
+    pieces = min(pieces, math.ceil(len(own) / _FEWEST_RULES_A_ROUND))
+    return [
+        _Rules(family.antecedents[piece], known.antecedents[known_of_rule[piece]])
+        for piece in np.array_split(own, pieces)
+    ]
+
+
+def _shuffled_events(patients: PatientSet, target: int, first: int, count: int, seed: int, runner: Runner) -> Words:
+    """By slot, a bit for each of `count` shuffles: whether it deals the slot the target class. A clear row follows."""
+    occupied = np.flatnonzero(patients.slots >= 0)
+    is_event = (patients.labels[patients.slots[occupied]] == target).astype(np.uint64)
+    outcomes = empty_rows(len(patients.slots) + 1)
+
+    def fill_word(first_lane: int) -> None:
+        word = np.zeros(len(occupied), np.uint64)
+        for bit in range(min(64, count - first_lane)):
+            order = shuffled_order(len(occupied), seed, stream=-1 - (first + first_lane + bit))
+            word |= is_event.take(order) << np.uint64(bit)
+        outcomes[occupied, first_lane // 64] = word
+
+    runner.map(fill_word, range(0, count, 64))
+    return outcomes
 
 
 @kernel
-def _smallest_in_batch(
-    antecedents: Codes, target_of_rule: Codes, bits: Words, everyone: Words, outcomes: Words, target_sizes: Ints
-) -> Floats:
-    """The smallest ln p of any rule in each shuffle. `outcomes` has the shuffled bitsets by target, word and shuffle.
+def _lower(smallest: Floats, rules: _Rules, bitsets: _Bitsets, counter: LaneCounter) -> None:
+    """Lower the `smallest` ln p of each shuffle, which is a lane of the `counter`, to that of any of the `rules`.
 
-    Fisher's test is costly, and most results lower no shuffle's minimum. For one target and size of cover, p falls
-    as the events rise. So once some number of events has proved too few, no number up to it is tested again.
+    Fisher's test is costly, and few results lower a minimum. So most are ruled out for all shuffles at once, and
+    most of the rest by a bound that follows from Stirling's bounds on the tail's first term:
+    ln p >= -G^2 / 2 - ln(4 m) / 2, where m is the smaller of the covered and the uncovered.
     """
-    shuffles = outcomes.shape[2]
-    rows = count_bits(everyone, 0, len(everyone))
-    smallest = np.zeros(shuffles)
-    weakest = 0.0  # The largest value in `smallest`.
-    too_few = np.zeros((len(target_sizes), rows + 1), np.int32)  # By target and size of cover.
-
-    events = np.empty(shuffles, np.int64)
-    cover = np.empty(len(everyone), np.uint64)
-    covered = 0
-    for rule in range(len(antecedents)):
-        if find_cover(antecedents, rule, bits, everyone, cover):
-            covered = count_bits(cover, 0, len(cover))
-        target = np.uint64(target_of_rule[rule])
-        _count_events(cover, outcomes, target, events)
-
-        for shuffle in range(shuffles):
-            if events[shuffle] <= too_few[target, covered]:
-                continue
-            n11 = float(events[shuffle])
-            n10 = float(covered - events[shuffle])
-            n01 = target_sizes[target] - n11
-            n00 = rows - target_sizes[target] - n10
-            log_p = log_p_value(n11, n10, n01, n00)
-            if log_p >= weakest:
-                too_few[target, covered] = events[shuffle]
-            elif log_p < smallest[shuffle]:
-                smallest[shuffle] = log_p
-                weakest = log_p
-                for minimum in smallest:
-                    weakest = max(weakest, minimum)
-    return smallest
-
-
-@kernel
-def _lower_among_known(
-    rules: _RulesWithUnknowns, bits: Words, everyone: Words, outcomes: Words, smallest: Floats
-) -> None:
-    """Lower each shuffle's `smallest` ln p to that of any of these rules. The rest is as for `_smallest_in_batch`.
-
-    The events among a rule's known patients differ from shuffle to shuffle, so no result carries over to another.
-    Instead, a bound spares most of the exact tests: ln p >= -chi-square - ln(4 m) / 2, where m is the smaller of the
-    covered and the uncovered. It follows from Stirling's bounds on the tail's first term, and G^2 / 2 <= chi-square.
-    """
-    shuffles = outcomes.shape[2]
-    events = np.empty(shuffles, np.int64)
-    known_events = np.empty(shuffles, np.int64)
+    everyone = bitsets.everyone
     cover = np.empty(len(everyone), np.uint64)
     known = np.empty(len(everyone), np.uint64)
+    known_events = np.empty(len(smallest))
+    weakest = _largest(smallest)
+    rows = 0
+    fewest_events = 0.0
+
     for rule in range(len(rules.antecedents)):
-        target = np.uint64(rules.targets[rule])
-        has_other_known = find_cover(rules.known_columns, rule, rules.known_bits, everyone, known)
-        if has_other_known or rules.targets[rule] != rules.targets[rule - 1]:
-            _count_events(known, outcomes, target, known_events)
-        find_cover(rules.antecedents, rule, bits, everyone, cover)
-        rows = float(count_bits(known, 0, len(known)))
-        covered = float(count_bits(cover, 0, len(cover)))
+        # 1. Count the known patients, unless they are those of the rule before.
+        if find_cover(rules.known_columns, rule, bitsets.known, everyone, known):
+            rows, depth = count_by_lane(counter, known)
+            fewest_events = np.inf
+            for shuffle in range(len(smallest)):
+                known_events[shuffle] = count_in(counter.planes, depth, shuffle)
+                fewest_events = min(fewest_events, known_events[shuffle])
+
+        # 2. Count the covered patients.
+        find_cover(rules.antecedents, rule, bitsets.conditions, everyone, cover)
+        covered, depth = count_by_lane(counter, cover)
         if covered == 0 or covered == rows:
             continue
-        _count_events(cover, outcomes, target, events)
 
+        # 3. Test the shuffles in which enough of them have the event. The fewer events in all, the fewer it takes.
+        too_few = _too_few_for(weakest, float(covered), fewest_events, float(rows))
         slack = math.log(4 * min(covered, rows - covered)) / 2
-        spread = covered * (rows - covered) / rows
-        for shuffle in range(shuffles):
-            n11 = float(events[shuffle])
-            all_events = float(known_events[shuffle])
-            # Chi-square is excess^2 / (spread x events x non-events). Too few events count as no excess.
-            excess = max(n11 * rows - covered * all_events, 0.0)
-            needed_chi_square = -smallest[shuffle] - slack
-            if excess * excess <= needed_chi_square * spread * all_events * (rows - all_events):
-                continue
-            n10 = covered - n11
-            log_p = log_p_value(n11, n10, all_events - n11, rows - all_events - n10)
-            smallest[shuffle] = min(smallest[shuffle], log_p)
+        for word in range(LANE_WORDS):
+            remaining = lanes_above(counter.planes, depth, word, too_few)
+            while remaining:
+                shuffle = 64 * word + lowest_bit(remaining)
+                remaining &= remaining - np.uint64(1)
+                n11 = float(count_in(counter.planes, depth, shuffle))
+                n10 = covered - n11
+                n01 = known_events[shuffle] - n11
+                n00 = rows - covered - n01
+                if -half_g_squared(n11, n10, n01, n00) - slack >= smallest[shuffle]:
+                    continue
+                was_weakest = smallest[shuffle] == weakest
+                smallest[shuffle] = min(smallest[shuffle], log_p_value(n11, n10, n01, n00))
+                if was_weakest and smallest[shuffle] < weakest:
+                    weakest = _largest(smallest)
+
+
+@lean
+def _too_few_for(log_p: float, covered: float, events: float, rows: float) -> int:
+    """A number of events up to which a rule with these margins is sure not to get below `log_p`."""
+    # The normal tail gives a guess, and the exact test confirms it.
+    z_squared = -2 * log_p - _LOG_OF_TAIL_FACTOR
+    if z_squared <= 0:
+        return 0
+    variance = covered * (rows - covered) * events * (rows - events) / rows**3
+    guess = float(int(covered * events / rows + math.sqrt(z_squared * variance)))
+    n11 = min(guess, min(covered, events))
+    while log_p_value(n11, covered - n11, events - n11, rows - covered - events + n11) < log_p:
+        n11 -= 1
+    return int(n11)
 
 
 @inlined
-def _count_events(cover: Words, outcomes: Words, target: np.uint64, events: Ints) -> None:
-    """Write to `events` how many of the covered patients have the target class in each shuffle."""
-    for shuffle in range(len(events)):
-        events[shuffle] = 0
-    for word in range(len(cover)):
-        mask = cover[word]
-        if mask:
-            for shuffle in range(len(events)):
-                events[shuffle] += popcount(mask & outcomes[target, word, shuffle])
+def _largest(values: Floats) -> float:
+    largest = -np.inf
+    for value in values:
+        largest = max(largest, value)
+    return float(largest)

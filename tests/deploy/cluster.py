@@ -169,7 +169,11 @@ class Cluster:
 
     def jobs(self):
         with self.database.connect() as connection:
-            return {job.id: job for job in connection.execute(select(schema.jobs))}
+            return {job.id: job for job in connection.execute(select(schema.jobs).filter_by(parent_id=None))}
+
+    def parts_of(self, job_id):
+        with self.database.connect() as connection:
+            return connection.execute(select(schema.jobs).filter_by(parent_id=job_id)).all()
 
     def worker_running(self, job_id=None):
         """The name of a worker that is in the middle of that job, or of any."""

@@ -194,6 +194,26 @@ def test_cancelling_frees_the_worker_and_stopping_hands_the_job_back(cluster, co
     client.cancel(second)
 
 
+@pytest.mark.parametrize("victim", ["lead", "helper"])
+def test_a_long_job_uses_both_workers_and_outlives_either(cluster, cohort, victim):
+    client = cluster.clients[0]
+    cluster.wait_for_jobs()
+    spec = CHD | {"negative_control": 120, "resamples": 0}
+    job_id = client.submit(client.upload(cohort)["id"], spec)["id"]
+    lead = cluster.worker_running(job_id)
+    (helper,) = set(cluster.workers) - {lead}
+    eventually(lambda: any(part.worker and part.result for part in cluster.parts_of(job_id)))
+    cluster.kill_and_restart(lead if victim == "lead" else helper)
+
+    job = client.wait(job_id, timeout=120)
+    assert job["attempts"] == (2 if victim == "lead" else 1)
+    expected = mine(cohort, spec).summary["negative_control"]
+    assert client.get(f"/v1/rulesets/{job['ruleset_id']}")["negative_control"] == expected
+    assert cluster.parts_of(job_id) == []
+    for name in cluster.workers:
+        cluster.wait_for(name)
+
+
 def test_latency_is_counted_over_all_processes_and_logs_are_json(cluster):
     for _ in range(40):
         cluster.probe("/openapi.json")

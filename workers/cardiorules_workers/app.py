@@ -8,7 +8,7 @@ import logging
 import os
 import signal
 import socket
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -41,24 +41,33 @@ def store() -> Store:
 @app.task(name=broker.TASK)
 def run_next_job() -> None:
     """Claim the job whose turn it is, if there is one, and run it."""
-    # This imports the engine, which the main process does not need.
+    # These import the engine, which the main process does not need.
     from cardiorules_workers.attempt import run_attempt
+    from cardiorules_workers.tasks import let_go_of_loop
 
+    while attempt := _claim():
+        if attempt.job.kind != jobs.LOOP_PART:
+            let_go_of_loop()
+        try:
+            run_attempt(attempt, wake=partial(broker.announce, app))
+        except Exception:
+            # Celery would log the error's message, which may quote a patient. The job's lease will run out.
+            log.exception("job interrupted")
+        if attempt.job.kind == "part":
+            # Wake a worker for the next fold, or for the parent if this one was its last.
+            broker.announce(app)
+        # After a loop's part this process goes on at once, since it has already done the job as far as that loop.
+        if attempt.job.kind != jobs.LOOP_PART:
+            break
+    let_go_of_loop()
+
+
+def _claim() -> jobs.Attempt | None:
     try:
-        attempt = jobs.claim(store(), worker_name)
+        return jobs.claim(store(), worker_name)
     except DBAPIError:
         log.warning("database unreachable", exc_info=True)
-        return
-    if attempt is None:
-        return
-    try:
-        run_attempt(attempt)
-    except Exception:
-        # Celery would log the error's message, which may quote a patient. The job's lease will run out.
-        log.exception("job interrupted")
-    if attempt.job.parent_id:
-        # Wake a worker for the next part, or for the parent if this part was its last.
-        broker.announce(app)
+        return None
 
 
 @signals.setup_logging.connect

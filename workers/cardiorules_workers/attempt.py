@@ -12,6 +12,7 @@ from cardiorules.backend.jobs import Attempt
 from cardiorules.backend.storage_errors import LostFileError, StorageError, StorageFullError
 from cardiorules.errors import InputError
 from cardiorules_workers.lease import Lease, LeaseLostError
+from cardiorules_workers.sharing import Wake
 from cardiorules_workers.tasks import TASKS, Product
 
 Result = TypeVar("Result")
@@ -34,15 +35,15 @@ class _Failure(NamedTuple):
     field: str | None = None
 
 
-def run_attempt(attempt: Attempt) -> None:
-    """Run a claimed job under its lease, and log how the attempt ended."""
+def run_attempt(attempt: Attempt, wake: Wake = lambda _count: None) -> None:
+    """Run a claimed job under its lease, and log how the attempt ended. `wake` calls other workers to its parts."""
     job = attempt.job
     started = time.monotonic()
     context_token = logs.context.set({"job_id": job.id, "attempt": job.attempt, "tenant": job.tenant})
     log.info("job started")
     try:
         with Lease(attempt) as lease:
-            ending = _compute_and_record(attempt, lease)
+            ending = _compute_and_record(attempt, lease, wake)
     except LeaseLostError:
         ending = "stopped"
     except (StorageError, DBAPIError):
@@ -54,9 +55,9 @@ def run_attempt(attempt: Attempt) -> None:
     logs.context.reset(context_token)
 
 
-def _compute_and_record(attempt: Attempt, lease: Lease) -> str:
+def _compute_and_record(attempt: Attempt, lease: Lease, wake: Wake) -> str:
     """Compute the job, record its product or its failure, and return a word for how it ended."""
-    result = _compute(attempt, lease)
+    result = _compute(attempt, lease, wake)
     if isinstance(result, _Failure):
         _patiently(lease, lambda: attempt.fail(result.code, result.detail, result.field))
         return "failed"
@@ -71,10 +72,10 @@ def _compute_and_record(attempt: Attempt, lease: Lease) -> str:
     return "succeeded" if recorded else "stopped"
 
 
-def _compute(attempt: Attempt, lease: Lease) -> Product | _Failure:
+def _compute(attempt: Attempt, lease: Lease, wake: Wake) -> Product | _Failure:
     try:
         task = TASKS[attempt.job.kind]
-        return _patiently(lease, lambda: task(attempt.store, attempt.job, lease.report))
+        return _patiently(lease, lambda: task(attempt, lease.report, wake))
     except InputError as error:
         return _Failure(error.code, error.message, error.field)
     except LostFileError as error:

@@ -67,7 +67,8 @@ def _recover_lost_jobs(store: Store) -> None:
 
 def _share_workers(store: Store) -> None:
     """Free a slot for a tenant that has waited: one that runs at least two jobs more gives up its youngest."""
-    has_waited = _job.created_at < Now() - store.settings.fair_wait_seconds
+    # A job gets on without help, so the parts of its loops take no slot from anybody.
+    has_waited = (_job.created_at < Now() - store.settings.fair_wait_seconds) & (_job.kind != jobs.LOOP_PART)
     with store.database.connect() as connection:
         waiting_tenants = connection.scalars(select(_job.tenant).where(jobs.is_ready(), has_waited).distinct()).all()
         running = connection.execute(select(_job.id, _job.tenant, _job.started_at).where(_job.state == "running")).all()

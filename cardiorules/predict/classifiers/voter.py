@@ -12,6 +12,7 @@ from cardiorules.predict.classifiers.predictor import Predictor
 from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.patient_sums import sums_by_patient
 from cardiorules.rules.table import RuleTable
 from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Words
 from cardiorules.runtime.compiled import kernel
@@ -149,12 +150,15 @@ class Voter(Predictor):
             penalty = np.where(self.sizes, 0, -np.inf)
             is_decided = deciding.T.any(axis=1, keepdims=True)
             totals = softmax(totals + penalty, axis=1) * is_decided
+        return self._as_shares(totals), deciding
+
+    def _as_shares(self, totals: Floats) -> Floats:
         has_votes = totals.sum(axis=1, keepdims=True) > 0
         is_present = np.array(self.sizes) > 0
         totals = totals + self.imagined_vote * is_present / is_present.sum()
         sums = totals.sum(axis=1, keepdims=True)
         shares = totals / np.where(has_votes, sums, 1)
-        return np.where(has_votes, shares, self.default), deciding
+        return np.where(has_votes, shares, self.default)
 
     def score(self, patients: PatientSet, runner: Runner, as_shares: bool = True) -> Floats:
         """The scores by patient and class, in the order of `patients.rows`.
@@ -164,6 +168,10 @@ class Voter(Predictor):
             runner: Gives threads, and the chance to cancel.
             as_shares: Whether to give the shares of `vote` or the raw `totals`.
         """
+        if self.counting == "all":
+            totals = sums_by_patient(self.rule_table.rules, self.votes, patients, runner)
+            return self._as_shares(totals) if as_shares else totals
+
         count_votes = self.vote if as_shares else self.totals
         # Short antecedents are padded with -1, which selects the last row: everyone.
         bits = np.vstack([patients.bitsets(self.rule_table.rules.conditions, runner), patients.everyone])

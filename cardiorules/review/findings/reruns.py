@@ -17,7 +17,8 @@ from cardiorules.review.findings.model import Model
 from cardiorules.review.findings.reading import Finding, read_findings
 from cardiorules.review.findings.selection import Selection
 from cardiorules.review.findings.terms import TermValues
-from cardiorules.runtime.runner import Runner
+from cardiorules.runtime.arrays import Floats
+from cardiorules.runtime.runner import Loop, Runner, one_blas_thread
 from cardiorules.stats.regression import Rate, Regression
 
 _CERTAIN_PRICES = 10
@@ -27,9 +28,13 @@ _MOST_RIVALS = 20
 """Beside the chosen variables, a rerun is offered those that say most about the outcome alone."""
 
 
-class Rerun(NamedTuple):
-    regression: Regression
-    findings: list[Finding]
+class _Seen(NamedTuple):
+    """What one rerun shows of one finding."""
+
+    is_found: bool
+    luck_of_pick: float
+    """The luck of what the rerun picked in the finding's place; NaN if it picked nothing."""
+    luck_of_finding: float
 
 
 class Reliability(NamedTuple):
@@ -49,15 +54,21 @@ def reliability_of(
     conjunctions = _rival_conjunctions(selection, certain, runner)
     candidates.batch  # noqa: B018 (built once, before the threads share it)
 
-    def rerun(number: int) -> Rerun:
+    def rerun(number: int) -> list[_Seen]:
         again = Selection(candidates, real.resampled(np.random.default_rng([seed, number])))
         again.begin_with(certain)
         again.add_single_terms()
         profiles = add_conjunctions(again, lambda _model: conjunctions)
-        return Rerun(again.model.regression, read_findings(again, profiles))
+        picks = read_findings(again, profiles)
+        return [_seen(finding, picks, again.model.regression, real, candidates.values) for finding in findings]
 
-    reruns = runner.map(rerun, range(resamples))
-    reliabilities = [_reliability(finding, reruns, real, candidates.values) for finding in findings]
+    def run_reruns(numbers: range, runner: Runner) -> Floats:
+        with one_blas_thread():
+            return np.array(runner.map(rerun, numbers), np.float64).reshape(len(numbers), -1)
+
+    loop = Loop("reruns", run_reruns, resamples, about=[finding.conditions for finding in findings])
+    seen = runner.run_loop(loop).reshape(resamples, len(findings), -1)
+    reliabilities = [_reliability(*seen[:, position].T) for position in range(len(findings))]
     if not candidates.only_rules:
         return reliabilities
     # The miner picked these rules by their outcomes. The reruns choose among its picks, so its own luck is added.
@@ -110,21 +121,23 @@ def _rival_conjunctions(selection: Selection, certain: Sequence[Candidate], runn
     return list({rival.term: rival for rival in reversed(rivals)}.values())
 
 
-def _reliability(finding: Finding, reruns: Sequence[Rerun], real: Regression, values: TermValues) -> Reliability:
-    lucks = []
-    times_found = 0
-    for rerun in reruns:
-        same = [other for other in rerun.findings if other.theme == finding.theme]
-        times_found += bool(same)
-        # Where another profile took this one's place, that shows the luck of picking among them just as well.
-        picked = same or [other for other in rerun.findings if other.kind == finding.kind == "profile"]
-        if picked:
-            lucks.append(_luck(picked[0], rerun.regression, real, values))
-    if not lucks:
+def _seen(
+    finding: Finding, picks: Sequence[Finding], resampled: Regression, real: Regression, values: TermValues
+) -> _Seen:
+    same = [pick for pick in picks if pick.theme == finding.theme]
+    # Where another profile took this one's place, that shows the luck of picking among them just as well.
+    picked = same or [pick for pick in picks if pick.kind == finding.kind == "profile"]
+    luck_of_pick = _luck(picked[0], resampled, real, values) if picked else math.nan
+    return _Seen(bool(same), luck_of_pick, _luck(finding, resampled, real, values))
+
+
+def _reliability(is_found: Floats, luck_of_pick: Floats, luck_of_finding: Floats) -> Reliability:
+    """A finding's reliability, from the fields of `_Seen` in all reruns."""
+    lucks = luck_of_pick[~np.isnan(luck_of_pick)]
+    if not len(lucks):
         return Reliability(stability=0.0, luck=1.0)
     # With no picking, the reruns' luck would average 0. What it does average is only the noise of having few of them.
-    noise = np.mean([_luck(finding, rerun.regression, real, values) for rerun in reruns])
-    return Reliability(times_found / len(reruns), max(float(np.mean(lucks) - noise), 0.0))
+    return Reliability(float(is_found.mean()), max(float(lucks.mean() - luck_of_finding.mean()), 0.0))
 
 
 def _luck(finding: Finding, resampled: Regression, real: Regression, values: TermValues) -> float:

@@ -170,7 +170,7 @@ def test_a_full_queue_says_when_to_come_back(make_api, stack):
 
 @pytest.mark.parametrize("budget", [{"job_seconds": 0.1}, {"job_memory_mb": 1}])
 def test_a_job_is_stopped_at_its_budget(make_api, monkeypatch, budget):
-    def endless(_store, _job, progress):
+    def endless(_attempt, progress, _wake):
         while True:
             progress("mining", 0.5)
             time.sleep(0.01)

@@ -192,13 +192,15 @@ def test_cancelling_frees_the_worker_and_stopping_hands_the_job_back(cluster, co
     eventually(lambda: cluster.jobs()[second].attempt == 2)
     assert cluster.jobs()[second].losses == 0
     client.cancel(second)
+    cluster.start(stopping)
+    cluster.wait_for(stopping)
 
 
 @pytest.mark.parametrize("victim", ["lead", "helper"])
 def test_a_long_job_uses_both_workers_and_outlives_either(cluster, cohort, victim):
     client = cluster.clients[0]
     cluster.wait_for_jobs()
-    spec = CHD | {"negative_control": 120, "resamples": 0}
+    spec = CHD | {"negative_control": 600, "resamples": 0}
     job_id = client.submit(client.upload(cohort)["id"], spec)["id"]
     lead = cluster.worker_running(job_id)
     (helper,) = set(cluster.workers) - {lead}

@@ -1,6 +1,6 @@
 """Array types, and general operations on arrays: grouping by hash, counting and shuffling."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ Ints = NDArray[np.int64]
 Codes = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
+
+ZERO = cast(int, np.int64(0))
+"""A 0 for variables that are passed on to kernels. Given a literal 0, numba compiles each of those a second time."""
 
 # Freeing one large block teaches glibc to keep freed memory instead of mapping it anew, page by page, for every
 # array of a few megabytes. That takes a fifth off a job of 200,000 rules.

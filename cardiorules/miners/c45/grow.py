@@ -1,11 +1,7 @@
 """Growing the full tree, depth first on an explicit stack.
 
-A node owns the same stretch of every list (see `training`). There are two sets of lists, one for the nodes at even
-depths and one for those at odd depths. A node's children are written into the other set, from the place where the
-node's stretch starts. So the lists stay sorted, and memory does not grow with depth.
-
-The children may need more room than their parent had. They can spill over its end, because the last child is split
-first, and so everything further right is finished.
+A node owns a stretch of the rows, and its children own parts of that stretch. A row whose value is unknown goes to
+every child, with a portion of its weight. The children then get copies, in the free room after all stretches in use.
 
 The kernel works in turns. Between turns, `grow` enlarges the arrays and reports progress.
 """
@@ -15,20 +11,23 @@ from typing import NamedTuple
 import numpy as np
 
 from cardiorules.errors import BudgetError
-from cardiorules.miners.c45.choice import Setup, choose_test, new_scratch, set_up
+from cardiorules.miners.c45.cells import Cells, count_rows
+from cardiorules.miners.c45.choice import Setup, choose_test, set_up
 from cardiorules.miners.c45.criteria import CRITERIA
-from cardiorules.miners.c45.partition import distribute, lay_out_children, unknown_portions
-from cardiorules.miners.c45.training import Training, row_of
+from cardiorules.miners.c45.cuts import Cutter
+from cardiorules.miners.c45.routing import Spare, WeightedRows, copy_stretch, group_by_branch
+from cardiorules.miners.c45.training import Training
 from cardiorules.rules.tree import SLACK, leaf_errors, total_weight
-from cardiorules.runtime.arrays import Array, Codes, Floats, Ints, Words
-from cardiorules.runtime.compiled import inlined, kernel
+from cardiorules.runtime.arrays import Array, Codes, Floats, Ints
+from cardiorules.runtime.compiled import inlined, lean
 from cardiorules.runtime.runner import Runner
 
 FEATURE, CUT, FIRST_CHILD = range(3)
 """The columns of `Nodes.tests`."""
 
-# The stack has a row for each waiting node: its number, its stretch, its depth, and whether any weight is not 1.
-_NODE, _START, _SIZE, _DEPTH, _WEIGHTED = range(5)
+# The stack has a row for each waiting node: its number, its stretch, where the free room starts, its depth, and
+# whether all its weights are 1.
+_NODE, _START, _STOP, _FREE, _DEPTH, _IS_WHOLE = range(6)
 _MAX_BYTES = 2**31
 _ROWS_PER_TURN = 2_000_000
 # The right side of a cut is found by subtraction, which can leave this much of a class that is absent.
@@ -44,22 +43,11 @@ class Nodes(NamedTuple):
     """By node and class: the training weight."""
 
 
-class _Lists(NamedTuple):
-    """One of the two sets of lists."""
-
-    entries: Words
-    weights: Floats
-    """The weight of each entry of list 0."""
-
-
-def grow(
-    data: Training, lists: Words, criterion: str, min_leaf: int, max_depth: int | None, runner: Runner
-) -> tuple[Nodes, Floats]:
+def grow(data: Training, criterion: str, min_leaf: int, max_depth: int | None, runner: Runner) -> tuple[Nodes, Floats]:
     """Grow a tree until no node can be split.
 
     Args:
         data: The training rows.
-        lists: Their lists, from `prepare`. They are overwritten.
         criterion: One of `CRITERIA`.
         min_leaf: The weight that at least two branches of a split must have.
         max_depth: The depth at which nodes are no longer split, if any.
@@ -71,86 +59,79 @@ def grow(
     Raises:
         BudgetError: If the tree needs too much memory.
     """
-    setup = set_up(data, criterion, min_leaf, max_depth)
+    setup, cells = set_up(data, criterion, min_leaf, max_depth)
+    cutter = Cutter.of(data) if data.is_numeric.any() else None
     row_count = len(data.labels)
     most_branches = int(data.branches.max(initial=0))
-    byte_limit = _MAX_BYTES + 4 * lists.nbytes
+    rows = WeightedRows.of(data)
+    spare = Spare.of(data)
+    byte_limit = _MAX_BYTES + 32 * rows.weights.nbytes
 
     root_weights: Array = np.bincount(data.labels, data.weights, data.classes)
     tree = Nodes(np.full((1, 3), -1, np.int32), root_weights[np.newaxis])
     root_scores = np.full((len(data.branches), len(CRITERIA)), np.nan)
-    even = _Lists(lists, data.weights.astype(np.float64))
-    odd = _Lists(np.empty_like(lists), np.empty(row_count))
-    root_is_weighted = (data.weights != 1).any()
-    stack = np.array([[0, 0, row_count, 0, root_is_weighted]])
+    stack = np.array([[0, 0, row_count, row_count, 0, (data.weights == 1).all()]])
+    stops = np.empty(most_branches, np.int64)
     waiting = 1
     node_count = 1
-    list_length = row_count
+    lacks_room = False
     while waiting:
         node_room = len(tree.tests)
         if node_count + most_branches >= node_room:
             node_room = max(1024, 2 * (node_count + most_branches))
-        if list_length > len(even.weights):
-            list_length += list_length // 4
-        list_bytes = (len(lists) + 1) * list_length * 16
-        node_bytes = node_room * (data.classes + 6) * 8
-        if list_bytes + node_bytes > byte_limit:
+        if 24 * len(rows.ids) + node_room * (data.classes + 8) * 8 > byte_limit:
             remedy = "Raise `min_leaf`, set `max_depth`, or exclude columns with many levels and many missing values."
             raise BudgetError("min_leaf", f"The tree is too large. {remedy}")
         tree = Nodes(_enlarged(tree.tests, node_room), _enlarged(tree.weights, node_room))
         stack = _enlarged(stack, node_room)
-        even = _lengthened(even, list_length)
-        odd = _lengthened(odd, list_length)
+        if lacks_room:
+            rows = rows.doubled()
 
-        waiting, node_count, list_length = _grow(data, setup, even, odd, tree, stack, waiting, node_count, root_scores)
-        waiting_rows = stack[:waiting, _SIZE].sum()
+        waiting, node_count, lacks_room = _grow(
+            data, setup, cells, cutter, rows, spare, stops, tree, stack, waiting, node_count, root_scores
+        )
+        waiting_rows = (stack[:waiting, _STOP] - stack[:waiting, _START]).sum()
         runner.advance(1 - waiting_rows / row_count)
     return Nodes(tree.tests[:node_count], tree.weights[:node_count]), root_scores
 
 
-def _enlarged(array: Array, length: int, axis: int = 0) -> Array:
-    """The array, padded with zeros if it is shorter than `length` along the axis."""
-    missing = length - array.shape[axis]
-    if missing <= 0:
-        return array
-    padding = [(0, 0)] * array.ndim
-    padding[axis] = (0, missing)
-    return np.pad(array, padding)
+def _enlarged(matrix: Array, height: int) -> Array:
+    """The matrix, padded with zeros if it has fewer rows than `height`."""
+    if len(matrix) >= height:
+        return matrix
+    return np.concatenate([matrix, np.zeros((height - len(matrix), matrix.shape[1]), matrix.dtype)])
 
 
-def _lengthened(lists: _Lists, length: int) -> _Lists:
-    return _Lists(_enlarged(lists.entries, length, axis=1), _enlarged(lists.weights, length))
-
-
-@kernel
+@lean
 def _grow(
     data: Training,
     setup: Setup,
-    even: _Lists,
-    odd: _Lists,
+    cells: Cells,
+    cutter: Cutter | None,
+    rows: WeightedRows,
+    spare: Spare,
+    stops: Ints,
     tree: Nodes,
     stack: Ints,
     waiting: int,
     node_count: int,
     root_scores: Floats,
-) -> tuple[int, int, int]:
-    """Split waiting nodes for one turn, or until the tree or the lists need more room.
+) -> tuple[int, int, bool]:
+    """Split waiting nodes for one turn, or until the tree or the rows need more room.
 
     Returns:
-        The number of nodes still waiting, the number in the tree, and the length that the lists must have.
+        The number of nodes still waiting, the number in the tree, and whether the rows lack room.
     """
-    scratch = new_scratch(data, setup)
-    row_weights = np.empty(len(data.labels))
-    branch_by_row = np.empty(len(data.labels), np.int32)
-    list_length = len(even.weights)
+    splits = setup.splits
     rows_visited = 0
-    while waiting and rows_visited < _ROWS_PER_TURN:
+    while waiting and rows_visited < _ROWS_PER_TURN and node_count + len(stops) <= len(tree.tests):
         # 1. Look at the top node. It stays on the stack until it is settled, in case the turn must end first.
         node = stack[waiting - 1, _NODE]
         start = stack[waiting - 1, _START]
-        stop = start + stack[waiting - 1, _SIZE]
+        stop = stack[waiting - 1, _STOP]
+        free = stack[waiting - 1, _FREE]
         depth = stack[waiting - 1, _DEPTH]
-        weighted = stack[waiting - 1, _WEIGHTED]
+        is_whole = stack[waiting - 1, _IS_WHOLE] > 0
         too_light = total_weight(tree.weights, node) < 2 * setup.min_leaf - SLACK
         pure = leaf_errors(tree.weights, node) < SLACK
         if too_light or pure or depth >= setup.max_depth:
@@ -158,62 +139,62 @@ def _grow(
             continue
         rows_visited += stop - start
 
-        # 2. Find its rows. Only list 0 has weights, so those are noted by row for the scans of the other lists.
-        source = odd if depth % 2 else even
-        target = even if depth % 2 else odd
-        entries = source.entries[0, start:stop]
-        entry_weights = source.weights[start:stop]
-        if weighted:
-            for position in range(len(entries)):
-                row_weights[row_of(entries[position])] = entry_weights[position]
-
-        # 3. Choose its test. If none is of any use, it stays a leaf.
-        scan_weights = row_weights if weighted else row_weights[:0]
-        feature, cut = choose_test(
-            data, setup, source.entries, start, stop, entry_weights, scan_weights, tree.weights[node], scratch
-        )
+        # 2. Choose its test. If none is of any use, it stays a leaf.
+        for cell in range(np.uint64(splits.size)):
+            cells.weights[cell] = 0
+        count_rows(cells, rows, start, stop)
+        feature, cut = choose_test(setup, cells, cutter, tree.weights, node, is_whole)
         if node == 0:
-            _copy_scores(scratch.scores, root_scores)
+            _copy_scores(setup.scores, root_scores)
         if feature < 0:
             waiting -= 1
             continue
 
-        # 4. Divide its rows among the children, if there is room. If not, the next turn starts again at this node.
+        # 3. Group its rows by branch. If their copies lack room, the next turn starts again at this node.
         branches = data.branches[feature]
-        split_start = setup.split_starts[feature]
-        portions = unknown_portions(scratch.splits, split_start, branches)
-        bounds = lay_out_children(data.codes, feature, cut, entries, portions, start, branch_by_row)
-        if bounds[-1] > list_length or node_count + branches > len(tree.tests):
-            return waiting, node_count, max(bounds[-1], list_length)
-        distribute(source.entries, target.entries, start, stop, branch_by_row, bounds, portions)
-        has_unknown = bounds[-1] > stop
+        group_by_branch(data.codes[feature], data.complete[feature], cut, rows, start, stop, stops[:branches], spare)
+        known_stop = stops[branches - 1]
+        has_unknown = known_stop < stop
+        first = setup.split_starts[feature]
+        known_weight = 0.0
+        filled_branches = 0
+        for branch in range(first, first + branches):
+            known_weight += total_weight(splits, branch)
+            filled_branches += total_weight(splits, branch) > 0
+        if has_unknown and free + (known_stop - start) + filled_branches * (stop - known_stop) > len(rows.ids):
+            return waiting, node_count, True
 
-        # 5. Record the test, and put the children on the stack in the node's place.
+        # 4. Record the test, and put the children on the stack in the node's place.
         tree.tests[node, FEATURE] = feature
         tree.tests[node, CUT] = cut
         tree.tests[node, FIRST_CHILD] = node_count
         waiting -= 1
         for branch in range(branches):
-            child = node_count
-            tree.tests[child, FEATURE] = -1
+            portion = total_weight(splits, first + branch) / known_weight
+            portion = portion if portion > SLACK else 0.0
+            tree.tests[node_count, FEATURE] = -1
             for label in range(data.classes):
-                known = scratch.splits[split_start + branch, label]
-                if known <= _ROUNDING_ERROR:
-                    known = 0.0
-                unknown = scratch.splits[split_start + branches, label]
-                tree.weights[child, label] = known + unknown * portions[branch]
-            for position in range(np.uint64(bounds[branch]), np.uint64(bounds[branch + 1])):
-                row = row_of(target.entries[0, position])
-                portion = portions[branch] if has_unknown and branch_by_row[row] < 0 else 1.0
-                target.weights[position] = row_weights[row] * portion if weighted else portion
-            stack[waiting, _NODE] = child
-            stack[waiting, _START] = bounds[branch]
-            stack[waiting, _SIZE] = bounds[branch + 1] - bounds[branch]
+                known = splits[first + branch, label]
+                known = known if known > _ROUNDING_ERROR else 0.0
+                tree.weights[node_count, label] = known + splits[first + branches, label] * portion
+
+            child_start = stops[branch - 1] if branch else start
+            child_stop = stops[branch]
+            if has_unknown and portion:
+                copied = copy_stretch(rows, child_start, child_stop, 1.0, free)
+                child_start = free
+                child_stop = copy_stretch(rows, known_stop, stop, portion, copied)
+                free = child_stop
+            stack[waiting, _NODE] = node_count
+            stack[waiting, _START] = child_start
+            stack[waiting, _STOP] = child_stop
+            # The last child is split first, so the room of the later ones is free again when this one's turn comes.
+            stack[waiting, _FREE] = free
             stack[waiting, _DEPTH] = depth + 1
-            stack[waiting, _WEIGHTED] = weighted or has_unknown
+            stack[waiting, _IS_WHOLE] = is_whole and not has_unknown
             waiting += 1
             node_count += 1
-    return waiting, node_count, list_length
+    return waiting, node_count, False
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Learning a tree: sort, grow, collapse, prune."""
+"""Learning a tree: grow, collapse, prune."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ import numpy as np
 from marshmallow import validate
 
 from cardiorules.miners.c45.criteria import CRITERIA
+from cardiorules.miners.c45.errors import collapse
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes, grow
-from cardiorules.miners.c45.prune import collapse, prune
+from cardiorules.miners.c45.prune import prune
 from cardiorules.miners.c45.training import Training, prepare
 from cardiorules.rules.tree import Feature, Tree
 from cardiorules.rules.tree_view import TreeView
@@ -66,9 +67,8 @@ def learn(
         weights = np.ones(len(rows))
     if unlabelled is None:
         unlabelled = rows[:0]
-    training, lists = prepare(columns, rows, labels, weights, len(classes), unlabelled, runner)
-    nodes, scores = grow(training, lists, options.criterion, options.min_leaf, options.max_depth, runner)
-    del lists
+    training = prepare(columns, rows, labels, weights, len(classes), unlabelled, runner)
+    nodes, scores = grow(training, options.criterion, options.min_leaf, options.max_depth, runner)
     collapse(nodes, training.branches)
     if options.prune:
         prune(training, nodes, options.confidence_factor)

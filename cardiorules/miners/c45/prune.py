@@ -1,31 +1,42 @@
-"""Collapsing, and error-based pruning with subtree raising. Both change the tree in place.
+"""Error-based pruning with subtree raising, which changes the tree in place.
 
 Pruning works from the leaves up. At each node it compares the estimated errors of three choices: the subtree as it is,
 a leaf, and the subtree of the heaviest child raised into the node's place. The last estimate takes a trial, in which
-all the node's rows are sent down that child's subtree without changing it.
+all the node's rows are sent down that child's subtree without changing it. A *short* trial sends only the other
+children's rows, and sums what they add to the errors of the leaves. That is the same, unless they meet a test at which
+some value is unknown, since all portions there would change. It then gives NaN, and the full trial follows.
 
 C4.5 does this by recursion. Here each call is a frame on an explicit stack, so that any depth will do.
 """
 
-import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from cardiorules.miners.c45.errors import estimated_errors
 from cardiorules.miners.c45.grow import CUT, FEATURE, FIRST_CHILD, Nodes
-from cardiorules.miners.c45.routing import WeightedRows, copy_stretch, group_by_branch, stretch_weight, sum_by_class
+from cardiorules.miners.c45.routing import (
+    Spare,
+    WeightedRows,
+    copy_stretch,
+    group_by_branch,
+    stretch_weight,
+    sum_by_class,
+)
 from cardiorules.miners.c45.training import Training
-from cardiorules.rules.tree import SLACK, leaf_errors, total_weight
-from cardiorules.runtime.arrays import Codes, Floats, Ints
-from cardiorules.runtime.compiled import inlined, kernel, lean
+from cardiorules.rules.tree import SLACK, total_weight
+from cardiorules.runtime.arrays import ZERO, Flags, Floats, Ints
+from cardiorules.runtime.compiled import inlined, lean
 
 # A smaller tree is preferred even if its estimated errors are higher by this much.
 _TOLERANCE = 0.1 + SLACK
 
-# A frame holds a node, its stretch of the rows, its next step, the first free position in the rows, and whether it is
-# part of a trial.
+# A frame holds a node, its stretch of the rows, its next step, the first free position in the rows, and the kind of
+# trial that it is part of.
 _NODE, _START, _STOP, _STEP, _FREE, _TRIAL = range(6)
+# As numpy integers these are of one type to numba, which compiles a function for each plain literal.
+_NO_TRIAL, _FULL_TRIAL, _SHORT_TRIAL = cast(list[int], np.arange(3))
 # The step is the next branch to visit, or the number of branches once all are visited, or one of these.
 _ARRIVING = -1
 _TRIED = -2
@@ -47,31 +58,11 @@ class _Walk(NamedTuple):
     """By node, while its parent is visited: where the parent's rows that take its branch stop."""
     arrived: Floats
     """One row, with the class weights that have reached the current node."""
-    spare: WeightedRows
-    spare_branches: Codes
-
-
-@kernel
-def collapse(tree: Nodes, branches: Ints) -> None:
-    """Turn into a leaf each subtree that makes no fewer training errors than its root alone.
-
-    Args:
-        tree: The tree to change.
-        branches: By feature: the number of branches that a test on it has.
-    """
-    errors = np.empty(len(tree.tests))
-    for node in range(len(tree.tests) - 1, -1, -1):
-        as_leaf = leaf_errors(tree.weights, node)
-        feature = tree.tests[node, FEATURE]
-        if feature < 0:
-            errors[node] = as_leaf
-            continue
-        first_child = tree.tests[node, FIRST_CHILD]
-        errors[node] = 0.0
-        for child in range(first_child, first_child + branches[feature]):
-            errors[node] += errors[child]
-        if errors[node] >= as_leaf - 1e-3:
-            tree.tests[node, FEATURE] = -1
+    errors: Floats
+    """By node, once it is pruned: the estimated errors of its subtree."""
+    has_unknown: Flags
+    """By node: whether some of its rows have no value for its test."""
+    spare: Spare
 
 
 def prune(data: Training, tree: Nodes, confidence_factor: float) -> None:
@@ -84,14 +75,15 @@ def prune(data: Training, tree: Nodes, confidence_factor: float) -> None:
     """
     row_count = len(data.labels)
     node_count = len(tree.tests)
-    rows = WeightedRows(np.arange(row_count, dtype=np.int32), data.weights.copy())
+    rows = WeightedRows.of(data)
     walk = _Walk(
         frames=np.zeros((node_count + 1, 6), np.int64),
         sums=np.zeros((node_count + 1, 3)),
         stops=np.zeros(node_count, np.int64),
         arrived=np.empty((1, data.classes)),
-        spare=WeightedRows(np.empty_like(rows.ids), np.empty_like(rows.weights)),
-        spare_branches=np.empty(row_count, np.int32),
+        errors=np.zeros(node_count),
+        has_unknown=np.zeros(node_count, np.bool_),
+        spare=Spare.of(data),
     )
     walk.frames[0, _STOP] = row_count
     walk.frames[0, _STEP] = _ARRIVING
@@ -100,8 +92,7 @@ def prune(data: Training, tree: Nodes, confidence_factor: float) -> None:
 
     depth = _prune(data, tree, rows, walk, 0, confidence_factor, z)
     while depth != _FINISHED:
-        doubling = (0, len(rows.ids))
-        rows = WeightedRows(np.pad(rows.ids, doubling), np.pad(rows.weights, doubling))
+        rows = rows.doubled()
         depth = _prune(data, tree, rows, walk, depth, confidence_factor, z)
 
 
@@ -128,56 +119,70 @@ def _prune(data: Training, tree: Nodes, rows: WeightedRows, walk: _Walk, depth: 
         is_leaf = feature < 0
         branches = 0 if is_leaf else data.branches[feature]
 
-        if step == _ARRIVING:
-            # 1. Weigh the rows that arrive: after a raising they are not those that the node was grown from.
-            if is_leaf or not trial:
-                sum_by_class(data, rows, start, stop, walk.arrived)
-            if not trial:
-                for label in range(data.classes):
-                    tree.weights[node, label] = walk.arrived[0, label]
-            if is_leaf:
-                depth = _leave(sums, depth, _estimated_errors(walk.arrived, 0, factor, z))
-                continue
-            # 2. Group them by branch.
+        if step == _ARRIVING and is_leaf:
+            depth = _leave(sums, depth, _errors_at_leaf(data, tree, rows, walk, depth, factor, z))
+
+        elif step == _ARRIVING:
+            # 1. Group the rows by branch. After a raising they are not those that the node was grown from.
             stops = walk.stops[first_child : first_child + branches]
             cut = tree.tests[node, CUT]
-            group_by_branch(data, feature, cut, rows, start, stop, stops, walk.spare, walk.spare_branches)
+            group_by_branch(data.codes[feature], data.complete[feature], cut, rows, start, stop, stops, walk.spare)
             known_stop = stops[branches - 1]
+            if trial == _NO_TRIAL:
+                walk.has_unknown[node] = known_stop < stop
+            if trial == _SHORT_TRIAL and (known_stop < stop or walk.has_unknown[node]):
+                depth = _leave(sums, depth, np.nan)
+                continue
             if known_stop < stop:
                 sums[depth, _KNOWN_WEIGHT] = stretch_weight(rows, start, known_stop)
             sums[depth, _ERRORS_BELOW] = 0.0
             frames[depth, _STEP] = 0
 
-        elif 0 <= step < branches:
-            # 3. Visit each child in turn.
+        elif 0 <= step < branches and not np.isnan(sums[depth, _ERRORS_BELOW]):
+            # 2. Visit each child in turn.
             next_depth = _visit_child(rows, walk, depth, first_child, branches)
             if next_depth == _NO_ROOM:
                 return depth
             depth = next_depth
 
-        elif trial:
+        elif trial != _NO_TRIAL:
             # A trial changes nothing, and so ends here.
             depth = _leave(sums, depth, sums[depth, _ERRORS_BELOW])
 
         elif step != _TRIED:
-            # 4. The children are pruned. Try all the node's rows on the heaviest.
+            # 3. The children are pruned. Weigh the node, and try its rows on the heaviest child.
+            heaviest = _heaviest_child(tree.weights, first_child, branches)
+            heaviest_start = walk.stops[heaviest - 1] if heaviest > first_child else start
+            free = frames[depth, _FREE]
+            if free + stop - start > len(rows.ids):
+                return depth
+            sum_by_class(data, rows, start, stop, tree.weights[node : node + 1])
             sums[depth, _ERRORS_AS_TREE] = sums[depth, _ERRORS_BELOW]
             frames[depth, _STEP] = _TRIED
-            heaviest = _heaviest_child(tree.weights, first_child, branches)
             if tree.tests[heaviest, FEATURE] < 0:
                 # Raising a leaf is the same as becoming one.
-                sums[depth, _ERRORS_BELOW] = _estimated_errors(tree.weights, node, factor, z)
+                sums[depth, _ERRORS_BELOW] = estimated_errors(tree.weights, node, factor, z)
+            elif walk.has_unknown[node]:
+                sums[depth, _ERRORS_BELOW] = np.nan
             else:
-                sums[depth, _ERRORS_BELOW] = 0.0
-                depth = _enter(frames, depth, heaviest, start, stop, frames[depth, _FREE], 1)
+                sums[depth, _ERRORS_BELOW] = walk.errors[heaviest]
+                copied = copy_stretch(rows, start, heaviest_start, 1.0, free)
+                copied = copy_stretch(rows, walk.stops[heaviest], stop, 1.0, copied)
+                depth = _enter(frames, depth, heaviest, free, copied, copied, _SHORT_TRIAL)
+
+        elif np.isnan(sums[depth, _ERRORS_BELOW]):
+            sums[depth, _ERRORS_BELOW] = 0.0
+            heaviest = _heaviest_child(tree.weights, first_child, branches)
+            depth = _enter(frames, depth, heaviest, start, stop, frames[depth, _FREE], _FULL_TRIAL)
 
         else:
-            # 5. Take the best of the three choices.
-            as_leaf = _estimated_errors(tree.weights, node, factor, z)
+            # 4. Take the best of the three choices.
+            as_leaf = estimated_errors(tree.weights, node, factor, z)
             as_tree = sums[depth, _ERRORS_AS_TREE]
             as_raised = sums[depth, _ERRORS_BELOW]
             if as_leaf < min(as_tree, as_raised) + _TOLERANCE:
                 tree.tests[node, FEATURE] = -1
+                walk.errors[node] = as_leaf
                 depth = _leave(sums, depth, as_leaf)
             elif as_raised < as_tree + _TOLERANCE:
                 # The node takes over its child's test and children, and is pruned again.
@@ -186,8 +191,28 @@ def _prune(data: Training, tree: Nodes, rows: WeightedRows, walk: _Walk, depth: 
                     tree.tests[node, field] = tree.tests[heaviest, field]
                 frames[depth, _STEP] = _ARRIVING
             else:
+                walk.errors[node] = as_tree
                 depth = _leave(sums, depth, as_tree)
     return _FINISHED
+
+
+@inlined
+def _errors_at_leaf(
+    data: Training, tree: Nodes, rows: WeightedRows, walk: _Walk, depth: int, factor: float, z: float
+) -> float:
+    """The errors that the frame at `depth` hands up from a leaf. Outside a trial, the leaf takes its rows' weights."""
+    node = walk.frames[depth, _NODE]
+    trial = walk.frames[depth, _TRIAL]
+    sum_by_class(data, rows, walk.frames[depth, _START], walk.frames[depth, _STOP], walk.arrived)
+    for label in range(data.classes):
+        if trial == _NO_TRIAL:
+            tree.weights[node, label] = walk.arrived[0, label]
+        elif trial == _SHORT_TRIAL:
+            walk.arrived[0, label] += tree.weights[node, label]
+    errors = estimated_errors(walk.arrived, ZERO, factor, z)
+    if trial == _NO_TRIAL:
+        walk.errors[node] = errors
+    return errors - walk.errors[node] if trial == _SHORT_TRIAL else errors
 
 
 @inlined
@@ -257,25 +282,3 @@ def _heaviest_child(weights: Floats, first_child: int, branches: int) -> int:
         if total_weight(weights, child) > total_weight(weights, heaviest) - SLACK:
             heaviest = child
     return heaviest
-
-
-@lean
-def _estimated_errors(weights: Floats, node: int, factor: float, z: float) -> float:
-    """The errors of a leaf at the upper end of their confidence interval. `z` is the normal deviate for `factor`."""
-    size = total_weight(weights, node)
-    if size < SLACK:
-        return 0.0
-    errors = leaf_errors(weights, node)
-
-    # Wilson's upper limit with a continuity correction, which holds from one error up. Near `size` it is `size`.
-    counted = max(errors, 1.0)
-    added = max(size - counted, 0.0)
-    if counted + 0.5 < size:
-        rate = (counted + 0.5) / size
-        spread = z * math.sqrt(rate * (1 - rate) / size + z * z / (4 * size * size))
-        added = size * (rate + z * z / (2 * size) + spread) / (1 + z * z / size) - counted
-    if errors < 1:
-        # Interpolate between the exact binomial limit for no error and the limit for one.
-        added_without_errors = size * (1 - factor ** (1 / size))
-        added = added_without_errors + errors * (added - added_without_errors)
-    return float(errors + added)

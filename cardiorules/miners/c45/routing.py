@@ -1,4 +1,4 @@
-"""The training rows on their way down a grown tree, as pruning moves them. Each node has a stretch of them."""
+"""The training rows on their way down a tree, as growing and pruning move them. Each node has a stretch of them."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from cardiorules.miners.c45.training import Training, branch_of
 from cardiorules.runtime.arrays import Codes, Floats, Ints
-from cardiorules.runtime.compiled import inlined
+from cardiorules.runtime.compiled import inlined, lean
 
 
 class WeightedRows(NamedTuple):
@@ -14,6 +14,29 @@ class WeightedRows(NamedTuple):
 
     ids: Codes
     weights: Floats
+
+    @classmethod
+    def of(cls, data: Training) -> "WeightedRows":
+        """All the training rows, and as much free room after them."""
+        return cls(np.arange(len(data.labels), dtype=np.int32), data.weights).doubled()
+
+    def doubled(self) -> "WeightedRows":
+        """A copy with twice the room."""
+        return WeightedRows(*(np.concatenate([array, np.empty_like(array)]) for array in self))  # type: ignore[arg-type]
+
+
+class Spare(NamedTuple):
+    """Room for a copy of any stretch, with each row's branch."""
+
+    ids: Codes
+    weights: Floats
+    branches: Codes
+
+    @classmethod
+    def of(cls, data: Training) -> "Spare":
+        """The room for these training rows."""
+        count = len(data.labels)
+        return cls(np.empty(count, np.int32), np.empty(count), np.empty(count, np.int32))
 
 
 @inlined
@@ -49,33 +72,31 @@ def copy_stretch(rows: WeightedRows, start: int, stop: int, portion: float, dest
     return destination
 
 
-@inlined
+@lean
 def group_by_branch(
-    data: Training,
-    feature: int,
+    codes: Codes,
+    is_complete: bool,
     cut: int,
     rows: WeightedRows,
     start: int,
     stop: int,
     branch_stops: Ints,
-    spare: WeightedRows,
-    spare_branches: Codes,
+    spare: Spare,
 ) -> None:
     """Reorder a node's rows by their branch, with the unknown values last. It is a stable counting sort.
 
     Args:
-        data: The training rows.
-        feature: The feature that the node tests.
+        codes: By training row: its code for the feature that the node tests.
+        is_complete: Whether none of those is unknown.
         cut: The highest rank that goes left, or -1 for a categorical test.
         rows: The rows to reorder.
         start: Where the node's stretch starts.
         stop: Where it stops.
         branch_stops: Gets, by branch, where its rows stop.
         spare: Room for a copy of the stretch.
-        spare_branches: Room for the branch of each row in it.
     """
-    if cut >= 0 and data.complete[feature]:
-        branch_stops[0] = _group_in_two(data, feature, cut, rows, start, stop, spare)
+    if cut >= 0 and is_complete:
+        branch_stops[0] = _group_in_two(codes, cut, rows, start, stop, spare)
         branch_stops[1] = stop
         return
 
@@ -85,10 +106,10 @@ def group_by_branch(
         cursors[branch] = 0
     for offset in range(np.uint64(stop - start)):
         row = rows.ids[np.uint64(start) + offset]
-        branch = branch_of(data.codes[np.uint32(row), np.uint32(feature)], cut)
+        branch = branch_of(codes[np.uint32(row)], cut)
         spare.ids[offset] = row
         spare.weights[offset] = rows.weights[np.uint64(start) + offset]
-        spare_branches[offset] = branch
+        spare.branches[offset] = branch
         if branch >= 0:
             cursors[np.uint32(branch)] += 1
 
@@ -102,9 +123,9 @@ def group_by_branch(
 
     # Copy the rows back. Each cursor ends where its branch stops.
     for offset in range(np.uint64(stop - start)):
-        if spare_branches[offset] >= 0:
-            position = cursors[np.uint32(spare_branches[offset])]
-            cursors[np.uint32(spare_branches[offset])] += 1
+        if spare.branches[offset] >= 0:
+            position = cursors[np.uint32(spare.branches[offset])]
+            cursors[np.uint32(spare.branches[offset])] += 1
         else:
             position = unknown_cursor
             unknown_cursor += 1
@@ -113,9 +134,7 @@ def group_by_branch(
 
 
 @inlined
-def _group_in_two(
-    data: Training, feature: int, cut: int, rows: WeightedRows, start: int, stop: int, spare: WeightedRows
-) -> np.uint64:
+def _group_in_two(codes: Codes, cut: int, rows: WeightedRows, start: int, stop: int, spare: Spare) -> np.uint64:
     """Group in the usual case, of a numeric test and no unknown value, and return where the left rows stop.
 
     The left rows close up in place, and the right rows wait in `spare`. Every row is written to both places, and only
@@ -130,7 +149,7 @@ def _group_in_two(
         rows.weights[left] = weight
         spare.ids[right] = row
         spare.weights[right] = weight
-        goes_right = np.uint64(data.codes[np.uint32(row), np.uint32(feature)] > cut)
+        goes_right = np.uint64(codes[np.uint32(row)] > cut)
         left += np.uint64(1) - goes_right
         right += goes_right
     for offset in range(right):

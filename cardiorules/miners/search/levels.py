@@ -1,17 +1,14 @@
 """The levels of the walk, and the steps that make one level from the level above. `walk.py` explains them."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from cardiorules.miners.search.limits import Limits
 from cardiorules.miners.search.narrowing import intersect, project
 from cardiorules.rules.candidates import WORK_A_CANDIDATE
-from cardiorules.runtime.arrays import Codes, Ints, Words
+from cardiorules.runtime.arrays import ZERO, Codes, Ints, Words
 from cardiorules.runtime.compiled import CAN_EXTRACT_BITS, inlined, popcount
-
-ZERO = cast(int, np.int64(0))
-"""A 0 for variables that are passed on to kernels. Given a literal 0, numba compiles each of those a second time."""
 
 
 class Levels(NamedTuple):

@@ -23,7 +23,6 @@ Only the levels along the current path exist, so each level's memory is used aga
 import numpy as np
 
 from cardiorules.miners.search.levels import (
-    ZERO,
     Levels,
     fill_first_level,
     fill_level_below,
@@ -32,7 +31,7 @@ from cardiorules.miners.search.levels import (
 )
 from cardiorules.miners.search.limits import ALL, FIRST_TO_QUALIFY, Limits
 from cardiorules.rules.candidates import LONGEST
-from cardiorules.runtime.arrays import Codes, Floats, Ints, Words
+from cardiorules.runtime.arrays import ZERO, Codes, Floats, Ints, Words
 from cardiorules.runtime.compiled import inlined, kernel
 
 # The walk returns its rules as the rows of one matrix, with these columns.

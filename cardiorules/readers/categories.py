@@ -13,6 +13,8 @@ from cardiorules.tables.roles import RARE_TEXT, Role, role_of_categories
 
 _MOST_ENUM_LEVELS = 1000
 _MOST_ROWS_OF_RARE_TEXT = 2
+_WITHOUT_TYPING_HABITS = pl.first().str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
+"""Full-width letters and a full stop after a word are typing habits, like case."""
 
 
 def read_categories(column: TextColumn, reading: Reading, as_written: bool = False) -> pl.Series:
@@ -25,16 +27,15 @@ def read_categories(column: TextColumn, reading: Reading, as_written: bool = Fal
     """
     categories = column.spellings
     if not reading.options.case_sensitive:
-        # Full-width letters and a full stop after a word are typing habits, like case.
-        keys = categories.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
+        keys = categories.to_frame().select(_WITHOUT_TYPING_HABITS).to_series()
         if keys.n_unique() < categories.n_unique():
             categories = _commonest_spellings(column, keys)
             if _role(column, categories) not in PRIVATE_ROLES:
                 reading.notices.append(_merging_notice(column, _without_rare_text(column, categories)))
     if not as_written and column.name not in reading.declared_text:
         categories = _pooling_rare_text(column, categories, reading)
-    levels = categories.drop_nulls().unique().sort()
-    if len(levels) <= _MOST_ENUM_LEVELS:
+    if categories.n_unique() - categories.has_nulls() <= _MOST_ENUM_LEVELS:
+        levels = sorted(set(categories.to_list()) - {None})
         categories = categories.cast(pl.Enum(levels))
     return column.to_rows(categories)
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 _NONE = "none|no|nil|absent|normal"
 _WORD_SCALES = (
@@ -18,6 +18,10 @@ _WORD_SCALES = (
     ("underweight", "normal( weight)?|healthy( weight)?", "overweight", "obese|obesity", "(severely|morbidly) obese"),
     ("strongly disagree", "disagree", "neutral|neither agree nor disagree", "agree", "strongly agree"),
 )
+_SCALE_PATTERNS = [
+    re.compile("|".join(f"(?P<_{place}>{grade})" for place, grade in enumerate(scale))) for scale in _WORD_SCALES
+]
+"""A pattern for each scale, with a group for each grade that is named after its place."""
 _ROMAN = ("0", "i", "ii", "iii", "iv", "v", "vi")
 _GRADE = re.compile(
     r"(?P<scale>(?:(?:nyha|ccs|killip|asa|timi|ckd|class|grade|stage) ?)*)"
@@ -44,10 +48,10 @@ def evident_order(levels: Sequence[str]) -> list[str] | None:
 
 def _places_in_words(words: Sequence[str]) -> list[int] | None:
     spaced = [re.sub("[-/]", " ", word) for word in words]
-    for scale in _WORD_SCALES:
-        places = [place for word in spaced for place, grade in enumerate(scale) if re.fullmatch(grade, word)]
-        if len(places) == len(words):
-            return places
+    for scale in _SCALE_PATTERNS:
+        matches = list(takewhile(bool, map(scale.fullmatch, spaced)))
+        if len(matches) == len(words):
+            return [int(match.lastgroup[1:]) for match in matches if match and match.lastgroup]
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -42,14 +42,12 @@ class TextColumn:
     def from_series(cls, series: pl.Series, options: ReadOptions) -> Self:
         """Find the spellings in `series`, with `options` saying which of them mean a missing value."""
         spelling_of_row, first_rows = group_keys(series.hash().to_numpy())
-        spellings = series.gather(first_rows).cast(pl.String).str.strip_chars()
+        spellings = series[first_rows].cast(pl.String)
         if not (spellings.str.len_bytes() == spellings.str.len_chars()).all():
             spellings = spellings.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
             # East Asian keyboards type digits in a full width.
             spellings = spellings.str.replace_many(_FULL_WIDTH)
-        cell = pl.col("cell")
-        unless_a_gap = pl.when(~cell.str.to_lowercase().is_in(_gap_spellings(options))).then(cell)
-        spellings = spellings.to_frame("cell").select(unless_a_gap).to_series()
+        spellings = spellings.to_frame("cell").select(_stripped_unless_in(_gap_spellings(options))).to_series()
         return cls(
             name=series.name,
             spelling_of_row=spelling_of_row,
@@ -119,10 +117,17 @@ class TextColumn:
 
     def to_rows(self, by_spelling: pl.Series) -> pl.Series:
         """Turn a series with a value for each spelling into the column, with a value for each row."""
-        return by_spelling.gather(self.spelling_of_row.view(np.uint32)).alias(self.name)
+        return by_spelling[self.spelling_of_row.view(np.uint32)].alias(self.name)
 
 
-def _gap_spellings(options: ReadOptions) -> list[str]:
+@lru_cache(maxsize=1)
+def _stripped_unless_in(gaps: frozenset[str]) -> pl.Expr:
+    """The expression that tidies a `cell`. Building it takes longer than running it on a column's few spellings."""
+    cell = pl.col("cell").str.strip_chars()
+    return pl.when(~cell.str.to_lowercase().is_in(list(gaps))).then(cell)
+
+
+def _gap_spellings(options: ReadOptions) -> frozenset[str]:
     added = {gap.strip().lower() for gap in options.missing}
     removed = {gap.lower() for gap in options.not_missing}
-    return list((MISSING | added) - removed)
+    return frozenset((MISSING | added) - removed)

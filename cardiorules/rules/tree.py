@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +92,7 @@ class Tree:
         name, levels, grades = self.features[self.feature[parent]]
         branch = node - self.children[parent]
         if levels is None:
-            threshold = self.threshold[parent]
+            threshold = float(self.threshold[parent])
             bound = bound_of(threshold)
             if bound and bound.op == "<":
                 return Condition(name, ">=" if branch else "<", plain_number(bound.limit))
@@ -118,7 +118,7 @@ class Tree:
         nodes = []
         for votes, reached in self._votes_in_chunks(columns, rows):
             labels.append(_majorities(votes))
-            scores.append(votes.max(axis=1))
+            scores.append(reduce(np.maximum, votes.T))
             nodes.append(reached)
         return Predictions(np.concatenate(labels), np.concatenate(scores), np.concatenate(nodes))
 
@@ -132,7 +132,7 @@ class Tree:
         tested_features = np.unique(self.feature[self.feature >= 0])
         for start in range(0, len(rows), _ROWS_PER_CHUNK):
             chunk = rows[start : start + _ROWS_PER_CHUNK]
-            values = np.empty((len(columns), len(chunk)))
+            values = np.empty((max(len(columns), 1), len(chunk)))
             for feature in tested_features:
                 values[feature] = columns[feature].values[chunk]
             yield _vote(self.feature, self.threshold, self.children, node_weights, self.shares, values)
@@ -222,13 +222,12 @@ def _vote(
     """
     row_count = values.shape[1]
     votes = np.zeros((row_count, shares.shape[1]))
-    reached = np.empty(row_count, np.int32)
+    reached = _reached(feature, threshold, children, values)
     # A stack of the nodes that the row has yet to visit, with the part of its vote that each one decides.
     pending_nodes = np.empty(len(feature), np.int32)
     pending_weights = np.empty(len(feature))
     for row in range(row_count):
-        reached[row] = -1
-        pending_nodes[0] = 0
+        pending_nodes[0] = reached[row]
         pending_weights[0] = 1.0
         waiting = 1
         while waiting:
@@ -237,15 +236,10 @@ def _vote(
             weight = pending_weights[waiting]
 
             # Go down as far as a leaf or a missing value.
-            while feature[node] >= 0:
-                value = values[feature[node], row]
-                numeric = not np.isnan(threshold[node])
-                if np.isnan(value) or (not numeric and value < 0):
-                    break
-                branch = int(value > threshold[node]) if numeric else int(value)
-                node = children[node] + branch
-            if reached[row] < 0:
-                reached[row] = node
+            above = -1
+            while node != above:
+                above = node
+                node = _step(feature, threshold, children, values, node, row)
 
             # A leaf votes. Any other node divides the vote among its children.
             if feature[node] < 0:
@@ -257,3 +251,33 @@ def _vote(
                     pending_weights[waiting] = weight * node_weights[child] / node_weights[node]
                     waiting += 1
     return votes, reached
+
+
+@kernel
+def _reached(feature: Codes, threshold: Floats, children: Codes, values: Floats) -> Codes:
+    """The last node that each row reaches. All rows take a step in turn, so that none waits for its last look-up."""
+    reached = np.zeros(values.shape[1], np.int32)
+    moving = np.empty(len(reached), np.uint32)
+    for row in range(len(reached)):
+        moving[row] = row
+    count = len(moving)
+    while count:
+        still_moving = 0
+        for row in moving[:count]:
+            node = reached[row]
+            reached[row] = _step(feature, threshold, children, values, node, row)
+            moving[np.uint64(still_moving)] = row
+            still_moving += reached[row] != node
+        count = still_moving
+    return reached
+
+
+@inlined
+def _step(feature: Codes, threshold: Floats, children: Codes, values: Floats, node: int, row: int) -> Any:
+    """The child of `node` that a row goes to, or the node itself if it is a leaf or the row's value is missing."""
+    at = np.uint32(node)
+    value = values[np.uint32(max(feature[at], 0)), np.uint32(row)]
+    is_numeric = not np.isnan(threshold[at])
+    is_known = (value >= 0) | (is_numeric & (value < 0))
+    branch = np.float64(value > threshold[at]) if is_numeric else value
+    return np.int32(children[at] + branch if is_known & (feature[at] >= 0) else node)

@@ -120,10 +120,14 @@ def renumber(groups: Codes, numbers: Codes) -> None:
 @kernel
 def tally(labels: Codes, classes: int) -> Ints:
     """Count how often each number below `classes` occurs in `labels`. A label of -1 is not counted."""
-    sizes = np.zeros(classes + 1, np.int64)
-    for label in labels:
-        sizes[np.uint32(label + 1)] += 1
-    return sizes[1:]
+    # Neighbours are counted apart, so that adding to a count need not wait for the addition before it.
+    counts = np.zeros((4, classes + 1), np.int64)
+    for position, label in enumerate(labels):
+        counts[position & 3, np.uint32(label + 1)] += 1
+    sizes = np.empty(classes, np.int64)
+    for label in range(classes):
+        sizes[label] = counts[0, label + 1] + counts[1, label + 1] + counts[2, label + 1] + counts[3, label + 1]
+    return sizes
 
 
 def with_constant(values: Floats) -> Floats:

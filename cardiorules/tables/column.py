@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cardiorules.runtime.arrays import Array, Codes, Flags, group_keys, renumber
+from cardiorules.runtime.arrays import Array, Codes, Flags, Words, group_keys, renumber
+from cardiorules.runtime.compiled import lean
 from cardiorules.runtime.values import Value, loose_key, plain_number
 from cardiorules.tables.bounds import bound_of
 from cardiorules.tables.words import code_of_answer
+
+_SMALL_NUMBERS = 2**7 - 1
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def as_categories(series: pl.Series) -> Column:
         if series.has_nulls():
             physical = physical.cast(pl.Int32).fill_null(-1)
         return Column(series.name, _narrowed(physical.to_numpy(), levels), levels)
+    if series.dtype.is_integer() and not series.has_nulls() and (column := _of_small_numbers(series)):
+        return column
     codes, distinct = _codes_by_appearance(series)
     levels = tuple(sorted({value for value in distinct if value is not None}))
     sorted_codes = {level: code for code, level in enumerate(levels)}
@@ -83,6 +88,30 @@ def as_categories(series: pl.Series) -> Column:
     if series.dtype.is_float():
         levels = _with_limits_written(levels)
     return Column(series.name, _narrowed(codes, levels), levels)
+
+
+def _of_small_numbers(series: pl.Series) -> Column | None:
+    """Whole numbers as a column of codes, provided that they lie from 0 to 126, as most codes do."""
+    codes = np.empty(len(series), np.int8)
+    is_present = np.zeros(_SMALL_NUMBERS, np.bool_)
+    if not _copy_small(series.to_numpy().astype(np.int64, copy=False).view(np.uint64), codes, is_present):
+        return None
+    levels = np.flatnonzero(is_present)
+    if len(levels) and levels[-1] >= len(levels):
+        code_by_number = np.cumsum(is_present, dtype=np.int8) - 1
+        codes = code_by_number.take(codes)
+    return Column(series.name, codes, tuple(levels.tolist()))
+
+
+@lean
+def _copy_small(numbers: Words, codes: Array, is_present: Flags) -> bool:
+    """Copy `numbers` to `codes`, and flag each one that is present. Return False at the first that is too large."""
+    for row, number in enumerate(numbers):
+        if number >= np.uint64(len(is_present)):
+            return False
+        codes[row] = number
+        is_present[number] = True
+    return True
 
 
 def _with_limits_written(numbers: tuple[Value, ...]) -> tuple[Value, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from cardiorules.clinical.concepts import FLAGS
-from cardiorules.runtime.arrays import Flags, Ints
+from cardiorules.runtime.arrays import Flags, Ints, group_keys
 from cardiorules.tables import naming
 from cardiorules.tables.roles import MANY_VALUES, identifies_by_name
 from cardiorules.tables.table import Table
@@ -22,6 +22,7 @@ _MOST_COLUMNS = 40
 _SAMPLE_ROWS = 2000
 _SAMPLE_KEYS = 500
 _FEWEST_PAIRS = 10
+_FEWEST_KEYS = MANY_VALUES // 2
 _REPEATING = 0.9
 """The least agreement, from 0 for chance to 1, of a column that repeats within the key."""
 _SEX_NAMES = {*FLAGS["sex"].column_names, "geschlecht", "sexe", "sexo", "sesso", "geslacht"}
@@ -36,14 +37,18 @@ class _Pairs(NamedTuple):
 
     def agreement(self, series: pl.Series) -> float | None:
         """Cohen's kappa of a column between the two rows of each pair. None where the column can show nothing."""
-        both = pl.DataFrame({"first": series.gather(self.firsts), "later": series.gather(self.laters)}).drop_nulls()
-        if both.height < _FEWEST_PAIRS:
+        both = series[np.concatenate([self.firsts, self.laters])]
+        codes = group_keys(both.hash().to_numpy())[0].reshape(2, -1)
+        if both.has_nulls():
+            codes = codes[:, both.is_not_null().to_numpy().reshape(2, -1).all(axis=0)]
+        known_pairs = codes.shape[1]
+        if known_pairs < _FEWEST_PAIRS:
             return None
-        shares = pl.concat([both["first"], both["later"]]).unique_counts().to_numpy() / (2 * both.height)
+        shares = np.bincount(codes.ravel()) / codes.size
         by_chance = float((shares**2).sum())
-        if (1 - by_chance) * both.height < 3:
+        if (1 - by_chance) * known_pairs < 3:
             return None
-        observed = int((both["first"] == both["later"]).sum()) / both.height
+        observed = int(np.count_nonzero(codes[0] == codes[1])) / known_pairs
         return (observed - by_chance) / (1 - by_chance)
 
 
@@ -62,7 +67,7 @@ def find_patient_key(table: Table, used: Flags, outcome_columns: Sequence[str] =
         if _repeats_as_named(table, name, rows):
             return name
     outcome = outcome_columns[0] if outcome_columns else None
-    for name in islice(_possible_keys(table, names, unwanted=named), _MOST_COLUMNS):
+    for name in islice(_possible_keys(table, names, rows, unwanted=named), _MOST_COLUMNS):
         if _repeats_by_values(table, name, rows, outcome, names):
             return name
     return None
@@ -88,19 +93,22 @@ def _repeats_as_named(table: Table, name: str, rows: Ints) -> bool:
         return False
     if naming.names_a_full_name(name):
         # A few patients may share a name.
-        return repeats > 0.1 * len(keys) and not _sex_varies(table, _pairs(table, name, rows))
+        of_sex = _agreements(table, _pairs(table, name, rows), _sex_columns(table))
+        return repeats > 0.1 * len(keys) and not _any_varies(of_sex)
     has_large_groups = len(keys) > 10 * distinct
     if has_large_groups and naming.name_key(name).startswith("study"):
         return _repeats_by_values(table, name, rows, None, table.names, fewest_keys=2)
     return True
 
 
-def _possible_keys(table: Table, names: Sequence[str], unwanted: Collection[str]) -> Iterator[str]:
-    """The columns that could be a key, as far as their names and profiles show."""
+def _possible_keys(table: Table, names: Sequence[str], rows: Ints, unwanted: Collection[str]) -> Iterator[str]:
+    """The columns that could be a key, as far as their names, their profiles and the first of the `rows` show."""
+    sample_end = int(rows[:_SAMPLE_ROWS].max(initial=0)) + 1
     for name in names:
         if name in unwanted or name in table.risk_columns or naming.names_a_measurement(name):
             continue
-        if not table.is_profiled(name) and _holds_only_flags(table.series(name)):
+        # This quick test spares a wide table the profiles of its thousands of flags.
+        if table.series(name).head(sample_end).n_unique() < _FEWEST_KEYS:
             continue
         profile = table.profile(name)
         if profile.role == "identifier":
@@ -114,13 +122,8 @@ def _possible_keys(table: Table, names: Sequence[str], unwanted: Collection[str]
                 yield name
 
 
-def _holds_only_flags(series: pl.Series) -> bool:
-    """A quick test, which spares a wide table the profiles of its thousands of flags."""
-    return series.dtype.is_integer() and series.max() in (0, 1) and series.min() in (0, 1)
-
-
 def _repeats_by_values(
-    table: Table, key: str, rows: Ints, outcome: str | None, names: Sequence[str], fewest_keys: int = MANY_VALUES // 2
+    table: Table, key: str, rows: Ints, outcome: str | None, names: Sequence[str], fewest_keys: int = _FEWEST_KEYS
 ) -> bool:
     """Whether the rows that share a `key` are too alike, in the `outcome` and the columns `names`, to be two people."""
     is_named = naming.names_an_identifier(key) or naming.names_a_numbering(key)
@@ -132,7 +135,10 @@ def _repeats_by_values(
 
     pairs = _pairs(table, key, rows)
     _, pairs_by_key = np.unique(pairs.firsts, return_counts=True)
-    if len(pairs_by_key) < fewest_keys or _sex_varies(table, pairs):
+    if len(pairs_by_key) < fewest_keys:
+        return False
+    of_sex = _agreements(table, pairs, _sex_columns(table))
+    if _any_varies(of_sex):
         return False
     # One value that a crowd shares, as the last day of follow-up is, belongs to no patient.
     if pairs_by_key.max() > max(0.3 * len(pairs.firsts), 30 * np.median(pairs_by_key)):
@@ -142,7 +148,7 @@ def _repeats_by_values(
     if of_outcome is not None and of_outcome < -0.15:
         return False
     outcome_repeats = of_outcome is not None and of_outcome >= _REPEATING
-    sex_repeats = any(agreement >= _REPEATING for agreement in _agreements(table, pairs, _sex_columns(table)))
+    sex_repeats = any(agreement >= _REPEATING for agreement in of_sex)
     if is_plain_number and not outcome_repeats and not sex_repeats:
         return False
 
@@ -171,11 +177,11 @@ def _pairs(table: Table, key: str, rows: Ints) -> _Pairs:
 
 
 def _pairs_among(series: pl.Series, rows: Ints) -> _Pairs:
-    keys = series.gather(rows)
-    rows = rows[keys.is_not_null().to_numpy()]
-    _, first_positions, key_of_row = np.unique(
-        keys.drop_nulls().hash().to_numpy(), return_index=True, return_inverse=True
-    )
+    keys = series[rows]
+    if keys.has_nulls():
+        rows = rows[keys.is_not_null().to_numpy()]
+        keys = keys.drop_nulls()
+    key_of_row, first_positions = group_keys(keys.hash().to_numpy())
     firsts = rows[first_positions[key_of_row]]
     is_later = firsts != rows
     return _Pairs(firsts[is_later], rows[is_later])
@@ -190,5 +196,5 @@ def _sex_columns(table: Table) -> list[str]:
     return [name for name in table.names if naming.name_key(name) in _SEX_NAMES]
 
 
-def _sex_varies(table: Table, pairs: _Pairs) -> bool:
-    return any(agreement < 0.5 for agreement in _agreements(table, pairs, _sex_columns(table)))
+def _any_varies(agreements: Sequence[float]) -> bool:
+    return any(agreement < 0.5 for agreement in agreements)

@@ -244,10 +244,6 @@ class Table:
             self._items[name] = Items.of(self.series(name), self.hierarchy)
         return self._items[name]
 
-    def is_profiled(self, name: str) -> bool:
-        """Whether a column's profile is at hand, so that asking for it costs nothing."""
-        return name in self._profiles
-
     def profile(self, name: str) -> Profile:
         """A column's profile."""
         if name not in self._profiles:

@@ -87,11 +87,13 @@ def _breadth_first(training: Training, nodes: Nodes, features: Sequence[Feature]
     """The nodes that pruning left, in the order that `Tree` keeps."""
     # The last entry is for leaves, whose feature is -1.
     branches = np.append(training.branches, 0)[nodes.tests[:, FEATURE]]
-    first_child = nodes.tests[:, FIRST_CHILD].tolist()
-    child_count = branches.tolist()
-    order = [0]
-    for node in order:  # The list grows as it is read.
-        order += range(first_child[node], first_child[node] + child_count[node])
+    levels = [np.zeros(1, np.int64)]
+    while len(parents := levels[-1]):
+        child_counts = branches[parents]
+        places_before = np.cumsum(child_counts) - child_counts
+        shifts = np.repeat(nodes.tests[parents, FIRST_CHILD] - places_before, child_counts)
+        levels.append(np.arange(len(shifts)) + shifts)
+    order = np.concatenate(levels)
 
     feature = nodes.tests[order, FEATURE]
     cut = nodes.tests[order, CUT]

@@ -256,14 +256,16 @@ def _vote(
 @kernel
 def _reached(feature: Codes, threshold: Floats, children: Codes, values: Floats) -> Codes:
     """The last node that each row reaches. All rows take a step in turn, so that none waits for its last look-up."""
-    reached = np.zeros(values.shape[1], np.int32)
+    reached = np.empty(values.shape[1], np.int32)
     moving = np.empty(len(reached), np.uint32)
     for row in range(len(reached)):
+        reached[row] = 0
         moving[row] = row
     count = len(moving)
     while count:
         still_moving = 0
-        for row in moving[:count]:
+        for position in range(count):
+            row = moving[position]
             node = reached[row]
             reached[row] = _step(feature, threshold, children, values, node, row)
             moving[np.uint64(still_moving)] = row

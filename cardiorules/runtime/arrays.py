@@ -26,7 +26,6 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _MOST_TO_PACK = 2**21
 
 
-@kernel
 def group_keys(keys: Words) -> tuple[Codes, Ints]:
     """Number the distinct `keys` in order of appearance.
 
@@ -35,6 +34,14 @@ def group_keys(keys: Words) -> tuple[Codes, Ints]:
     Returns:
         The group number of each key, and the position of each group's first key.
     """
+    # numba would compile once for polars' arrays, which are read-only, and again for others.
+    read_only = keys.view()
+    read_only.flags.writeable = False
+    return _group_keys(read_only)
+
+
+@kernel
+def _group_keys(keys: Words) -> tuple[Codes, Ints]:
     groups = np.empty(len(keys), np.int32)
     firsts = np.empty(len(keys), np.int64)
     group_count = 0

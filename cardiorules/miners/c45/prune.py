@@ -125,7 +125,7 @@ def _prune(data: Training, tree: Nodes, rows: WeightedRows, walk: _Walk, depth: 
         elif step == _ARRIVING:
             # 1. Group the rows by branch. After a raising they are not those that the node was grown from.
             stops = walk.stops[first_child : first_child + branches]
-            cut = tree.tests[node, CUT]
+            cut = ZERO + tree.tests[node, CUT]  # As an int64, for which growing has compiled the next call.
             group_by_branch(data.codes[feature], data.complete[feature], cut, rows, start, stop, stops, walk.spare)
             known_stop = stops[branches - 1]
             if trial == _NO_TRIAL:

@@ -104,21 +104,24 @@ def _most_cells_in_a_line(sample: bytes, delimiter: str) -> int:
     return 1 + max(line.count(separator) for line in sample.split(b"\n"))
 
 
+_NEWLINE, _QUOTE, _ZERO, _NINE = b'\n"09'
+
+
 @lean
 def _census(octets: Array, delimiter: int) -> tuple[int, int, int]:
     """Count the lines, the delimiters, and the words that start with a zero and another digit."""
-    lines = int(octets[-1] != ord("\n"))
+    lines = int(octets[-1] != _NEWLINE)
     delimiters = 0
     zero_padded = 0
     for position in range(len(octets)):
-        lines += octets[position] == ord("\n")
+        lines += octets[position] == _NEWLINE
         delimiters += octets[position] == delimiter
     for position in range(len(octets) - 2):
         before = octets[position]
         after = octets[position + 2]
         # Line ends, tabs and spaces all come before the quotation mark in ASCII.
-        starts_word = (before == delimiter) | (before <= ord('"'))
-        zero_padded += starts_word & (octets[position + 1] == ord("0")) & (after >= ord("0")) & (after <= ord("9"))
+        starts_word = (before == delimiter) | (before <= _QUOTE)
+        zero_padded += starts_word & (octets[position + 1] == _ZERO) & (after >= _ZERO) & (after <= _NINE)
     return lines, delimiters, zero_padded
 
 

@@ -26,7 +26,8 @@ from cardiorules.readers import Reading, ReadOptions, read_table
 from cardiorules.readers.dataset import describe_dataset, without_other_outcomes
 from cardiorules.readers.options import load_options
 from cardiorules.readers.registry import FORMAT_NAMES
-from cardiorules.results.frames import csv_chunks, write_parquet
+from cardiorules.results.csv_export import csv_chunks
+from cardiorules.results.frames import write_parquet
 from cardiorules.results.records import to_records
 from cardiorules.results.ruleset import RuleSet
 from cardiorules.results.selection import Selection, select

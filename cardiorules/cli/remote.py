@@ -47,7 +47,7 @@ class RemoteHost(Host):
         return self._client.rules(ruleset_id, stage=stage, limit=1000)
 
     def export(self, ruleset_id: str, stage: str, file_format: str, path: Path) -> None:
-        path.write_bytes(self._client.download(f"/v1/rulesets/{ruleset_id}/rules", format=file_format, stage=stage))
+        self._client.save(f"/v1/rulesets/{ruleset_id}/rules", path, format=file_format, stage=stage)
 
     def report(self, ruleset_id: str) -> bytes:
         return self._client.download(f"/v1/rulesets/{ruleset_id}/report")

@@ -4,9 +4,10 @@ import os
 import random
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import httpx
@@ -102,6 +103,26 @@ class Connection:
         """
         return self.request("GET", path, params=query).content
 
+    def save(self, path: str, file: str | os.PathLike[str], **query: Any) -> None:
+        """Send a GET, and write its answer to a file as it arrives. The file appears only once it is whole.
+
+        Args:
+            path: The address within the service, such as `/v1/rulesets/{id}/rules`.
+            file: Where to write.
+            **query: The query parameters, such as `format="csv"`.
+        """
+        unfinished = Path(f"{os.fspath(file)}.part")
+
+        def write(response: httpx.Response) -> None:
+            with unfinished.open("wb") as opened:
+                opened.writelines(response.iter_bytes())
+
+        try:
+            self._send("GET", path, write, params=query)
+            unfinished.replace(file)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
     def request(self, method: str, path: str, file: BinaryIO | None = None, **options: Any) -> httpx.Response:
         """Send any request, trying again while the service is busy or away, and return the successful response.
 
@@ -111,6 +132,17 @@ class Connection:
             file: A seekable file to send as the body.
             **options: Further arguments of `httpx.Client.request`, such as `params` or `json`.
         """
+        return self._send(method, path, httpx.Response.read, file, **options)
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        receive: Callable[[httpx.Response], object],
+        file: BinaryIO | None = None,
+        **options: Any,
+    ) -> httpx.Response:
+        """As `request`, with a function to `receive` the body of the successful response."""
         headers = {"Idempotency-Key": str(uuid.uuid4())}
         is_repeatable = not (method == "POST" and path.endswith(_UNREPEATABLE_POSTS))
         deadline = time.monotonic() + self._patience
@@ -120,12 +152,14 @@ class Connection:
                 file.seek(0)
             asked_pause = 0.0
             try:
-                response = self._http.request(method, path, headers=headers, content=file, **options)
+                with self._http.stream(method, path, headers=headers, content=file, **options) as response:
+                    if response.is_success:
+                        receive(response)
+                        return response
+                    response.read()
             except httpx.TransportError as error:
                 problem = {"code": "unreachable", "detail": f"No answer from {self._http.base_url}: {error}"}
             else:
-                if response.is_success:
-                    return response
                 problem = _problem(response)
                 if response.status_code not in _RETRIED_STATUSES:
                     raise ServiceError(problem)

@@ -1,6 +1,5 @@
-"""Rules as a flat frame, and as the files made from it."""
+"""Rules as a flat frame, and as a Parquet file."""
 
-import io
 from collections.abc import Iterator, Sequence
 from typing import IO
 
@@ -112,19 +111,6 @@ def export_chunks(rule_table: RuleTable, positions: Array) -> Iterator[pl.DataFr
     for start in range(0, max(len(positions), 1), _RULES_A_CHUNK):
         chunk = rule_table.take(positions[start : start + _RULES_A_CHUNK])
         yield to_frame(chunk, list(MEASURES), details=True)
-
-
-def csv_chunks(rule_table: RuleTable, positions: Array) -> Iterator[bytes]:
-    """The rules at these positions as CSV, piece by piece. No cell of it becomes a formula in a spreadsheet."""
-    # A spreadsheet runs a cell that starts like a formula; an apostrophe keeps it text.
-    as_text = pl.col("text", "consequent").cast(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
-    # For the same reason, minus infinity is spelt as a number that any reader takes for it.
-    finite_below = pl.selectors.float().replace(-np.inf, np.finfo(np.float64).min)
-    for number, frame in enumerate(export_chunks(rule_table, positions)):
-        buffer = io.BytesIO()
-        safe = frame.with_columns(as_text, finite_below)
-        safe.write_csv(buffer, include_header=number == 0, quote_style="non_numeric")
-        yield buffer.getvalue()
 
 
 def write_parquet(rule_table: RuleTable, positions: Array, file: IO[bytes]) -> None:

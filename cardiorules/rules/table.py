@@ -131,8 +131,8 @@ class RuleTable:
         of_class = np.array(
             [sum(condition.fingerprint("then") for condition in side) % 2**64 for side in self.consequents], np.uint64
         )
-        sums = of_condition[rules.antecedents].sum(axis=1) + of_class[rules.classes]
-        return [f"{value:016x}" for value in sums.tolist()]
+        sums: Array = of_condition[rules.antecedents].sum(axis=1) + of_class[rules.classes]
+        return sums.astype(">u8").tobytes().hex(" ", bytes_per_sep=8).split()
 
     def texts(self) -> pl.Series:
         """Each rule written out, as in `age >= 55 and smoker = 1 => chd = 1`."""

@@ -142,3 +142,20 @@ def test_the_client_waits_as_long_as_it_is_asked_to(monkeypatch, as_date):
         client._http = httpx.Client(base_url="http://mock", transport=httpx.MockTransport(lambda _: answers.pop(0)))
         assert client.get("/healthz") == {"status": "ok"}
     assert 30 < max(pauses) < 50
+
+
+def test_a_saved_download_is_whole_or_absent(monkeypatch, tmp_path):
+    def broken_off():
+        yield b"id\n1"
+        raise httpx.ReadError("The connection was reset.")
+
+    answers = [broken_off(), iter([b"id\n", b"12\n"]), broken_off()]
+    transport = httpx.MockTransport(lambda _: httpx.Response(200, content=answers.pop(0)))
+    monkeypatch.setattr(connection.time, "sleep", lambda _: None)
+    with Client(key="key") as client:
+        client._http = httpx.Client(base_url="http://mock", transport=transport)
+        client.save("/rules", tmp_path / "rules.csv")
+        client._patience = 0
+        with pytest.raises(connection.ServiceError, match="reset"):
+            client.save("/rules", tmp_path / "rules.csv")
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"rules.csv": b"id\n12\n"}

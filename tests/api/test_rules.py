@@ -1,5 +1,6 @@
 import csv
 import io
+import sys
 
 import polars as pl
 import pytest
@@ -84,6 +85,15 @@ def test_exports_hold_every_rule_and_no_formula(local, cohort):
     for cell in {cell for row in csv.reader(io.StringIO(text.decode())) for cell in row}:
         assert not cell.startswith(("=", "+", "@", "-")) or -float("inf") < float(cell) <= 0
     assert len(pl.read_csv(local.get(address, format="csv", min_lift=99))) == 0
+
+
+def test_csv_and_parquet_agree_in_every_cell(local, cohort):
+    frame = cohort.head(300).rename({"smoker": 'smokes, "daily"'})
+    address = f"/v1/rulesets/{local.mine(frame, **CHD)['id']}/rules"
+    parquet = pl.read_parquet(local.get(address, format="parquet"))
+    assert parquet.select("n11", "n10").is_duplicated().any()
+    expected = parquet.with_columns(pl.selectors.float().clip(lower_bound=-sys.float_info.max))
+    assert pl.read_csv(local.get(address, format="csv"), schema=parquet.schema).equals(expected)
 
 
 @pytest.mark.parametrize("spec", [CHD, {"algorithm": "c45", "holdout": 0, "outcome": {"column": "chd"}}])

@@ -9,8 +9,9 @@ from flask import Response, send_file
 from cardiorules.backend import deletion, schema
 from cardiorules.backend.records import ConflictError, NotFoundError, Row, iso_time
 from cardiorules.backend.rulesets import summary_of, whole_summary_of
+from cardiorules.results.csv_export import csv_chunks
 from cardiorules.results.finished import finished_job, spec_to_plan_again
-from cardiorules.results.frames import csv_chunks, write_parquet
+from cardiorules.results.frames import write_parquet
 from cardiorules.results.records import explanation_record, to_records
 from cardiorules.results.report.page import RULES_NEEDED, render_report
 from cardiorules.results.selection import Selection, select

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cardiorules.rules.bitsets import count_bits, find_cover
+from cardiorules.rules.bitsets import count_bits, find_cover, list_slots
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.unknowns import Unknowns
@@ -12,6 +12,10 @@ from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words
 from cardiorules.runtime.compiled import kernel, lowest_bit
 from cardiorules.runtime.runner import Runner
 
+MANY = 64
+"""How many weights `totals_of_many` sums at once."""
+_WORDS_A_BLOCK = 32
+"""The weights of so many words of patients stay in the cache."""
 _FEWEST_TO_BAND = 20_000
 _BANDS_A_MEAN = 100
 _MOST_BANDS = 2000
@@ -132,24 +136,41 @@ def _add_to_cells(antecedents: Codes, bits: Words, everyone: Words, cells: Codes
                 remaining &= remaining - np.uint64(1)
 
 
+def totals_of_many(antecedents: Codes, bits: Words, everyone: Words, weights: Array) -> Floats:
+    """By rule and column of `weights`, which has a row for each slot: the sum over the covered patients.
+
+    `weights` are single floats in `MANY` columns. Those are twice as quick to add, and exact enough within a block.
+    """
+    totals = np.zeros((len(antecedents), MANY))
+    for start in range(0, len(everyone), _WORDS_A_BLOCK):
+        block = slice(start, start + _WORDS_A_BLOCK)
+        own_weights = weights[64 * block.start : 64 * block.stop].ravel()
+        _add_many(antecedents, np.ascontiguousarray(bits[:, block]), everyone[block], own_weights, totals)
+    return totals
+
+
 @kernel
-def totals_of_many(antecedents: Codes, bits: Words, everyone: Words, weights: Array) -> Array:
-    """By rule and column of `weights`, which has a row for each slot: the sum over the covered patients."""
-    totals = np.zeros((len(antecedents), weights.shape[1]))
-    subtotals = np.empty(weights.shape[1], np.float32)
+def _add_many(antecedents: Codes, bits: Words, everyone: Words, weights: Array, totals: Floats) -> None:
+    """The kernel of `totals_of_many`, for one block. `weights` is flat."""
+    sums = np.empty(MANY, np.float32)
     cover = np.empty(len(everyone), np.uint64)
+    slots = np.empty(64 * len(everyone) + 4, np.uint32)
+    width = np.uint64(MANY)
     for rule in range(len(antecedents)):
         find_cover(antecedents, rule, bits, everyone, cover)
-        # Single floats are twice as quick to add, and exact enough for a few words at a time.
-        for first in range(0, len(cover), 64):
-            subtotals[:] = 0
-            for word in range(first, min(first + 64, len(cover))):
-                remaining = cover[word]
-                while remaining:
-                    slot = np.uint64(64 * word + lowest_bit(remaining))
-                    for column in range(len(subtotals)):
-                        subtotals[column] += weights[slot, column]
-                    remaining &= remaining - np.uint64(1)
-            for column in range(len(subtotals)):
-                totals[rule, column] += subtotals[column]
-    return totals
+        count = list_slots(cover, slots)
+        for column in range(width):
+            sums[column] = 0
+        # Four patients at a time spare most of the writing.
+        for position in range(0, count - 3, 4):
+            a = width * slots[position]
+            b = width * slots[position + 1]
+            c = width * slots[position + 2]
+            d = width * slots[position + 3]
+            for column in range(width):
+                sums[column] += weights[a + column] + weights[b + column] + weights[c + column] + weights[d + column]
+        for position in range(count - count % 4, count):
+            for column in range(width):
+                sums[column] += weights[width * slots[position] + column]
+        for column in range(width):
+            totals[rule, column] += sums[column]

@@ -110,6 +110,10 @@ class Runner:
 
         return Runner(self.threads, repeat_progress, self._pool, self.sharing)
 
+    def on_one_thread(self) -> "Runner":
+        """The same runner without its pool, for work that is mostly Python, where threads only wait for each other."""
+        return replace(self, threads=1, _pool=None)
+
     def advance(self, fraction: float) -> None:
         """Report the `fraction` of the current step that is done. The job's progress never goes back."""
         name, start, end = self._step

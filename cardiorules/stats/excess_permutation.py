@@ -8,12 +8,12 @@ import numpy as np
 
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
-from cardiorules.rules.totals import known_rules, totals_of_many
+from cardiorules.rules.totals import MANY, known_rules, totals_of_many
 from cardiorules.runtime.arrays import Flags, Floats, Words
 from cardiorules.runtime.runner import Loop, Runner
 from cardiorules.stats.excess import Side, chi_squares, facing_the_event, log_p_of_excess
 
-_SHUFFLES_A_BATCH = 32
+_SHUFFLES_A_BATCH = MANY // 2
 _RULES_A_SLICE = 1024
 
 
@@ -54,7 +54,7 @@ def smallest_log_p_of_excess(
 
     def run_batch(batch: int) -> Floats:
         first = batch * _SHUFFLES_A_BATCH
-        deals = [deal(number) for number in range(first, min(first + _SHUFFLES_A_BATCH, shuffles))]
+        deals = [deal(number) for number in range(first, first + _SHUFFLES_A_BATCH)]
         columns = [one.had_event for one in deals] + [one.expected for one in deals]
         weights = np.column_stack([patients.by_slot(column).astype(np.float32) for column in columns])
 
@@ -74,7 +74,7 @@ def smallest_log_p_of_excess(
             contends = chi_squares(inside, outside, is_timed) > np.maximum(-smallest - slack, 0)
             log_ps = log_p_of_excess(inside.take(contends), outside.take(contends), is_timed)
             np.minimum.at(smallest, np.nonzero(contends)[1], log_ps)
-        return np.pad(smallest, (0, _SHUFFLES_A_BATCH - len(deals)))
+        return smallest
 
     def run_batches(batches: range, runner: Runner) -> Floats:
         return np.array(runner.map(run_batch, batches))

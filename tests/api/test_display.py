@@ -41,6 +41,9 @@ class InProcessClient:
 
     download = get
 
+    def save(self, path, file, **query):
+        file.write_bytes(self.get(path, **query))
+
     def upload(self, file, **options):
         return self._call("POST", "/v1/datasets", data=file.read_bytes(), query_string=options)
 

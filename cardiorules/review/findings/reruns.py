@@ -24,6 +24,7 @@ from cardiorules.stats.regression import Rate, Regression
 _CERTAIN_PRICES = 10
 _RIVALS_A_COMBINATION = 3
 _LUCK_ROUNDS = 3
+_FEWEST_PATIENTS_FOR_THREADS = 8000
 _MOST_RIVALS = 20
 """Beside the chosen variables, a rerun is offered those that say most about the outcome alone."""
 
@@ -63,6 +64,8 @@ def reliability_of(
         return [_seen(finding, picks, again.model.regression, real, candidates.values) for finding in findings]
 
     def run_reruns(numbers: range, runner: Runner) -> Floats:
+        if len(real.weights) < _FEWEST_PATIENTS_FOR_THREADS:
+            runner = runner.on_one_thread()
         with one_blas_thread():
             return np.array(runner.map(rerun, numbers), np.float64).reshape(len(numbers), -1)
 

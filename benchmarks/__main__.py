@@ -1,20 +1,17 @@
-"""Runs every benchmark, each in a process of its own."""
+"""Runs every benchmark, or those named, each in a process of its own. One that fails does not stop the rest."""
 
 import subprocess
 import sys
 
-for name in (
-    "apriori",
-    "trees",
-    "miners",
-    "study",
-    "service",
-    "load",
-    "stopping",
-    "shapes",
-    "soundness",
-    "approximations",
-    "classifiers",
-):
+NAMES = (
+    *("apriori", "trees", "miners", "study", "command", "shapes", "features"),
+    *("service", "load", "stopping", "soundness", "approximations", "classifiers"),
+)
+
+failed = []
+for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+        failed.append(name)
+if failed:
+    sys.exit(f"These failed: {', '.join(failed)}.")

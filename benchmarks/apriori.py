@@ -1,8 +1,9 @@
 """Class rules beside pyfim: one thread, from a table in memory to rules with measures."""
 
-from benchmarks.timing import best_of, peak_megabytes, row  # isort: skip
+from benchmarks.timing import peak_megabytes, ratio, row, seconds_of, side_by_side, timer  # isort: skip
 
 import sys
+from statistics import median
 
 import fim
 import numpy as np
@@ -44,8 +45,8 @@ def encode(frame):
     return rows, range(first, offset)
 
 
-def peer(algorithm, frame, spec, encoded=None):
-    rows, classes = encoded or encode(frame)
+def peer(algorithm, frame, spec):
+    rows, classes = encode(frame)
     found = algorithm(
         rows,
         target="r",
@@ -66,33 +67,28 @@ def ours(frame, spec, threads=1):
 
 def compare(name):
     frame, spec = CLASS_RULES[name]()
-    ours(frame.head(5000), spec | {"review": True})
-    repeats = 1 if name == "W3" else 5
-    runs = [(*best_of(repeats, lambda a=algorithm: peer(a, frame, spec)), algorithm) for algorithm in ALGORITHMS[name]]
-    peer_time, peer_rules, fastest = min(runs, key=lambda run: run[0])
-    time, rules = best_of(7, lambda: ours(frame, spec))
-    assert rules == peer_rules
-    row(name, rules, time, f"{peer_time:.3g} ({fastest.__name__})", peer_time / time)
+    rules = ours(frame, spec)
+    counted = []
+
+    def time_peer():
+        return min(seconds_of(lambda a=one: counted.append(peer(a, frame, spec))) for one in ALGORITHMS[name])
+
+    variants = {name: timer(ours, frame, spec)}
     if name == "W3":
-        text = frame.cast(pl.String)
-        as_text = best_of(5, lambda: ours(text, spec))[0]
-        row("W3 as text", rules, as_text, "", peer_time / as_text)
-        two = best_of(7, lambda: ours(frame, spec, threads=2))[0]
-        row("W3, two threads against one", rules, two, "", time / two)
+        variants["W3 as text"] = timer(ours, frame.cast(pl.String), spec)
+    else:
+        variants[f"{name} with review"] = timer(ours, frame, spec | {"review": True})
+        variants[f"{name} with review but no reruns"] = timer(ours, frame, spec | {"review": True, "resamples": 0})
+    theirs, *times = side_by_side(time_peer, *variants.values())
+    assert set(counted) == {rules}
+    for label, own in zip(variants, times, strict=True):
+        row(label, rules, median(own), median(theirs), ratio(theirs, own))
+
+    if name == "W3":
+        one, two = side_by_side(timer(ours, frame, spec), timer(ours, frame, spec, threads=2))
+        row("W3, two threads against one", rules, median(two), median(one), ratio(one, two))
         code = "import cardiorules, tests.workloads as w; cardiorules.mine(*w.CLASS_RULES['W3']()).to_frame()"
         row("W3, peak MB", peak_megabytes(code))
-    else:
-        encoded = encode(frame)
-        unencoded = best_of(repeats, lambda: peer(fastest, frame, spec, encoded))[0]
-        for label, options in (("with review", {}), ("with review but no reruns", {"resamples": 0})):
-            reviewed = best_of(3, lambda o=options: ours(frame, spec | {"review": True} | o))[0]
-            row(
-                f"{name} {label}, against the peer without its encoding",
-                rules,
-                reviewed,
-                unencoded,
-                unencoded / reviewed,
-            )
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """Association rules beside pyfim, subgroups beside pysubgroup, CBA beside pyarc, and wide emerging patterns."""
 
-from benchmarks.timing import best_of, row  # isort: skip
+from benchmarks.timing import best_of, ratio, row, seconds_of, side_by_side, timer  # isort: skip
 
 import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import fim
 import numpy as np
@@ -37,6 +39,26 @@ def run_peer(task, frame, argument, repeats, *more_packages):
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
 
 
+def beside_peer(own_timer, task, frame, argument, repeats, runs=5):
+    """Our times, the peer's times, and the peer's result."""
+    results = []
+
+    def time_peer():
+        seconds, result = run_peer(task, frame, argument, repeats)
+        results.append(result)
+        return seconds
+
+    return *side_by_side(own_timer, time_peer, runs=runs), results[0]
+
+
+def show(label, ours, theirs):
+    row(label, median(ours), median(theirs), ratio(theirs, ours))
+
+
+def rules_of(frame, spec):
+    return cardiorules.mine(frame, spec, threads=1).to_frame()
+
+
 def coded(frame):
     """Integer codes, which are the peers' fastest input."""
     return frame.select(pl.all().rank("dense").cast(pl.Int64) - 1)
@@ -50,10 +72,11 @@ def associations():
         found = algorithm(baskets, target="r", supp=-5, conf=20, zmin=2, mode="o", report="abh")
         return len(peer_measures(found, len(baskets))[0])
 
-    theirs, count = min(best_of(7, lambda a=algorithm: peer(a)) for algorithm in (fim.fpgrowth, fim.eclat, fim.apriori))
-    ours, rules = best_of(9, lambda: cardiorules.mine(frame, spec, threads=1).to_frame())
-    assert len(rules) == count
-    row("W4, pyfim", ours, theirs, theirs / ours)
+    def time_peer():
+        return min(seconds_of(lambda a=algorithm: peer(a)) for algorithm in (fim.fpgrowth, fim.eclat, fim.apriori))
+
+    assert len(rules_of(frame, spec)) == peer(fim.eclat)
+    show("W4, pyfim", *side_by_side(timer(rules_of, frame, spec), time_peer))
 
 
 def weak_signal():
@@ -69,10 +92,11 @@ def subgroups():
         spec = {"algorithm": "subgroups", "outcome": {"column": frame.columns[-1], "value": 1}, "max_conditions": depth}
         spec |= {"categorical": frame.columns[:-1], "include": "all", "min_patients": 1, "review": False}
         spec |= {"missing": "absent"}  # As the peer reads a gap.
-        theirs, qualities = run_peer("subgroups", frame.fill_null(-1), depth, 5 if frame is adult else 1)
-        ours, rules = best_of(9, lambda f=frame, s=spec: cardiorules.mine(f, s, threads=1).to_frame())
-        np.testing.assert_allclose(rules["quality"].sort(descending=True), qualities)
-        row(f"{name}, pysubgroup", ours, theirs, theirs / ours)
+        repeats, runs = (5, 5) if frame is adult else (1, 3)
+        own_timer = timer(rules_of, frame, spec)
+        ours, theirs, qualities = beside_peer(own_timer, "subgroups", frame.fill_null(-1), depth, repeats, runs)
+        np.testing.assert_allclose(rules_of(frame, spec)["quality"].sort(descending=True), qualities)
+        show(f"{name}, pysubgroup", ours, theirs)
 
 
 def cba():
@@ -89,7 +113,6 @@ def cba():
             RepeatedStratifiedKFold(n_splits=10, n_repeats=1, random_state=0).split(folds, frame[:, -1])
         ):
             folds[rows] = fold
-        theirs, accuracy = run_peer("cba", frame.with_columns(fold=folds), "", 1)
         table = {
             "dataset_id": "t",
             "outcome": {"column": frame.columns[-1]},
@@ -99,9 +122,11 @@ def cba():
             "datasets": [table],
             "classifiers": [{"name": "cba", "min_support": 0.01, "min_confidence": 0.5, "max_conditions": 3}],
         }
-        ours, result = best_of(3, lambda f=frame, s=spec: cardiorules.compare({"t": f}, s, threads=1))
+        result = cardiorules.compare({"t": frame}, spec, threads=1)
+        own_timer = timer(cardiorules.compare, {"t": frame}, spec, threads=1)
+        ours, theirs, accuracy = beside_peer(own_timer, "cba", frame.with_columns(fold=folds), "", 1)
         own = result["datasets"][0]["classifiers"][0]["accuracy"]["mean"]
-        row(f"CBA on {file}, pyarc: accuracy {own:.1%} against {accuracy:.1%}", ours, theirs, theirs / ours)
+        show(f"CBA on {file}, pyarc: accuracy {own:.1%} against {accuracy:.1%}", ours, theirs)
 
 
 def emerging():
@@ -118,15 +143,11 @@ def emerging():
     }.items():
         spec = {"algorithm": "emerging", "outcome": {"column": "y"}, **options}
         first, earlier = best_of(1, lambda s=spec: cardiorules.mine(frame[:, :10_001], s, threads=1))
-        extending, extended = best_of(1, lambda s=spec, e=earlier: cardiorules.mine(frame, s, extends=e, threads=1))
-        again, afresh = best_of(1, lambda e=earlier: cardiorules.mine(frame, e.summary["spec"], threads=1))
-        assert len(extended) == len(afresh)
-        row(
-            f"100 x 10,000, {name}: {len(earlier):,} patterns in {first:.3g} s. 1% more columns against a rerun",
-            extending,
-            again,
-            again / extending,
-        )
+        extend = partial(cardiorules.mine, frame, spec, extends=earlier, threads=1)
+        rerun = partial(cardiorules.mine, frame, earlier.summary["spec"], threads=1)
+        assert len(extend()) == len(rerun())
+        label = f"100 x 10,000, {name}: {len(earlier):,} patterns in {first:.3g} s. 1% more columns against a rerun"
+        show(label, *side_by_side(timer(extend), timer(rerun), runs=3))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import orjson
@@ -16,7 +17,7 @@ import psutil
 from flask import Flask
 
 import cardiorules
-from benchmarks.timing import best_of, row
+from benchmarks.timing import best_of, ratio, row, side_by_side, timer
 from cardiorules.cli.stack import Stack
 from cardiorules.stats.measures import MEASURES
 from cardiorules.synthetic import synthetic_cohort
@@ -28,6 +29,11 @@ from tests.workloads import MATERIAL, synthetic_mixed
 KEY = "benchmark"
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
 ENDLESS = CHD | {"correction": "permutation", "permutations": 100_000, "max_conditions": 5}
+LONG_JOBS = {
+    "30,000 shuffles": {"correction": "permutation", "permutations": 30_000},
+    "300 reruns": {"resamples": 300},
+    "a negative control of 200": {"negative_control": 200},
+}
 PATIENT = {"sex": "male", "age": 55, "sbp": 140, "treated_bp": False, "smoker": False, "diabetes": False}
 PATIENT |= {"total_cholesterol": {"value": 213, "unit": "mg/dL"}, "hdl": {"value": 50, "unit": "mg/dL"}}
 
@@ -151,6 +157,16 @@ def upload():
         row("largest process, peak MB", max(map(int, peaks)) // 1024)
 
 
+def _receive(port, address):
+    """Read an answer without keeping it, and return its size."""
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    connection.request("GET", address, headers={"Authorization": f"Bearer {KEY}"})
+    response = connection.getresponse()
+    assert response.status == 200, response.read()
+    buffer = bytearray(2**20)
+    return sum(iter(lambda: response.readinto(buffer), 0))
+
+
 def pages():
     with served() as client:
         ruleset = client.mine(
@@ -171,43 +187,74 @@ def pages():
         for name, query in {"1,000 rules": {"limit": 1000}, "Pareto front": {"pareto": "confidence,recall"}}.items():
             row(f"{name}, ms", 1000 * best_of(2, lambda q=query: client.download(address, **q))[0])
         for name in ("parquet", "csv"):
-            row(f"all as {name}, s", best_of(1, lambda name=name: len(client.download(address, format=name)))[0])
+            received, size = best_of(3, lambda name=name: _receive(client.port, f"{address}?format={name}"))
+            with tempfile.TemporaryDirectory() as folder:
+                saved = best_of(2, lambda name=name: client.save(address, Path(folder, "rules"), format=name))[0]
+            row(f"all as {name}: MB; received, s; saved by the client, s", size // 10**6, received, saved)
         row("report, s", best_of(2, lambda: client.download(f"/v1/rulesets/{ruleset['id']}/report"))[0])
 
 
+@contextmanager
+def one_and_two_workers(cohort):
+    """Two clusters, each with the id of the cohort as a dataset. Only one works at a time."""
+    with on_redis(workers=1) as one, on_redis(workers=2) as two:
+        yield [(cluster, cluster.clients[0].upload(cohort)["id"]) for cluster in (one, two)]
+
+
 def workers():
-    cohort, batch_seconds = synthetic_cohort(), []
-    for count in (1, 2):
-        with on_redis(workers=count) as cluster:
-            client = cluster.clients[0]
-            dataset = client.upload(cohort)["id"]
-            if count == 1:
-                _one_worker(cluster, cohort, dataset)
+    def batch(cluster, dataset):
+        client = cluster.clients[0]
+        for job in [client.submit(dataset, CHD) for _ in range(20)]:
+            client.wait(job["id"])
 
-            def batch(client=client, dataset=dataset):
-                return [
-                    client.wait(job["id"])
-                    for job in [client.submit(dataset, CHD | {"negative_control": 100}) for _ in range(20)]
-                ]
-
-            batch_seconds.append(best_of(1, batch)[0])
-    row("20 one-thread jobs on Redis: one worker s; two; ratio", *batch_seconds, batch_seconds[0] / batch_seconds[1])
+    cohort = synthetic_cohort()
+    with one_and_two_workers(cohort) as clusters:
+        one, two = side_by_side(*(timer(batch, *cluster) for cluster in clusters), runs=3)
+        row("20 one-thread jobs on Redis: one worker s; two; ratio", median(one), median(two), ratio(one, two))
+        _one_worker(*clusters[0], cohort)
 
 
-def _one_worker(cluster, cohort, dataset):
+def long_job():
+    """One job on one-thread workers. It must give the same rules on one, on two, and when one of two is killed."""
+    with one_and_two_workers(synthetic_cohort(50_000)) as clusters:
+        for name, options in LONG_JOBS.items():
+            _on_one_and_two(name, CHD | options, clusters)
+
+
+def _on_one_and_two(name, spec, clusters):
+    answers = set()
+
+    def mine(cluster, dataset, kill_after=None):
+        client = cluster.clients[0]
+        job_id = client.submit(dataset, spec)["id"]
+        if kill_after:
+            (helper,) = set(cluster.workers) - {cluster.worker_running(job_id)}
+            time.sleep(kill_after)
+            cluster.kill_and_restart(helper)
+        address = f"/v1/rulesets/{client.wait(job_id)['ruleset_id']}"
+        control = client.get(address)["negative_control"]
+        answers.add(orjson.dumps([control, client.get(f"{address}/rules", limit=1000)["items"]]))
+
+    one, two = side_by_side(*(timer(mine, *cluster) for cluster in clusters), runs=3)
+    with_a_kill = best_of(1, lambda: mine(*clusters[1], kill_after=median(two) / 2))[0]
+    assert len(answers) == 1
+    row(f"{name}: one worker s; two; ratio; a helper killed, s", median(one), median(two), ratio(one, two), with_a_kill)
+
+
+def _one_worker(cluster, dataset, cohort):
     client = cluster.clients[0]
 
-    def median(function):
-        return 1000 * float(np.median([best_of(1, function)[0] for _ in range(21)]))
+    def milliseconds(function):
+        return 1000 * median(best_of(1, function)[0] for _ in range(21))
 
     engine, whole = (
-        median(lambda: cardiorules.mine(cohort, CHD, threads=1)),
-        median(lambda: client.wait(client.submit(dataset, CHD)["id"])),
+        milliseconds(lambda: cardiorules.mine(cohort, CHD, threads=1)),
+        milliseconds(lambda: client.wait(client.submit(dataset, CHD)["id"])),
     )
     row("a job on Redis, ms; the engine alone; overhead", whole, engine, whole - engine)
     sizes = []
     for _ in range(4):
-        for job in [client.submit(dataset, CHD | {"max_conditions": 2}) for _ in range(250)][-1:]:
+        for job in [client.submit(dataset, CHD | {"max_conditions": 2, "resamples": 0}) for _ in range(250)][-1:]:
             client.wait(job["id"])
         sizes.append(cluster.pool_children("worker0")[0].memory_info().rss // 2**20)
     row("worker MB after 250, 500, 750 and 1,000 jobs", *sizes)
@@ -220,22 +267,7 @@ def _one_worker(cluster, cohort, dataset):
     )
 
 
-def commands():
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(*arguments):
-            own = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")} | {
-                "NUMBA_CACHE_DIR": folder
-            }
-            subprocess.run(
-                [Path(sys.executable).with_name("cardiorules"), *arguments], env=own, check=True, capture_output=True
-            )
-
-        row("--help, s", best_of(3, lambda: run("--help"))[0])
-        row("demo: the first ever, s; later", best_of(1, lambda: run("demo"))[0], best_of(2, lambda: run("demo"))[0])
-
-
-PARTS = (jobs, ehr, upload, pages, workers, commands)
+PARTS = (jobs, ehr, upload, pages, workers, long_job)
 
 if __name__ == "__main__":
     for part in PARTS:

@@ -1,15 +1,17 @@
 """Jobs with follow-up or adjusters beside the plain job, and their search beside pysubgroup and RuleKit."""
 
-from benchmarks.timing import best_of, row  # isort: skip
+from benchmarks.timing import best_of, ratio, row, side_by_side, timer  # isort: skip
 
 import sys
+from functools import partial
+from statistics import median
 
 import numpy as np
 import polars as pl
 from lifelines import NelsonAalenFitter
 
 import cardiorules
-from benchmarks.miners import run_peer
+from benchmarks.miners import rules_of, run_peer
 from cardiorules.predict.jobs import read_job
 from cardiorules.runtime.runner import Runner
 from cardiorules.study.planning import make_plan
@@ -47,8 +49,8 @@ def against_plain():
     for rows in (5000, 50_000, 1_000_000):
         frame = followed_cohort(rows)
         jobs = [{"algorithm": "apriori"} | job for job in JOBS.values()]
-        plain, *others = (best_of(3, lambda f=frame, j=job: cardiorules.mine(f, j, threads=1))[0] for job in jobs)
-        row(f"{rows:,}", plain, *(time / plain for time in others))
+        plain, *others = side_by_side(*(timer(cardiorules.mine, frame, job, threads=1) for job in jobs), runs=3)
+        row(f"{rows:,}", median(plain), *(ratio(times, plain) for times in others))
 
 
 def first_period():
@@ -69,18 +71,33 @@ def against_pysubgroup():
     frame = first_period()
     hazard = NelsonAalenFitter(nelson_aalen_smoothing=False).fit(frame["time"], frame["y"])
     residuals = frame["y"] - hazard.cumulative_hazard_at_times(frame["time"].to_list()).to_numpy()
-    row("subgroups with follow-up, pysubgroup's search", "our search s", "our job s", "peer s", "ratios")
+    row("subgroups with follow-up", "our search s", "our job s", "pysubgroup s", "ratio to the search", "to the job")
     for depth in (3, 4):
         job = {"algorithm": "subgroups", "outcome": TIMED, "include": BASELINE, "missing": "absent"}
         job |= {"max_conditions": depth, "min_patients": 1, "review": False}
-        search, conditions, table = search_alone(frame, job)
-        whole, rules = best_of(9, lambda j=job: cardiorules.mine(frame, j, threads=1).to_frame())
+        _, conditions, table = search_alone(frame, job)
         flags = pl.DataFrame({condition.text: condition.rows_in(table) for condition in conditions})
-        for task in ("residuals_by_dfs", "residuals_by_apriori"):
-            theirs, excesses = run_peer(task, flags.with_columns(residual=residuals), depth, 3)
-            # The peer also joins two conditions on one column, so only its best subgroup need be ours.
-            np.testing.assert_allclose(rules["quality"].max() * len(frame), excesses[0], rtol=1e-6)
-            row(f"depth {depth}, {task}", search, whole, theirs, f"{theirs / search:.3g}; {theirs / whole:.3g}")
+        best_excess = rules_of(frame, job)["quality"].max() * len(frame)
+        search, whole, theirs = side_by_side(
+            lambda j=job: search_alone(frame, j)[0],
+            timer(rules_of, frame, job),
+            partial(faster_of_pysubgroup, flags.with_columns(residual=residuals), depth, best_excess),
+            runs=3,
+        )
+        row(
+            f"depth {depth}", median(search), median(whole), median(theirs), ratio(theirs, search), ratio(theirs, whole)
+        )
+
+
+def faster_of_pysubgroup(table, depth, best_excess):
+    """The time of the faster of its two searches."""
+    times = []
+    for task in ("residuals_by_dfs", "residuals_by_apriori"):
+        seconds, excesses = run_peer(task, table, depth, 3)
+        # The peer also joins two conditions on one column, so only its best subgroup need be ours.
+        np.testing.assert_allclose(best_excess, excesses[0], rtol=1e-6)
+        times.append(seconds)
+    return min(times)
 
 
 def against_rulekit():

@@ -53,6 +53,17 @@ def synthetic_mixed(rows=1_000_000):
     return pl.DataFrame(columns | {"class": outcome.head(rows)})
 
 
+def synthetic_classes(rows=100_000, classes=3, decimals=0):
+    """Fourteen rounded measurements and six categories. Five of the measurements decide among the classes."""
+    random = np.random.default_rng(5)
+    x = random.normal(size=(rows, 20)).T
+    score = 1.5 * x[0] - x[1] + x[2] * x[3] + 0.5 * x[4] + 0.7 * random.logistic(size=rows)
+    labels = np.searchsorted(np.quantile(score, np.arange(1, classes) / classes), score)
+    columns = {f"n{at}": (100 + 15 * x[at]).round(decimals) for at in range(14)}
+    columns |= {f"c{at}": pl.Series(list("abcd")).gather(random.integers(0, 4, rows)) for at in range(6)}
+    return pl.DataFrame(columns | {"class": pl.Series(list("ABCDEFGH")).gather(labels)})
+
+
 def _yes_or_no(flags):
     return pl.Series(["no", "yes"]).gather(flags.astype(np.uint32))
 
@@ -102,5 +113,7 @@ CLASS_RULES = {
 TREES = {
     "adult": lambda: _tree(public_table("adult.csv.gz")),
     "200k": lambda: _tree(synthetic_mixed(200_000), [f"c{at}" for at in range(10)]),
+    "3 classes": lambda: _tree(synthetic_classes()),
+    "5 classes": lambda: _tree(synthetic_classes(50_000, classes=5, decimals=1)),
     "1M": lambda: _tree(synthetic_mixed(), [f"c{at}" for at in range(10)]),
 }

@@ -31,8 +31,8 @@ CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}}
 ENDLESS = CHD | {"correction": "permutation", "permutations": 100_000, "max_conditions": 5}
 LONG_JOBS = {
     "30,000 shuffles": {"correction": "permutation", "permutations": 30_000},
-    "300 reruns": {"resamples": 300},
-    "a negative control of 200": {"negative_control": 200},
+    "1,000 reruns": {"resamples": 1000},
+    "a negative control of 800": {"negative_control": 800},
 }
 PATIENT = {"sex": "male", "age": 55, "sbp": 140, "treated_bp": False, "smoker": False, "diabetes": False}
 PATIENT |= {"total_cholesterol": {"value": 213, "unit": "mg/dL"}, "hdl": {"value": 50, "unit": "mg/dL"}}
@@ -62,7 +62,7 @@ def on_redis(**settings):
             yield cluster
 
 
-def _calls(port, path, body, count):
+def timed_calls(port, path, body, count):
     connection, times = http.client.HTTPConnection("127.0.0.1", port), []
     for _ in range(count):
         start = time.perf_counter()
@@ -77,8 +77,8 @@ def _calls(port, path, body, count):
 def two_clients(port, path, body, count):
     """Requests a second, and the 99th percentile in milliseconds."""
     with multiprocessing.get_context("fork").Pool(2) as pool:
-        pool.starmap(_calls, [(port, path, orjson.dumps(body), 30)] * 2)
-        times = pool.starmap(_calls, [(port, path, orjson.dumps(body), count)] * 2)
+        pool.starmap(timed_calls, [(port, path, orjson.dumps(body), 30)] * 2)
+        times = pool.starmap(timed_calls, [(port, path, orjson.dumps(body), count)] * 2)
     return 2 * count / max(map(sum, times)), 1000 * float(np.percentile(times, 99))
 
 
@@ -108,7 +108,7 @@ def ehr():
         "benchmarks.service:empty_app",
     ]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        eventually(lambda: _calls(port, "/v1/risk-scores", b"", 1), errors=OSError)
+        eventually(lambda: timed_calls(port, "/v1/risk-scores", b"", 1), errors=OSError)
         time.sleep(5)
         empty = max(two_clients(port, "/v1/risk-scores", {"patients": [PATIENT]}, 2000)[0] for _ in range(3))
         server.terminate()

@@ -19,12 +19,11 @@ def representatives(rules: Conjunctions, counts: Counts, cohort: Cohort, runner:
         return stands
     suspects = suspects[np.argsort(rules.lengths[suspects], kind="stable")]
 
-    # Two sums of random whole numbers, small enough to add up exactly, tell covers apart.
-    rows = cohort.table.rows
+    # Two sums of random weights tell covers apart. The same patients always give the very same sum.
     keys = [same_counts[suspects].astype(np.int64)]
-    for marks in np.random.default_rng(0).integers(0, 2**53 // rows, (2, rows)).astype(np.float64):
+    for marks in np.random.default_rng(0).random((2, cohort.table.rows)):
         sums = [rules.take(suspects).total(patients, runner, marks) for patients in {cohort.mined, cohort.tested}]
-        keys.append(np.sum(sums, axis=0).astype(np.int64))
+        keys.append(np.rint(np.sum(sums, axis=0) * 2**32).astype(np.int64))
     _, firsts = group_rows(*keys)
 
     stands[suspects] = False

@@ -110,14 +110,18 @@ def add_counts(
 
 
 @kernel
-def add_totals(antecedents: Codes, bits: Words, within: Words, weights: Floats, totals: Floats) -> None:
+def add_totals(antecedents: Codes, bits: Words, within: Words, planes: Words, worths: Floats, totals: Floats) -> None:
     """Sum the weights of the patients whom each rule covers, and add the sums to `totals`.
+
+    The weights are written in binary, with a bitset for each digit. To count the covered patients in each of those is
+    several times as quick as to visit the patients one by one.
 
     Args:
         antecedents: The padded positions of each rule's conditions.
         bits: The bitset of each condition.
         within: The bitset of the patients to sum over.
-        weights: The weight of each slot.
+        planes: By digit: the bitset of the patients in whose weight it is 1.
+        worths: By digit: what it is worth.
         totals: For each rule, grows by its sum.
     """
     cover = np.empty(len(within), np.uint64)
@@ -125,12 +129,9 @@ def add_totals(antecedents: Codes, bits: Words, within: Words, weights: Floats, 
     for rule in range(len(antecedents)):
         if find_cover(antecedents, rule, bits, within, cover):
             total = 0.0
-            for word in range(len(cover)):
-                remaining = cover[word]
-                subtotal = 0.0
-                while remaining:
-                    slot = np.uint64(64 * word + lowest_bit(remaining))
-                    subtotal += weights[slot]
-                    remaining &= remaining - np.uint64(1)  # Clears the lowest set bit.
-                total += subtotal
+            for digit in range(len(planes)):
+                count = 0
+                for word in range(len(cover)):
+                    count += popcount(cover[word] & planes[digit, word])
+                total += worths[digit] * count
         totals[rule] += total

@@ -11,12 +11,13 @@ from cardiorules.rules.bitsets import add_counts, add_totals
 from cardiorules.rules.conditions import Condition, reading_order
 from cardiorules.rules.counts import Counts
 from cardiorules.rules.padding import padded_matrix, row_lengths, sort_padding_last
-from cardiorules.rules.patient_set import PatientSet
+from cardiorules.rules.patient_set import PatientSet, pack_bits
 from cardiorules.rules.unknowns import Unknowns
 from cardiorules.runtime.arrays import Array, Codes, Flags, Floats, Ints, Words
 from cardiorules.runtime.runner import Runner
 from cardiorules.tables.table import Table
 
+_BINARY_PLACES = 32
 _BITSET_BYTES = 256 * 2**20
 """The most memory that the bitsets of one scan may take at a time."""
 
@@ -216,15 +217,18 @@ class Conjunctions:
         return events[sets.of_rule], known[sets.of_rule]
 
     def total(self, patients: PatientSet, runner: Runner, weights: Floats) -> Floats:
-        """For each rule, the sum over its covered patients of `weights`, which has a value for each table row."""
+        """For each rule, the sum over its covered patients of `weights`, which has a value for each table row.
+
+        Each weight must be from 0 to 1, and is rounded to ten decimals or so.
+        """
         if self.sides is not None:
             return self._joined(self.sides.is_known).total(patients, runner, weights)
 
         totals = np.zeros(len(self))
 
         def prepare(part: PatientSet, bits: Words) -> Callable[[slice], None]:
-            slot_weights = part.by_slot(weights)
-            return lambda rules: add_totals(self.antecedents[rules], bits, part.everyone, slot_weights, totals[rules])
+            digits = _binary_digits(part.by_slot(weights))
+            return lambda rules: add_totals(self.antecedents[rules], bits, part.everyone, *digits, totals[rules])
 
         self.scan(patients, runner, prepare)
         return totals
@@ -233,3 +237,14 @@ class Conjunctions:
         """Each antecedent together with its consequent's row of `side`, as rules that all have class 0."""
         antecedents = sort_padding_last(np.hstack([self.antecedents, side[self.classes]]))
         return Conjunctions(self.conditions, antecedents, np.zeros_like(self.classes))
+
+
+def _binary_digits(by_slot: Floats) -> tuple[Words, Floats]:
+    """Weights from 0 to 1 in binary: for each digit that any has, the bitset of those that do, and its worth."""
+    numbers = np.rint(by_slot * 2.0**_BINARY_PLACES).astype(np.int64)
+    in_use = int(np.bitwise_or.reduce(numbers))
+    digits = [digit for digit in range(_BINARY_PLACES + 1) if in_use >> digit & 1]
+    planes = np.empty((len(digits), len(by_slot) // 64), np.uint64)
+    for plane, digit in zip(planes, digits, strict=True):
+        plane[:] = pack_bits(numbers & (1 << digit) != 0)
+    return planes, 2.0 ** (np.array(digits) - _BINARY_PLACES)

@@ -97,7 +97,7 @@ class Regression:
             self,
             had_event=self.had_event[positions],
             weights=self.weights[positions],
-            adjusters=self.adjusters[:, positions],
+            adjusters=self.adjusters.take(positions, axis=1),
         )
 
     def coarsened(self, most: int) -> Self:
@@ -209,8 +209,14 @@ def _chances(log_odds: Floats) -> Floats:
 
 def weighted_products(design: Floats, weights: Array) -> Floats:
     """For each pair of terms, the weighted sum of their products over the patients."""
-    roots = np.sqrt(weights)[..., np.newaxis, :]
     products = np.zeros((*weights.shape[:-1], len(design), len(design)))
+    if weights.ndim == 2 and len(weights) >= len(design) - 1:
+        # With many fits it pays to multiply the terms once for all.
+        first, second = np.triu_indices(len(design))
+        products[:, first, second] = products[:, second, first] = weights @ (design[first] * design[second]).T
+        return products
+
+    roots = np.sqrt(weights)[..., np.newaxis, :]
     # In blocks that stay in the cache. A matrix times its own transpose takes half the work of any other product.
     size = max(_VALUES_A_BLOCK // len(design), 1)
     for start in range(0, design.shape[1], size):

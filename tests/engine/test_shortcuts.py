@@ -9,9 +9,12 @@ from cardiorules.rules.conditions import Condition
 from cardiorules.rules.covers import Conjunctions
 from cardiorules.rules.patient_set import PatientSet
 from cardiorules.rules.patient_sums import sums_by_patient
+from cardiorules.rules.totals import MANY, totals_of_many
 from cardiorules.runtime.arrays import shuffled_order
 from cardiorules.runtime.runner import Runner, running
 from cardiorules.stats.permutation import smallest_log_p
+from cardiorules.stats.regression import weighted_products
+from cardiorules.tables.column import as_categories
 from cardiorules.tables.table import Table
 
 
@@ -61,3 +64,32 @@ def test_sums_by_patient_are_a_matrix_product(rows):
     found = sums_by_patient(rules.take(chosen), weights, patients, Runner())
     assert found == pytest.approx(covers[chosen][:, patients.rows].T @ weights, abs=1e-9)
     assert not sums_by_patient(rules.take(chosen[:0]), weights[:0], patients, Runner()).any()
+
+
+@pytest.mark.parametrize("rows", [5, 700, 5000])
+def test_totals_by_rule_are_a_matrix_product(rows):
+    rules, patients, covers, _ = random_rules(rows, rows, 0.1)
+    covers &= patients.labels >= 0
+    random = np.random.default_rng(0)
+    for weights in (random.random(rows) ** 4, np.ones(rows), np.zeros(rows)):
+        errors = rules.total(patients, Runner(), weights) - covers @ weights
+        assert (np.abs(errors) <= 2e-10 * covers.sum(axis=1)).all()
+
+    many = random.random((rows, MANY)).astype(np.float32)
+    bits = patients.bitsets(rules.conditions, Runner())
+    found = totals_of_many(rules.antecedents, bits, patients.everyone, many[patients.slots])
+    assert found == pytest.approx(covers @ many.astype(float), rel=1e-5)
+
+
+@pytest.mark.parametrize("numbers", [[2, 0, 1, 1], [126, 3, 3, 40], [127, 0], [-1, 5], [2**40, 1], [1, None], []])
+def test_whole_numbers_become_codes_of_their_ascending_levels(numbers):
+    column = as_categories(pl.Series(numbers, dtype=pl.Int64))
+    assert column.levels == tuple(sorted(set(numbers) - {None}))
+    assert [column.levels[code] if code >= 0 else None for code in column.values] == numbers
+
+
+@pytest.mark.parametrize("fits", [1, 3, 20])
+def test_weighted_products_of_few_or_many_fits(fits):
+    random = np.random.default_rng(fits)
+    design, weights = random.normal(size=(6, 12_000)), random.random((fits, 12_000))
+    assert weighted_products(design, weights) == pytest.approx(np.einsum("ip,jp,fp->fij", design, design, weights))

@@ -289,6 +289,9 @@ def _end(connection: Connection, which: ColumnElement[bool], state: str, **chang
             removals.schedule(connection, _folder(job))
     if mining_ids := [job.id for job in ended if job.kind == "mining"]:
         connection.execute(delete(jobs).where(jobs.c.parent_id.in_(mining_ids)))
+    if state == "failed" and (unhelped_ids := [job.parent_id for job in ended if job.kind == LOOP_PART]):
+        # Helpers would fail at the other parts too, perhaps each time for want of memory. The job does them itself.
+        _end(connection, jobs.c.parent_id.in_(unhelped_ids) & (jobs.c.state == "queued"), "cancelled")
     if ended and state != "succeeded":
         # When a fold fails or is cancelled, so is its parent. When a parent is, its other parts are cancelled.
         parent_ids = [job.parent_id for job in ended if job.kind == "part"]

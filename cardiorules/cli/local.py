@@ -35,6 +35,7 @@ from cardiorules.results.summary import Summary
 from cardiorules.results.words import Words
 from cardiorules.runtime.arrays import Ints
 from cardiorules.runtime.compiled import noticing_compilation
+from cardiorules.runtime.files import written_whole
 from cardiorules.runtime.runner import Progress, running
 from cardiorules.runtime.values import Json
 from cardiorules.study.algorithm import Algorithm
@@ -125,7 +126,7 @@ class LocalHost(Host):
             with as_workbook(rule_table, positions, rule_table, self._words(ruleset_id)) as workbook:
                 path.write_bytes(workbook.read())
             return
-        with path.open("wb") as file:
+        with written_whole(path) as file:
             if file_format == "csv":
                 file.writelines(csv_chunks(rule_table, positions))
             else:

@@ -18,6 +18,7 @@ from cardiorules.cli.host import Host, RefusedError
 from cardiorules.results.wording.notices import Note, in_order
 from cardiorules.results.wording.numbers import as_opening, counted
 from cardiorules.results.wording.study import Study
+from cardiorules.runtime.files import written_whole
 from cardiorules.runtime.values import Json
 
 _RULES_SHOWN = 20
@@ -158,7 +159,7 @@ class Session:
 
     def _write_json(self, ruleset: Json, path: Path, stage: str) -> None:
         """Write the rules as they arrive, since there may be millions."""
-        with path.open("wb") as file:
+        with written_whole(path) as file:
             file.write(b"[")
             for position, rule in enumerate(self.host.all_rules(ruleset["id"], stage)):
                 if position > 0:

@@ -7,11 +7,11 @@ import uuid
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import httpx
 
+from cardiorules.runtime.files import written_whole
 from cardiorules.runtime.values import Json
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -111,17 +111,12 @@ class Connection:
             file: Where to write.
             **query: The query parameters, such as `format="csv"`.
         """
-        unfinished = Path(f"{os.fspath(file)}.part")
 
         def write(response: httpx.Response) -> None:
-            with unfinished.open("wb") as opened:
+            with written_whole(file) as opened:
                 opened.writelines(response.iter_bytes())
 
-        try:
-            self._send("GET", path, write, params=query)
-            unfinished.replace(file)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        self._send("GET", path, write, params=query)
 
     def request(self, method: str, path: str, file: BinaryIO | None = None, **options: Any) -> httpx.Response:
         """Send any request, trying again while the service is busy or away, and return the successful response.

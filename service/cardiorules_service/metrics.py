@@ -29,7 +29,9 @@ class _JobCollector:
     def collect(self) -> Iterator[Metric]:
         """Yield the metrics as they are now."""
         oldest_age = Now() - func.min(schema.jobs.c.created_at)
-        measuring_queue = select(func.count(), oldest_age).where(jobs.is_ready())
+        # The parts of a long loop do not wait for a worker, since their own job works through them.
+        is_waiting = jobs.is_ready() & (schema.jobs.c.kind != jobs.LOOP_PART)
+        measuring_queue = select(func.count(), oldest_age).where(is_waiting)
         counting_running = select(func.count()).where(schema.jobs.c.state == "running")
         ended = CounterMetricFamily("cardiorules_jobs", "Jobs that have ended.", labels=["state"])
         with self._store.database.connect() as connection:

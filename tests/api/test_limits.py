@@ -4,6 +4,7 @@ import errno
 import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -13,6 +14,7 @@ from sqlalchemy import event
 
 from cardiorules.backend import rulesets
 from cardiorules.client import Client, connection
+from cardiorules.runtime.files import written_whole
 from cardiorules.synthetic import synthetic_cohort
 from cardiorules_service import ruleset_cache
 from cardiorules_service.load import spools
@@ -159,3 +161,18 @@ def test_a_saved_download_is_whole_or_absent(monkeypatch, tmp_path):
         with pytest.raises(connection.ServiceError, match="reset"):
             client.save("/rules", tmp_path / "rules.csv")
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"rules.csv": b"id\n12\n"}
+
+
+def test_a_file_is_replaced_only_when_whole_and_keeps_its_mode_and_links(tmp_path):
+    private, link = tmp_path / "private.csv", tmp_path / "link.csv"
+    private.write_bytes(b"earlier")
+    private.chmod(0o600)
+    link.symlink_to(private)
+    with suppress(KeyboardInterrupt), written_whole(link) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert private.read_bytes() == b"earlier"
+    with written_whole(link) as file:
+        file.write(b"whole")
+    assert (private.read_bytes(), private.stat().st_mode & 0o777, link.is_symlink()) == (b"whole", 0o600, True)
+    assert set(tmp_path.iterdir()) == {private, link}

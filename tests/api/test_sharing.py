@@ -1,11 +1,11 @@
 """One job's long loops on several workers, with the helpers run by hand."""
 
 import pytest
-from sqlalchemy import select, true
+from sqlalchemy import insert, select, true
 
 from cardiorules import mine
 from cardiorules.backend import jobs, loop_parts, schema
-from cardiorules_workers import sharing, tasks
+from cardiorules_workers import sharing, sweeper, tasks
 from cardiorules_workers.attempt import run_attempt
 
 CHD = {"algorithm": "apriori", "outcome": {"column": "chd", "value": 1}, "max_conditions": 2}
@@ -75,6 +75,7 @@ def test_a_job_does_not_depend_on_its_helpers(api, table, fate, monkeypatch):
         attempt = jobs.claim(api.store, "helper")
         if fate == "fails":
             attempt.fail("over-budget", "Its machine is smaller.")
+            assert jobs.claim(api.store, "helper") is None
         if fate == "has another version":
             with monkeypatch.context() as patch:
                 patch.setattr(sharing, "__version__", "0.0.0")
@@ -112,6 +113,7 @@ def test_parts_fill_no_queue_are_not_listed_and_go_with_a_cancelled_job(api, tab
         assert parts(api)
         with api.store.database.connect() as connection:
             assert jobs._count_queued(connection, parts(api)[0].tenant) == 0
+        assert b"cardiorules_queue_depth 0.0" in api.get("/metrics")
         api.post(f"/v1/jobs/{job['id']}/cancel", None, 200)
         assert parts(api) == []
         raise SystemExit
@@ -119,3 +121,20 @@ def test_parts_fill_no_queue_are_not_listed_and_go_with_a_cancelled_job(api, tab
     with pytest.raises(SystemExit):
         lead(api, table, LONG, cancel)
     assert jobs.claim(api.store, "helper") is None
+
+
+def test_a_waiting_tenant_takes_a_helpers_slot_and_no_jobs(api, table):
+    def crowd_the_workers():
+        jobs.claim(api.store, "helper")
+        api.submit(api.upload(table), **CHD)
+        jobs.claim(api.store, "later")
+        with api.store.database.begin() as connection:
+            connection.execute(insert(schema.jobs).values(id="b", tenant="other", kind="mining", spec={}, created_at=0))
+        sweeper._share_workers(api.store)
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        lead(api, table, LONG, crowd_the_workers)
+    with api.store.database.connect() as connection:
+        running = connection.scalars(select(schema.jobs.c.worker).where(schema.jobs.c.state == "running"))
+        assert sorted(running) == ["later", "lead"]

@@ -71,14 +71,16 @@ def _share_workers(store: Store) -> None:
     has_waited = (_job.created_at < Now() - store.settings.fair_wait_seconds) & (_job.kind != jobs.LOOP_PART)
     with store.database.connect() as connection:
         waiting_tenants = connection.scalars(select(_job.tenant).where(jobs.is_ready(), has_waited).distinct()).all()
-        running = connection.execute(select(_job.id, _job.tenant, _job.started_at).where(_job.state == "running")).all()
+        listing = select(_job.id, _job.tenant, _job.kind, _job.started_at).where(_job.state == "running")
+        running = connection.execute(listing).all()
     running_by_tenant: dict[str, list[Row]] = defaultdict(list)
     for job in running:
         running_by_tenant[job.tenant].append(job)
     jobs_of_busiest = max(running_by_tenant.values(), key=len, default=[])
     is_unfair = any(len(running_by_tenant[tenant]) + 2 <= len(jobs_of_busiest) for tenant in waiting_tenants)
     if is_unfair and _take_turn_to_share(store):
-        youngest = max(jobs_of_busiest, key=lambda job: job.started_at)
+        # To give up a loop's part loses next to nothing.
+        youngest = max(jobs_of_busiest, key=lambda job: (job.kind == jobs.LOOP_PART, job.started_at))
         jobs.hand_back(store, _job.id == youngest.id)
 
 

@@ -16,6 +16,7 @@ All uses of private or low-level interfaces stay in this file. Check these when 
 - `Dispatcher`, to recognise the kernels that a module has imported;
 - the naming of cache files after a function's `__qualname__`, through which the cache key is extended;
 - `FunctionCache` and `rtsys`, to load a kernel without setting up the compiler;
+- `IndexDataCacheFile`, to keep each signature's machine code in a file of its own;
 - `config.CACHE_DIR`, set after numba is imported, where none of its own folders can be written to;
 - `cpu_target` and its `magic_tuple`, for the processor that numba compiles for;
 - the option `_nrt`, which switches reference counting on or off;
@@ -37,7 +38,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 from numba.core.runtime.nrt import rtsys
@@ -84,10 +85,40 @@ def _compile(function: Function, **options: Any) -> Function:
 class _Cache(FunctionCache):
     """numba's cache, less the setting up of its compiler before a load. That takes a seventh of a small command."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # type: ignore[no-untyped-call]
+        source_stamp = self._impl.locator.get_source_stamp()
+        files: Any = _FileForEachSignature
+        self._cache_file = files(self._cache_path, self._impl.filename_base, source_stamp)
+
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """The machine code for a signature, or None if it has yet to be compiled."""
         rtsys.initialize(target_context)
         return self._load_overload(signature, target_context)  # type: ignore[no-untyped-call]
+
+
+class _FileForEachSignature(IndexDataCacheFile):
+    """The files of one kernel, each named after what it holds.
+
+    numba numbers its files and lists them in an index. Two processes that compile at once can take the same number, and
+    a failed write leaves the index pointing at older code. Either way, later runs would call the wrong machine code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        """Store machine code under numba's key: the signature, the processor and the bytecode."""
+        self._save_data(self._name_for(key), (key, data))  # type: ignore[no-untyped-call]
+
+    def load(self, key: Any) -> Any:
+        """The machine code for a key, or None."""
+        try:
+            stored_key, data = self._load_data(self._name_for(key))  # type: ignore[no-untyped-call]
+        except OSError:
+            return None
+        return data if stored_key == key else None
+
+    def _name_for(self, key: Any) -> str:
+        digest = hashlib.sha256(repr((key, self._source_stamp, self._version)).encode()).hexdigest()
+        return f"{Path(self._index_name).stem}.{digest[:16]}.nbc"
 
 
 def noticing_compilation(notice: Callable[[], object]) -> AbstractContextManager[object]:

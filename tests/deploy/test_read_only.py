@@ -32,4 +32,4 @@ def test_kernels_run_and_are_cached_only_in_a_private_folder(tmp_path, others_ma
     )
     assert result.stdout == "42\n", result.stderr
     assert result.stderr.count("Set NUMBA_CACHE_DIR") == others_may_write
-    assert bool(list(spare.rglob("*.nbi"))) != others_may_write
+    assert bool(list(spare.rglob("*.nbc"))) != others_may_write

@@ -4,7 +4,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -14,6 +14,7 @@ from typing import Any, cast
 import psutil
 
 from cardiorules.backend.settings import Settings, only_about_jobs
+from cardiorules.cli.compiling import compiling_trees_meanwhile
 from cardiorules.cli.display import messages
 from cardiorules.cli.failures import plainly
 from cardiorules.cli.hints import Options
@@ -76,7 +77,8 @@ class LocalHost(Host):
             job = read_job(without_other_outcomes(dataset, spec))
             if job.algorithm.linked_tables:
                 raise InputError("links", _NEEDS_A_SERVICE)
-            ruleset = run(make_plan(table, job, {}, self._earlier_job(job.algorithm)), runner)
+            with compiling_trees_meanwhile() if job.review and runner.threads > 1 else nullcontext():
+                ruleset = run(make_plan(table, job, {}, self._earlier_job(job.algorithm)), runner)
         ruleset_id = uuid.uuid4().hex
         origin = {"id": ruleset_id, "dataset_id": dataset_id, "created_at": datetime.now(UTC).isoformat()}
         summary = cast(Summary, origin | dict(ruleset.summary))

@@ -17,7 +17,7 @@ from cardiorules_service.load.connections import stopping
 MOST_WAITERS = 500
 _LEAST_PAUSE_SECONDS = 0.01
 _PAUSE_A_WAITER = 0.0005
-_SPREAD_A_WAITER = 0.005
+_SPREAD_A_WAITER = 0.05
 _RELEASED_AT_ONCE = 2
 
 log = logging.getLogger(__name__)

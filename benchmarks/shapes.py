@@ -30,6 +30,15 @@ def table(rows, columns=20, classes=2, levels=4, missing=0.0):
     return pl.DataFrame(made | {"y": outcome})
 
 
+def correlated(rows, columns=50):
+    """Measurements that all follow one hidden cause of the outcome, so that nearly every rule is significant."""
+    random = np.random.default_rng(7)
+    cause = random.standard_normal(rows)
+    measured = 0.8 * cause[:, np.newaxis] + 0.6 * random.standard_normal((rows, columns))
+    outcome = random.random(rows) < 1 / (1 + np.exp(1.5 - cause))
+    return pl.DataFrame(measured.round(2)).with_columns(y=outcome.astype(int))
+
+
 def baskets(rows):
     random = np.random.default_rng(7)
     codes = pl.DataFrame({"row": random.integers(0, rows, 8 * rows), "codes": random.zipf(1.2, 8 * rows) % 10_000})
@@ -40,6 +49,7 @@ SHAPES = {
     "usual: 5,000 x 20": lambda times: table(5000 * times),
     "tall: 100,000 x 20": lambda times: table(100_000 * times),
     "wide: 500 x 200, growing in columns": lambda times: table(500, 200 * times),
+    "correlated: 5,000 x 50": lambda times: correlated(5000 * times),
     "30 classes": lambda times: table(5000 * times, classes=30),
     "200 levels a column": lambda times: table(5000 * times, levels=200),
     "80% missing": lambda times: table(5000 * times, missing=0.8),

@@ -14,6 +14,8 @@ from cardiorules.runtime.values import Json
 
 _STARTING = "Starting a temporary service (the first start on a machine compiles for a while)."
 _PATIENCE_SECONDS = 10
+_OWN_PATIENCE_SECONDS = 60
+"""Long enough for a slow machine to restart a process, or to see that it keeps dying and say why."""
 _MENDABLE = ("invalid-input", "over-budget", "too-large")
 
 
@@ -87,5 +89,5 @@ def service_of_its_own() -> Iterator[Host]:
     from cardiorules.cli.children import ChildDiedError
     from cardiorules.cli.temporary import temporary_service
 
-    with plainly(ServiceError, RefusedError, ChildDiedError), temporary_service(_PATIENCE_SECONDS) as client:
+    with plainly(ServiceError, RefusedError, ChildDiedError), temporary_service(_OWN_PATIENCE_SECONDS) as client:
         yield RemoteHost(client)

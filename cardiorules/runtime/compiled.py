@@ -83,16 +83,17 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 class _Cache(FunctionCache):
-    """numba's cache, less the setting up of its compiler before a load. That takes a seventh of a small command."""
+    """numba's cache, with a file for each signature."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)  # type: ignore[no-untyped-call]
-        source_stamp = self._impl.locator.get_source_stamp()
+        source_stamp = self._cache_file._source_stamp
         files: Any = _FileForEachSignature
         self._cache_file = files(self._cache_path, self._impl.filename_base, source_stamp)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """The machine code for a signature, or None if it has yet to be compiled."""
+        # numba would set up its whole compiler here, which takes a seventh of a small command.
         rtsys.initialize(target_context)
         return self._load_overload(signature, target_context)  # type: ignore[no-untyped-call]
 
